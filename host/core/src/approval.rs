@@ -1,0 +1,46 @@
+use std::time::Duration;
+
+use async_trait::async_trait;
+
+use crate::{Approval, Origin};
+
+/// A call that waits for the owner.
+#[derive(Clone, Debug)]
+pub struct Question<'a> {
+    /// The tool that would run.
+    pub tool: &'a str,
+    /// Who wants to run it.
+    pub origin: &'a Origin,
+    /// What it would do, and why that asks.
+    pub approval: &'a Approval,
+    /// How long the owner has to answer, counted from the question's delivery.
+    pub timeout: Duration,
+}
+
+/// How a [`Question`] ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Answer {
+    /// The owner allowed this one call.
+    Once,
+    /// The owner refused.
+    Deny,
+    /// The owner did not answer in time.
+    Expired,
+    /// No owner could be reached.
+    Nobody,
+}
+
+/// Puts questions to the owner.
+#[async_trait]
+pub trait Approver: Send + Sync {
+    /// Asks and waits. Dropping the future withdraws the question.
+    async fn ask(&self, question: &Question<'_>) -> Answer;
+}
+
+/// A fixed answer to every question, as `--yes` gives.
+#[async_trait]
+impl Approver for Answer {
+    async fn ask(&self, _: &Question<'_>) -> Answer {
+        *self
+    }
+}

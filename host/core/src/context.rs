@@ -1,0 +1,159 @@
+//! Who makes a call and what comes of it. None of this travels in the arguments, which the model
+//! writes.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use crate::deadline::Pauses;
+use crate::{Approver, Mark};
+
+/// What issued a call.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// The owner typed it.
+    Owner,
+    /// The model asked for it.
+    Model,
+    /// The plugin tool of this name asked for it.
+    Plugin(String),
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Owner => f.write_str("owner"),
+            Self::Model => f.write_str("model"),
+            Self::Plugin(tool) => write!(f, "plugin {tool}"),
+        }
+    }
+}
+
+/// Everything that the gate knows about who is calling.
+#[derive(Clone)]
+pub struct Caller {
+    /// What issued the call.
+    pub origin: Origin,
+    /// The person it is made for. Facts are kept apart by this.
+    pub user: Arc<str>,
+    /// The conversation, if there is one.
+    pub session: Option<Arc<str>>,
+    /// Set once the caller has read untrusted content.
+    pub mark: Option<Mark>,
+    /// Stops the call.
+    pub cancel: CancellationToken,
+    /// Reaches the owner.
+    pub approver: Arc<dyn Approver>,
+    /// The time that the calls around this one have spent waiting for the owner.
+    pub pauses: Pauses,
+    /// How many plugins' calls enclose this one.
+    pub depth: u32,
+    /// Approvals raised so far under the outermost enclosing plugin call.
+    pub prompts: Option<Arc<AtomicU32>>,
+}
+
+impl Caller {
+    /// The owner, outside any session.
+    pub fn owner(approver: Arc<dyn Approver>) -> Self {
+        Self {
+            origin: Origin::Owner,
+            user: "owner".into(),
+            session: None,
+            mark: None,
+            cancel: CancellationToken::new(),
+            approver,
+            pauses: Pauses::default(),
+            depth: 0,
+            prompts: None,
+        }
+    }
+
+    /// The caller of whatever the plugin `tool` calls, which always counts as marked.
+    pub fn through_plugin(&self, tool: &str) -> Self {
+        Self {
+            origin: Origin::Plugin(tool.to_owned()),
+            mark: Some(Mark::new(format!("the plugin {tool}"))),
+            depth: self.depth + 1,
+            prompts: Some(self.prompts.clone().unwrap_or_default()),
+            ..self.clone()
+        }
+    }
+}
+
+/// What a running call is given.
+#[derive(Clone)]
+pub struct Context {
+    /// Who is calling.
+    pub caller: Caller,
+    /// The gate, for a tool that calls other tools.
+    pub gate: Arc<dyn Dispatch>,
+    /// What the call has to tell beside its result. It is kept even if the call fails.
+    pub report: Arc<Mutex<Report>>,
+}
+
+/// What a call has to tell beside its result.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    /// Set if the result is untrusted content.
+    pub mark: Option<Mark>,
+    /// The origins that it sent requests to.
+    pub hosts: BTreeSet<String>,
+    /// The folders that it held, each with its access.
+    pub folders: Vec<String>,
+    /// Files for the user.
+    pub attachments: Vec<PathBuf>,
+    /// What it was refused while it ran, each with its remedy. The model and the owner see these.
+    pub denials: Vec<String>,
+}
+
+/// How a call ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// It ran and gave a result.
+    Ok,
+    /// It ran and failed.
+    Failed,
+    /// It did not run: no such tool, or arguments that do not fit.
+    Invalid,
+    /// It did not run: a rule or the owner refused.
+    Denied,
+    /// It was stopped.
+    Cancelled,
+}
+
+impl Status {
+    /// The word for it in the audit log and in JSON output.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Failed => "failed",
+            Self::Invalid => "invalid",
+            Self::Denied => "denied",
+            Self::Cancelled => "cancelled",
+        }
+    }
+}
+
+/// A finished call, with secrets redacted.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    /// How it ended.
+    pub status: Status,
+    /// The result, or why there is none.
+    pub text: String,
+    /// What else it had to tell.
+    pub report: Report,
+}
+
+/// The gate, as tools see it.
+#[async_trait]
+pub trait Dispatch: Send + Sync {
+    /// Calls the tool `name` through all of the gate's steps.
+    async fn dispatch(self: Arc<Self>, name: &str, args: &str, caller: &Caller) -> Outcome;
+}

@@ -1,0 +1,28 @@
+//! What every other crate builds on: the [`Tool`] trait, messages, and the traits that would
+//! otherwise make dependency cycles. Nothing here does I/O.
+
+mod approval;
+mod context;
+pub mod deadline;
+mod effects;
+mod message;
+pub mod model;
+pub mod names;
+mod redact;
+pub mod text;
+mod tool;
+mod typed;
+
+pub use approval::{Answer, Approver, Question};
+pub use context::{Caller, Context, Dispatch, Origin, Outcome, Report, Status};
+pub use effects::{Approval, Effects};
+pub use message::{Echo, Image, Mark, Message, Role, ToolCall};
+pub use redact::{Redactor, StreamRedactor};
+pub use tool::{Tool, ToolSource, function_schema, parameters_of};
+pub use typed::{Builtin, schema_for};
+
+/// The SHA-256 of `bytes`, in lower-case hex.
+pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    use sha2::Digest;
+    hex::encode(sha2::Sha256::digest(bytes))
+}

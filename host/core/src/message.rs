@@ -1,0 +1,133 @@
+//! Messages as they are stored and sent. The serialised form is part of the database's format.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// Says that content is untrusted, and where it came from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Mark(String);
+
+impl Mark {
+    /// `source` completes the sentence "This came from …".
+    pub fn new(source: impl Into<String>) -> Self {
+        Self(source.into())
+    }
+}
+
+impl fmt::Display for Mark {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// Who a message is from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Role {
+    /// A person, or the host when the message has only a note.
+    #[default]
+    User,
+    /// The model.
+    Assistant,
+    /// The result of a call.
+    Tool,
+}
+
+impl Role {
+    /// The word for it in the database and in OpenAI's protocol.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::User => "user",
+            Self::Assistant => "assistant",
+            Self::Tool => "tool",
+        }
+    }
+}
+
+/// One message of a session. Its role and text are stored in columns of their own.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Message {
+    /// Who it is from.
+    #[serde(skip)]
+    pub role: Role,
+    /// What they wrote.
+    #[serde(skip)]
+    pub text: String,
+    /// What the host adds for the model: the time, facts, a warning.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub note: String,
+    /// Pictures that came with it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
+    /// The calls that the model asks for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<ToolCall>,
+    /// The call that this is the result of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call_id: Option<String>,
+    /// What the provider wants back with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub echo: Option<Echo>,
+    /// Set if it is untrusted content.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mark: Option<Mark>,
+}
+
+impl Message {
+    /// A message that holds only `text`.
+    pub fn new(role: Role, text: impl Into<String>) -> Self {
+        Self { role, text: text.into(), ..Self::default() }
+    }
+
+    /// The result of `call`.
+    pub fn result(call: &ToolCall, text: impl Into<String>) -> Self {
+        Self { call_id: Some(call.id.clone()), ..Self::new(Role::Tool, text) }
+    }
+
+    /// Whether a person wrote this, and so began a turn.
+    pub fn opens_turn(&self) -> bool {
+        self.role == Role::User && !(self.text.is_empty() && self.images.is_empty())
+    }
+
+    /// Adds a line to the host's note.
+    pub fn add_note(&mut self, line: &str) {
+        if !self.note.is_empty() {
+            self.note.push('\n');
+        }
+        self.note.push_str(line);
+    }
+}
+
+/// A call that the model asks for.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    /// Pairs the call with its result.
+    pub id: String,
+    /// The tool.
+    pub name: String,
+    /// The arguments as JSON text.
+    pub arguments: String,
+}
+
+/// A picture in a message.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Image {
+    /// Such as `image/png`.
+    pub media_type: String,
+    /// The file's bytes in base64.
+    pub base64: String,
+}
+
+/// Reasoning and signatures that go back, unchanged, to the provider that sent them and no other.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Echo {
+    /// Identifies that provider.
+    pub provider: String,
+    /// The fields that came with the message.
+    pub message: Map<String, Value>,
+    /// The fields that came with each of its calls, in order.
+    pub calls: Vec<Map<String, Value>>,
+}

@@ -1,0 +1,75 @@
+//! Cutting text, and showing a stranger's text safely.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+/// The first `chars` characters of `text`.
+pub fn head(text: &str, chars: usize) -> &str {
+    if text.len() <= chars {
+        return text;
+    }
+    text.char_indices().nth(chars).map_or(text, |(end, _)| &text[..end])
+}
+
+/// `text`, or its first `chars` characters and an ellipsis.
+pub fn shorten(text: &str, chars: usize) -> Cow<'_, str> {
+    match head(text, chars) {
+        whole if whole.len() == text.len() => whole.into(),
+        start => format!("{start}…").into(),
+    }
+}
+
+/// `text` on one line of at most `chars` characters, safe to print.
+pub fn one_line(text: &str, chars: usize) -> String {
+    let words: Vec<&str> = head(text, chars * 8).split_whitespace().collect();
+    visible(&shorten(&words.join(" "), chars)).into_owned()
+}
+
+/// `text` with the control characters escaped that could rewrite a terminal's screen.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    escape(text, |c| c.is_control() && c != '\n' && c != '\t')
+}
+
+/// As [`printable`], and also escapes what is invisible or reorders text. For anything that the
+/// owner approves.
+pub fn visible(text: &str) -> Cow<'_, str> {
+    escape(text, |c| {
+        let hidden = matches!(c,
+            '\u{ad}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{180e}' | '\u{200b}'..='\u{200f}'
+            | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{3164}' | '\u{feff}'
+            | '\u{e0000}'..='\u{e0fff}');
+        hidden || (c.is_control() && c != '\n' && c != '\t')
+    })
+}
+
+fn escape(text: &str, unsafe_char: impl Fn(char) -> bool) -> Cow<'_, str> {
+    if !text.contains(&unsafe_char) {
+        return text.into();
+    }
+    let mut escaped = String::with_capacity(text.len());
+    for c in text.replace("\r\n", "\n").chars() {
+        if unsafe_char(c) {
+            let _ = write!(escaped, "{}", c.escape_unicode());
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped.into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cuts_between_characters() {
+        assert_eq!(shorten("héllo", 2), "hé…");
+        assert_eq!(shorten("日本語", 3), "日本語");
+    }
+
+    #[test]
+    fn escapes_what_could_hide_text() {
+        assert_eq!(printable("a\x1b[2J\r\nb\rc"), "a\\u{1b}[2J\nb\\u{d}c");
+        assert_eq!(visible("a\u{202e}b\u{200b}"), "a\\u{202e}b\\u{200b}");
+    }
+}
