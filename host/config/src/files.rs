@@ -1,0 +1,110 @@
+//! Bounded reads, atomic writes and locks between processes.
+
+use std::fs::{self, DirBuilder, File, TryLockError};
+use std::io::{ErrorKind, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+/// Creates `dir` and its parents, for this user alone.
+pub fn create_private_dir(dir: &Path) -> Result<()> {
+    let created = DirBuilder::new().recursive(true).mode(0o700).create(dir);
+    created.with_context(|| format!("cannot create the folder {}", dir.display()))
+}
+
+/// The bytes of `path`, or `None` if there is no such file.
+pub fn read(path: &Path, max_bytes: u64) -> Result<Option<Vec<u8>>> {
+    let cannot = || format!("cannot read {}", path.display());
+    let file = match File::open(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        file => file.with_context(cannot)?,
+    };
+    let mut bytes = Vec::with_capacity(file.metadata()?.len().min(max_bytes) as usize + 1);
+    file.take(max_bytes + 1).read_to_end(&mut bytes).with_context(cannot)?;
+    let (name, kib) = (path.display(), max_bytes / 1024);
+    ensure!(bytes.len() as u64 <= max_bytes, "{name} is larger than the limit of {kib} KiB");
+    Ok(Some(bytes))
+}
+
+/// The text of `path`, or `None` if there is no such file.
+pub fn read_text(path: &Path, max_bytes: u64) -> Result<Option<String>> {
+    read(path, max_bytes)?.map(|bytes| decode(&bytes, path)).transpose()
+}
+
+/// The text of the file `name`: UTF-8, or what its byte-order mark says, with LF line ends.
+pub fn decode(bytes: &[u8], name: &Path) -> Result<String> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    ensure!(!malformed, "{} is not UTF-8 text; save it as UTF-8", name.display());
+    Ok(text.replace("\r\n", "\n"))
+}
+
+/// Replaces `path` with a file that only this user can read. After a crash it is wholly the old
+/// file or wholly the new one.
+pub fn write_atomic(path: &Path, bytes: &[u8]) -> Result<()> {
+    let write = || -> Result<()> {
+        // Writing through a link keeps a file that lives in a dotfiles repository there.
+        let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let dir = path.parent().context("it has no folder")?;
+        create_private_dir(dir)?;
+        let mut new = tempfile::NamedTempFile::new_in(dir)?;
+        new.as_file_mut().write_all(bytes)?;
+        new.as_file().sync_all()?;
+        new.persist(&path)?;
+        Ok(File::open(dir)?.sync_all()?)
+    };
+    write().with_context(|| format!("cannot write {}, so it is unchanged", path.display()))
+}
+
+/// Tells one state of a file from another without reading it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Stamp(Option<(u64, u64, i64, i64)>);
+
+impl Stamp {
+    /// The present state of `path`. Take it before reading, so that a change is never missed.
+    pub fn of(path: &Path) -> Self {
+        let facts = |file: fs::Metadata| (file.ino(), file.len(), file.ctime(), file.ctime_nsec());
+        Self(fs::metadata(path).ok().map(facts))
+    }
+}
+
+/// A lock between processes. It ends when it is dropped or its process dies.
+pub struct Lock {
+    path: PathBuf,
+    _file: File,
+}
+
+impl Lock {
+    /// Waits for the lock on `path`.
+    pub fn wait(path: &Path) -> Result<Self> {
+        let lock = Self::take(path, |file| file.lock().map_err(TryLockError::Error))?;
+        lock.context("a lock that was waited for is still held")
+    }
+
+    /// The lock on `path`, unless someone holds it.
+    pub fn try_take(path: &Path) -> Result<Option<Self>> {
+        Self::take(path, File::try_lock)
+    }
+
+    fn take(path: &Path, lock: fn(&File) -> Result<(), TryLockError>) -> Result<Option<Self>> {
+        let cannot = || format!("cannot lock {}", path.display());
+        create_private_dir(path.parent().with_context(cannot)?)?;
+        loop {
+            let file = File::options().create(true).append(true).open(path).with_context(cannot)?;
+            match lock(&file) {
+                Err(TryLockError::WouldBlock) => return Ok(None),
+                locked => locked.with_context(cannot)?,
+            }
+            // The last holder removes the file, and a lock on a removed file excludes nobody.
+            if file.metadata()?.nlink() > 0 {
+                return Ok(Some(Self { path: path.to_owned(), _file: file }));
+            }
+        }
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.path);
+    }
+}

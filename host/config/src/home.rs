@@ -1,0 +1,87 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::files::create_private_dir;
+
+/// The folder that holds all of toolkeep's state.
+#[derive(Clone, Debug)]
+pub struct Home(PathBuf);
+
+impl Home {
+    /// Opens `dir`, or `~/.toolkeep`, and creates it on first use.
+    pub fn open(dir: Option<&Path>) -> Result<Self> {
+        const REMEDY: &str = "name a folder with --home or TOOLKEEP_HOME";
+        let dir = match dir {
+            Some(dir) => expand_tilde(dir),
+            None => std::env::home_dir()
+                .with_context(|| format!("this user has no home folder; {REMEDY}"))?
+                .join(".toolkeep"),
+        };
+        create_private_dir(&dir).with_context(|| format!("no home for toolkeep ({REMEDY})"))?;
+        Ok(Self(dir.canonicalize()?))
+    }
+
+    /// The folder itself, with every link resolved.
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// A path from the config: `~` is expanded, and a relative one starts at the home.
+    pub fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.0.join(expand_tilde(path.as_ref()))
+    }
+
+    /// `config.toml`.
+    pub fn config(&self) -> PathBuf {
+        self.0.join("config.toml")
+    }
+
+    /// `secrets.toml`.
+    pub fn secrets(&self) -> PathBuf {
+        self.0.join("secrets.toml")
+    }
+
+    /// The owner's standing instructions.
+    pub fn instructions(&self) -> PathBuf {
+        self.0.join("instructions.md")
+    }
+
+    /// Where the agent works on files.
+    pub fn workspace(&self) -> PathBuf {
+        self.0.join("workspace")
+    }
+
+    /// Where plugins' attachments are saved.
+    pub fn attachments(&self) -> PathBuf {
+        self.0.join("files/attachments")
+    }
+
+    /// The installed versions of skills.
+    pub fn installed(&self) -> PathBuf {
+        self.0.join("installed")
+    }
+
+    /// The list of installed skills.
+    pub fn skills_lock(&self) -> PathBuf {
+        self.0.join("skills.lock")
+    }
+
+    /// What can be rebuilt when it is deleted.
+    pub fn cache(&self) -> PathBuf {
+        self.0.join("cache")
+    }
+
+    /// The file that processes lock to take turns at `name`.
+    pub fn lock(&self, name: &str) -> PathBuf {
+        self.0.join("locks").join(name)
+    }
+}
+
+/// `path` with a leading `~` replaced by the user's home folder.
+pub fn expand_tilde(path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.to_owned(),
+    }
+}

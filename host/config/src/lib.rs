@@ -1,0 +1,20 @@
+//! The home folder, `config.toml`, secrets, and how files that people write are read.
+
+mod edit;
+mod environment;
+pub mod files;
+mod home;
+mod keychain;
+mod load;
+mod secrets;
+mod sections;
+pub mod toml_file;
+mod variables;
+
+pub use edit::set_strings;
+pub use environment::{HOSTED, Hosted};
+pub use home::{Home, expand_tilde};
+pub use keychain::store_in_keychain;
+pub use load::{Loaded, Uses, check_base_url};
+pub use secrets::{Listed, Secrets, check_secret_name};
+pub use sections::*;

@@ -1,0 +1,138 @@
+//! Turns `config.toml` into a checked [`Config`].
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use jiff::tz::TimeZone;
+use toml::de::{DeTable, DeValue};
+use url::Url;
+
+use crate::toml_file::{self, Source};
+use crate::{Config, HOSTED, Home, environment, files, variables};
+
+pub(crate) const MAX_BYTES: u64 = 1 << 20;
+
+/// The config, and what was learnt while reading it.
+pub struct Loaded {
+    /// Its values, with variables expanded.
+    pub config: Config,
+    /// One for each key that was ignored.
+    pub warnings: Vec<String>,
+    /// What it refers to.
+    pub uses: Uses,
+}
+
+/// The secrets and variables that the config refers to, which no plugin can be granted.
+#[derive(Clone, Debug, Default)]
+pub struct Uses {
+    /// Names of secrets.
+    pub secrets: BTreeSet<String>,
+    /// Names of environment variables.
+    pub variables: BTreeSet<String>,
+}
+
+impl Loaded {
+    /// Reads the config of `home`. Without a file, every key has its default.
+    pub fn from_home(home: &Home) -> Result<Self> {
+        let text = files::read_text(&home.config(), MAX_BYTES)?;
+        Self::from_text(home, &text.unwrap_or_default())
+    }
+
+    pub(crate) fn from_text(home: &Home, text: &str) -> Result<Self> {
+        let expand = |text: &str| variables::expand(text, |name| std::env::var(name).ok());
+        let parsed = toml_file::parse::<Config>(&home.config(), text, Some(&expand))?;
+        let mut config = parsed.value;
+        environment::complete(&mut config.provider);
+        check(&config, home, &parsed.source)?;
+
+        let mut uses = Uses::default();
+        uses.variables.extend(HOSTED.iter().map(|service| service.key_variable.to_owned()));
+        uses.collect("", &DeValue::Table(DeTable::parse(text)?.into_inner()));
+        let warnings = parsed.unknown.into_iter().map(|key| key.message).collect();
+        Ok(Self { config, warnings, uses })
+    }
+}
+
+impl Uses {
+    /// Looks in unknown sections too, since their secrets are no less secret.
+    fn collect(&mut self, key: &str, value: &DeValue<'_>) {
+        match value {
+            DeValue::Table(table) => table.iter().for_each(|(k, v)| self.collect(k.get_ref(), v.get_ref())),
+            DeValue::Array(items) => items.iter().for_each(|item| self.collect(key, item.get_ref())),
+            DeValue::String(text) => {
+                let key = toml_file::normal(key);
+                self.secrets.extend(Reference::of(text, &key).name().map(str::to_owned));
+                let _ = variables::expand(text, |name| {
+                    self.variables.insert(name.to_owned());
+                    Some(String::new())
+                });
+            }
+            _ => {}
+        }
+    }
+}
+
+/// What a config value that may be a secret stands for.
+pub(crate) enum Reference<'a> {
+    Literal(&'a str),
+    Stored(&'a str),
+    Keychain(&'a str),
+}
+
+impl<'a> Reference<'a> {
+    /// `"keychain"` means the secret that is named like its `key`.
+    pub(crate) fn of(value: &'a str, key: &'a str) -> Self {
+        match value.trim().split_once(':') {
+            Some((prefix, name)) if prefix.eq_ignore_ascii_case("secret") => Self::Stored(name.trim()),
+            _ if value.trim().eq_ignore_ascii_case("keychain") => Self::Keychain(key),
+            _ => Self::Literal(value),
+        }
+    }
+
+    fn name(&self) -> Option<&'a str> {
+        match self {
+            Self::Literal(_) => None,
+            Self::Stored(name) | Self::Keychain(name) => Some(name),
+        }
+    }
+}
+
+impl Config {
+    /// The PEM files to trust beside the system's certificates.
+    pub fn trusted_certs(&self, home: &Home) -> Vec<PathBuf> {
+        self.network.trusted_certs.iter().map(|path| home.resolve(path)).collect()
+    }
+
+    /// The owner's time zone.
+    pub fn time_zone(&self) -> Result<TimeZone> {
+        match self.agent.timezone.as_str() {
+            "" => Ok(TimeZone::system()),
+            name => TimeZone::get(&name.replace(' ', "_"))
+                .ok()
+                .with_context(|| format!("\"{name}\" is not a time zone; write an IANA name such as \"Europe/Paris\"")),
+        }
+    }
+}
+
+/// Refuses an address that cannot be a provider's.
+pub fn check_base_url(address: &str) -> Result<()> {
+    let is_web = Url::parse(address).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
+    ensure!(is_web, "not a web address; write it as in \"http://localhost:11434/v1\"");
+    Ok(())
+}
+
+fn check(config: &Config, home: &Home, source: &Source) -> Result<()> {
+    check_base_url(&config.provider.base_url).map_err(|e| source.error("provider.base_url", e))?;
+    if !config.agent.timezone.is_empty() {
+        config.time_zone().map_err(|error| source.error("agent.timezone", error))?;
+    }
+    for (key, path) in [("state.db_path", &config.state.db_path), ("files.inbox_dir", &config.files.inbox_dir)] {
+        ensure!(!path.is_empty(), source.error(key, "empty; name a path, or remove the line"));
+    }
+    for path in config.trusted_certs(home) {
+        let problem = format!("there is no file {}; name a PEM file", path.display());
+        ensure!(path.is_file(), source.error("network.trusted_certs", problem));
+    }
+    Ok(())
+}

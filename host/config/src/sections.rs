@@ -1,0 +1,154 @@
+//! The sections of `config.toml`, with their defaults. `docs/config.md` describes each key.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Declares a section. Each key's default stands beside its type.
+macro_rules! section {
+    ($(#[$doc:meta])* $name:ident { $($(#[$attr:meta])* $key:ident: $type:ty = $default:expr,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Deserialize, Serialize, JsonSchema)]
+        #[serde(default)]
+        pub struct $name { $($(#[$attr])* pub $key: $type,)* }
+
+        impl Default for $name {
+            fn default() -> Self {
+                Self { $($key: $default,)* }
+            }
+        }
+    };
+}
+
+section! {
+    /// All of `config.toml`.
+    Config {
+        /// `[provider]`
+        provider: Provider = Provider::default(),
+        /// `[agent]`
+        agent: Agent = Agent::default(),
+        /// `[state]`
+        state: State = State::default(),
+        /// `[network]`
+        network: Network = Network::default(),
+        /// `[approvals]`
+        approvals: Approvals = Approvals::default(),
+        /// `[files]`
+        files: Files = Files::default(),
+        /// `[sandbox]`
+        sandbox: Sandbox = Sandbox::default(),
+    }
+}
+
+/// The protocol that a provider speaks.
+#[derive(Clone, Copy, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ProviderKind {
+    /// OpenAI's Chat Completions.
+    OpenaiCompatible,
+}
+
+section! {
+    /// Where models run.
+    Provider {
+        /// Its protocol.
+        kind: ProviderKind = ProviderKind::OpenaiCompatible,
+        /// Its address; empty for the kind's public one.
+        base_url: String = String::new(),
+        /// The key, `secret:NAME` or `keychain`.
+        api_key: String = String::new(),
+        /// Sent with every request. A value may be `secret:NAME`.
+        headers: BTreeMap<String, String> = BTreeMap::new(),
+        /// How long it may stay silent.
+        #[schemars(range(min = 1))]
+        idle_timeout_secs: u64 = 600,
+        /// `[provider.models]`
+        models: Models = Models::default(),
+    }
+}
+
+section! {
+    /// Which models to use.
+    Models {
+        /// For turns.
+        primary: String = String::new(),
+        /// For summaries; empty for the turn's own.
+        fast: String = String::new(),
+        /// Tried in order when a model fails.
+        fallback: Vec<String> = Vec::new(),
+    }
+}
+
+section! {
+    /// The loop.
+    Agent {
+        /// Rounds of tool calls that a turn starts with.
+        #[schemars(range(min = 1))]
+        max_iterations: u32 = 10,
+        /// The most that a turn can ask for.
+        #[schemars(range(min = 1))]
+        max_iterations_cap: u32 = 50,
+        /// The model's context; 0 to ask the provider or learn it from an overflow.
+        context_tokens: u64 = 0,
+        /// An IANA name; empty for the system's.
+        timezone: String = String::new(),
+    }
+}
+
+section! {
+    /// What is stored.
+    State {
+        /// The database.
+        db_path: String = "toolkeep.db".into(),
+        /// How many recent facts the model is told.
+        max_facts: u32 = 100,
+        /// Tokens for each day; 0 for no limit.
+        daily_token_budget: u64 = 0,
+    }
+}
+
+section! {
+    /// Outgoing connections.
+    Network {
+        /// PEM files trusted beside the system's certificates.
+        trusted_certs: Vec<String> = Vec::new(),
+    }
+}
+
+section! {
+    /// Asking the owner.
+    Approvals {
+        /// When a question expires as a denial.
+        #[schemars(range(min = 1))]
+        timeout_secs: u64 = 300,
+        /// Never ask.
+        auto_approve: bool = false,
+    }
+}
+
+section! {
+    /// Files that are exchanged with the owner.
+    Files {
+        /// What `$INBOX` stands for in a grant.
+        inbox_dir: String = "files/inbox".into(),
+    }
+}
+
+section! {
+    /// What all plugins share.
+    Sandbox {
+        /// Memory for all running plugins together.
+        #[schemars(range(min = 16, max = 1_048_576))]
+        memory_budget_mb: u32 = 1024,
+        /// Call stack for each.
+        #[schemars(range(min = 64, max = 16_384))]
+        stack_kb: u32 = 1024,
+        /// Time to compile one component.
+        #[schemars(range(min = 1))]
+        compile_timeout_secs: u32 = 300,
+        /// Memory to compile one component.
+        #[schemars(range(min = 16))]
+        compile_memory_mb: u32 = 3072,
+    }
+}

@@ -1,0 +1,205 @@
+//! Reads a TOML file that a person wrote, guided by the schema of the type that it should become.
+//!
+//! Keys and choices match in any letter case, with `-` or `_`. A lone string stands for a list of
+//! one. Every complaint names the file, the line, the key and a remedy.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Error, Result, anyhow};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+use toml::de::{DeTable, DeValue};
+use toolkeep_core::names::nearest;
+use toolkeep_core::schema_for;
+use toolkeep_core::text::one_line;
+
+/// A file that was read.
+pub struct Parsed<T> {
+    /// Its content.
+    pub value: T,
+    /// The keys that `T` does not have.
+    pub unknown: Vec<Unknown>,
+    /// Where each key stands.
+    pub source: Source,
+}
+
+/// A key that nothing reads.
+pub struct Unknown {
+    /// Its dotted path.
+    pub key: String,
+    /// Its place, and the key that may have been meant.
+    pub message: String,
+}
+
+/// The place of each key, for complaints about what a value means.
+pub struct Source {
+    path: PathBuf,
+    lines: BTreeMap<String, usize>,
+}
+
+impl Source {
+    /// An error about the dotted `key`.
+    pub fn error(&self, key: &str, problem: impl std::fmt::Display) -> Error {
+        let line = self.lines.get(key).map(|line| format!(":{line}")).unwrap_or_default();
+        anyhow!("{}{line}: {}: {problem:#}", self.path.display(), one_line(key, 200))
+    }
+}
+
+/// Rewrites each string that is read.
+pub type Rewrite<'a> = &'a dyn Fn(&str) -> Result<String>;
+
+/// Reads `text`, the content of the file `path`, as a `T`.
+pub fn parse<T>(path: &Path, text: &str, rewrite: Option<Rewrite<'_>>) -> Result<Parsed<T>>
+where
+    T: DeserializeOwned + JsonSchema,
+{
+    let source = Source { path: path.to_owned(), lines: BTreeMap::new() };
+    let line_ends = text.match_indices('\n').map(|(offset, _)| offset).collect();
+    let mut reader = Reader { line_ends, rewrite, source, unknown: Vec::new() };
+    let table = DeTable::parse(text).map_err(|error| reader.syntax_error(text, &error))?;
+    let value = reader.table("", table.get_ref(), &schema_for::<T>())?;
+    let value = T::deserialize(value).map_err(|error| anyhow!("{}: {error}", path.display()))?;
+    Ok(Parsed { value, unknown: reader.unknown, source: reader.source })
+}
+
+/// The whole number that `key` has outside any section, such as the version of a file's format.
+pub fn integer_at_top(text: &str, key: &str) -> Option<i64> {
+    let table = DeTable::parse(text).ok()?;
+    let (_, value) = table.get_ref().iter().find(|(written, _)| normal(written.get_ref()) == key)?;
+    value.get_ref().as_integer()?.as_str().parse().ok()
+}
+
+/// The spelling in which keys and choices are compared.
+pub fn normal(word: &str) -> String {
+    word.trim().to_lowercase().replace(['-', ' '], "_")
+}
+
+struct Reader<'a> {
+    line_ends: Vec<usize>,
+    rewrite: Option<Rewrite<'a>>,
+    source: Source,
+    unknown: Vec<Unknown>,
+}
+
+impl Reader<'_> {
+    fn line(&self, offset: usize) -> usize {
+        self.line_ends.partition_point(|&end| end < offset) + 1
+    }
+
+    /// Names the key but never quotes the value, which may be a secret.
+    fn syntax_error(&self, text: &str, error: &toml::de::Error) -> Error {
+        let line = self.line(error.span().unwrap_or_default().start);
+        let written = text.lines().nth(line - 1).unwrap_or_default();
+        let key = written.split_once('=').map(|(key, _)| format!(" {}:", one_line(key, 60)));
+        let remedy = if written.contains(['“', '”', '‘', '’']) {
+            "Replace the curly quotes with straight ones"
+        } else if written.contains('\\') {
+            "Put text that holds a backslash in 'single quotes'"
+        } else {
+            "Write each setting once, as `key = \"text\"` under its `[section]`"
+        };
+        let (path, key) = (self.source.path.display(), key.unwrap_or_default());
+        anyhow!("{path}:{line}:{key} not valid TOML: {}. {remedy}", error.message().trim_end())
+    }
+
+    fn table(&mut self, path: &str, table: &DeTable<'_>, schema: &Value) -> Result<Value> {
+        let path_of = |key: &str| if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") };
+        let mut read = Map::new();
+        for (written, value) in table {
+            // The keys of a free-form table, such as headers, keep their spelling.
+            let (key, expected) = match schema.get("additionalProperties") {
+                Some(any) if any.is_object() => (written.get_ref().to_string(), any),
+                _ => {
+                    let key = normal(written.get_ref());
+                    let expected = &schema["properties"][&key];
+                    (key, expected)
+                }
+            };
+            let path = path_of(&key);
+            self.source.lines.insert(path.clone(), self.line(written.span().start));
+            if expected.is_null() {
+                let message = self.source.error(&path, unknown_key(&key, schema)).to_string();
+                self.unknown.push(Unknown { key: path, message });
+            } else if read.insert(key, self.value(&path, value.get_ref(), expected)?).is_some() {
+                return Err(self.source.error(&path, "given twice in different spellings; keep one"));
+            }
+        }
+        match strings(&schema["required"]).find(|key| !read.contains_key(*key)) {
+            Some(key) if path.is_empty() => Err(self.source.error(key, "missing; add it at the top")),
+            Some(key) => Err(self.source.error(path, format!("`{key}` is missing; add it"))),
+            None => Ok(read.into()),
+        }
+    }
+
+    fn value(&mut self, path: &str, value: &DeValue<'_>, schema: &Value) -> Result<Value> {
+        let kind = schema["type"].as_str().unwrap_or("string");
+        let read = match (kind, value) {
+            ("object", DeValue::Table(table)) => return self.table(path, table, schema),
+            ("array", DeValue::Array(items)) => {
+                let item = |(index, item): (usize, &toml::Spanned<DeValue<'_>>)| {
+                    let path = format!("{path}[{index}]");
+                    self.source.lines.insert(path.clone(), self.line(item.span().start));
+                    self.value(&path, item.get_ref(), &schema["items"])
+                };
+                return items.iter().enumerate().map(item).collect();
+            }
+            ("array", DeValue::String(_)) if schema["items"]["type"] == "string" => {
+                return Ok(vec![self.value(path, value, &schema["items"])?].into());
+            }
+            ("string", DeValue::String(text)) => self.string(text, schema),
+            ("boolean", DeValue::Boolean(flag)) => Ok((*flag).into()),
+            ("integer", DeValue::Integer(number)) => {
+                integer(u64::from_str_radix(number.as_str(), number.radix()).ok(), schema)
+            }
+            _ => Err(anyhow!("found a TOML {}; write {}", value.type_str(), example(schema))),
+        };
+        read.map_err(|problem| self.source.error(path, problem))
+    }
+
+    fn string(&self, text: &str, schema: &Value) -> Result<Value> {
+        let text = self.rewrite.map_or_else(|| Ok(text.to_owned()), |rewrite| rewrite(text))?;
+        let documented = schema["oneOf"].as_array().into_iter().flatten();
+        let choices: Vec<&str> =
+            strings(&schema["enum"]).chain(documented.filter_map(|c| c["const"].as_str())).collect();
+        if choices.is_empty() {
+            return Ok(text.trim().into());
+        }
+        let choice = choices.iter().find(|choice| **choice == normal(&text));
+        choice
+            .map(|choice| (*choice).into())
+            .ok_or_else(|| anyhow!("\"{}\" is not a choice; write one of: {}", one_line(&text, 60), choices.join(", ")))
+    }
+}
+
+fn integer(number: Option<u64>, schema: &Value) -> Result<Value> {
+    let least = schema["minimum"].as_u64().unwrap_or(0);
+    let most = schema["maximum"].as_u64().unwrap_or(u32::MAX.into());
+    let number = number.filter(|number| (least..=most).contains(number));
+    number.map(Value::from).ok_or_else(|| anyhow!("out of range; write a number from {least} to {most}"))
+}
+
+fn unknown_key(key: &str, schema: &Value) -> String {
+    let known = schema["properties"].as_object().into_iter().flat_map(Map::keys);
+    let known: Vec<&str> = known.map(String::as_str).collect();
+    match nearest(key, known.iter().copied()) {
+        Some(near) => format!("unknown key; did you mean `{near}`?"),
+        None => format!("unknown key; this version knows {} here", known.join(", ")),
+    }
+}
+
+fn example(schema: &Value) -> &'static str {
+    match schema["type"].as_str() {
+        Some("object") => "a section, as in [name]",
+        Some("array") if schema["items"]["type"] == "object" => "a list of sections, as in [[name]]",
+        Some("array") => "a list, as in [\"a\", \"b\"]",
+        Some("boolean") => "true or false, without quotes",
+        Some("integer") => "a whole number, without quotes",
+        _ => "text in \"quotes\"",
+    }
+}
+
+fn strings(list: &Value) -> impl Iterator<Item = &str> {
+    list.as_array().into_iter().flatten().filter_map(Value::as_str)
+}

@@ -1,0 +1,82 @@
+//! The SQLite database: opening, migrations and durability. Each feature keeps its own queries.
+//!
+//! Work runs on the caller's thread. A commit takes tens of microseconds, which is less than
+//! handing it to another thread would.
+
+mod open;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use anyhow::{Result, anyhow};
+use parking_lot::Mutex;
+use rusqlite::{Connection, ErrorCode};
+
+/// A handle to the database. Clones share one connection.
+#[derive(Clone)]
+pub struct Store(Arc<Shared>);
+
+struct Shared {
+    path: PathBuf,
+    connection: Mutex<Connection>,
+}
+
+impl Store {
+    /// Opens the database at `path`, creating or migrating it as needed.
+    pub fn open(path: &Path) -> Result<Self> {
+        let connection = Mutex::new(open::open(path)?);
+        Ok(Self(Arc::new(Shared { path: path.to_owned(), connection })))
+    }
+
+    /// Runs queries that change nothing.
+    pub fn read<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
+        work(&self.0.connection.lock()).map_err(|error| explain(&self.0.path, error))
+    }
+
+    /// Runs `work` in one transaction, which then survives a kill.
+    pub fn write<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
+        self.read(|connection| transact(connection, work))
+    }
+
+    /// As [`write`](Self::write), and syncs the disk, so that all commits so far survive a power cut.
+    pub fn write_synced<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
+        self.read(|connection| {
+            connection.pragma_update(None, "synchronous", "FULL")?;
+            let result = transact(connection, work);
+            connection.pragma_update(None, "synchronous", "NORMAL")?;
+            result
+        })
+    }
+}
+
+/// The present time as the database holds it.
+pub fn now_ms() -> i64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64)
+}
+
+fn transact<T>(connection: &Connection, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> rusqlite::Result<T> {
+    // Taking the write lock first lets the busy timeout work; a later upgrade would fail at once.
+    let transaction = connection.unchecked_transaction()?;
+    let result = work(&transaction)?;
+    transaction.commit()?;
+    Ok(result)
+}
+
+fn explain(path: &Path, error: rusqlite::Error) -> anyhow::Error {
+    let remedy = match error.sqlite_error_code() {
+        Some(ErrorCode::DiskFull) => "The disk is full: free some space. What was stored before is intact",
+        Some(ErrorCode::SystemIoFailure) => {
+            "The disk may be full: free some space or check it. What was stored before is intact"
+        }
+        Some(ErrorCode::DatabaseBusy) => "Another program holds it locked: close that and try again",
+        Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
+            "Restore it from a backup, or move it away to start afresh"
+        }
+        Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => {
+            "Check that this user may write it and its folder, or change state.db_path"
+        }
+        _ => "This may be a fault in toolkeep",
+    };
+    anyhow!("the database {} failed: {error}. {remedy}", path.display())
+}

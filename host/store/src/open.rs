@@ -1,0 +1,66 @@
+use std::fs::File;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, TransactionBehavior};
+use rusqlite_migration::{M, Migrations};
+
+use crate::explain;
+
+/// A released migration is never edited: a change is a new file at the end.
+const MIGRATIONS: &[M<'static>] = &[M::up(include_str!("../migrations/1.sql"))];
+
+pub(crate) fn open(path: &Path) -> Result<Connection> {
+    let explained = |error| explain(path, error);
+    if !path.exists() {
+        create(path).with_context(|| format!("cannot create the database {}", path.display()))?;
+    }
+    let mut connection = Connection::open(path).map_err(explained)?;
+    let version = version(&connection).map_err(explained)?;
+    ensure!(
+        version <= MIGRATIONS.len(),
+        "the database {} is from a later version of toolkeep (format {version}; this one reads up to \
+         {}). Upgrade toolkeep. The database was not changed",
+        path.display(),
+        MIGRATIONS.len(),
+    );
+    configure(&mut connection).map_err(explained)?;
+    if version < MIGRATIONS.len() {
+        migrate(&mut connection, path)?;
+    }
+    Ok(connection)
+}
+
+/// SQLite would make the file readable by everyone, and it gives its side files the same mode.
+fn create(path: &Path) -> std::io::Result<()> {
+    std::fs::create_dir_all(path.parent().unwrap_or(path))?;
+    File::options().append(true).create(true).mode(0o600).open(path).map(drop)
+}
+
+fn version(connection: &Connection) -> rusqlite::Result<usize> {
+    connection.busy_timeout(Duration::from_secs(10))?;
+    // Closing would otherwise write to a database that is about to be refused.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0)).map(|v| v as usize)
+}
+
+fn configure(connection: &mut Connection) -> rusqlite::Result<()> {
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+    connection.set_transaction_behavior(TransactionBehavior::Immediate);
+    connection.set_prepared_statement_cache_capacity(64);
+    connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")
+}
+
+fn migrate(connection: &mut Connection, path: &Path) -> Result<()> {
+    // Two first starts would both see the old version, and a switch to WAL does not wait its turn.
+    let folder = File::open(path.parent().unwrap_or(path))?;
+    folder.lock()?;
+    connection.pragma_update(None, "journal_mode", "WAL").map_err(|error| explain(path, error))?;
+    Migrations::from_slice(MIGRATIONS).to_latest(connection).map_err(|error| match error {
+        rusqlite_migration::Error::RusqliteError { err, .. } => explain(path, err),
+        other => other.into(),
+    })
+}
