@@ -1,0 +1,114 @@
+//! Writes a request's body. The same request always gives the same bytes.
+
+use std::borrow::Cow;
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value, json};
+use toolkeep_core::model::Request;
+use toolkeep_core::{Message, sha256};
+
+/// What differs between servers, learnt from their complaints.
+#[derive(Clone, Copy)]
+pub(super) struct Dialect {
+    /// Call ids must be nine letters and digits, as Mistral's templates demand.
+    pub(super) short_ids: bool,
+    /// The server accepts `stream_options`.
+    pub(super) usage_option: bool,
+}
+
+#[derive(Serialize)]
+struct Body<'a> {
+    model: &'a str,
+    stream: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stream_options: Option<Value>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tools: Vec<&'a RawValue>,
+    messages: Vec<WireMessage<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool_choice: Option<&'static str>,
+}
+
+#[derive(Default, Serialize)]
+struct WireMessage<'a> {
+    role: &'static str,
+    content: Option<Content<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tool_calls: Vec<WireCall<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool_call_id: Option<Cow<'a, str>>,
+    #[serde(flatten)]
+    echo: Option<&'a Map<String, Value>>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Content<'a> {
+    Text(&'a str),
+    Parts(Vec<Value>),
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "function")]
+struct WireCall<'a> {
+    id: Cow<'a, str>,
+    function: Function<'a>,
+    #[serde(flatten)]
+    echo: Option<&'a Map<String, Value>>,
+}
+
+#[derive(Serialize)]
+struct Function<'a> {
+    name: &'a str,
+    arguments: &'a str,
+}
+
+pub(super) fn body(request: Request<'_>, provider: &str, dialect: Dialect) -> Vec<u8> {
+    let system = WireMessage { role: "system", content: Some(Content::Text(request.system)), ..Default::default() };
+    let messages = request.messages.iter().map(|message| wire_message(message, provider, dialect));
+    let body = Body {
+        model: request.model,
+        stream: true,
+        stream_options: dialect.usage_option.then(|| json!({"include_usage": true})),
+        tools: request.tools.iter().map(|offer| &*offer.schema).collect(),
+        messages: std::iter::once(system).chain(messages).collect(),
+        tool_choice: (!request.may_call && !request.tools.is_empty()).then_some("none"),
+    };
+    serde_json::to_vec(&body).expect("every key in the body is a string")
+}
+
+fn wire_message<'a>(message: &'a Message, provider: &str, dialect: Dialect) -> WireMessage<'a> {
+    let echo = message.echo.as_ref().filter(|echo| echo.provider == provider);
+    let id = |id: &'a str| if dialect.short_ids { short_id(id) } else { id.into() };
+    let calls = message.calls.iter().enumerate().map(|(index, call)| WireCall {
+        id: id(&call.id),
+        function: Function { name: &call.name, arguments: &call.arguments },
+        echo: echo.and_then(|echo| echo.calls.get(index)),
+    });
+    WireMessage {
+        role: message.role.as_str(),
+        content: (!message.text.is_empty() || message.calls.is_empty()).then(|| content(message)),
+        tool_calls: calls.collect(),
+        tool_call_id: message.call_id.as_deref().map(id),
+        echo: echo.map(|echo| &echo.message),
+    }
+}
+
+fn content(message: &Message) -> Content<'_> {
+    if message.images.is_empty() {
+        return Content::Text(&message.text);
+    }
+    let images = message.images.iter().map(|image| {
+        let url = format!("data:{};base64,{}", image.media_type, image.base64);
+        json!({"type": "image_url", "image_url": {"url": url}})
+    });
+    Content::Parts(std::iter::once(json!({"type": "text", "text": message.text})).chain(images).collect())
+}
+
+fn short_id(id: &str) -> Cow<'_, str> {
+    if id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+        return id.into();
+    }
+    sha256(id)[..9].to_owned().into()
+}

@@ -1,0 +1,90 @@
+use std::error::Error;
+use std::path::PathBuf;
+use std::sync::{LazyLock, OnceLock};
+use std::time::Duration;
+
+use anyhow::Result;
+use hyper_util::client::proxy::matcher::Matcher;
+use reqwest::{Client, ClientBuilder, redirect};
+use url::Url;
+
+use crate::resolver::{PublicOnly, system_lookup};
+use crate::tls;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
+
+/// The HTTP clients, each built when it is first used.
+pub struct Net {
+    trusted_certs: Vec<PathBuf>,
+    // Two clients, so that a pooled connection to a private address never serves a request that
+    // may reach only public ones.
+    trusted: OnceLock<Client>,
+    public_only: OnceLock<Client>,
+}
+
+impl Net {
+    /// Trusts the PEM files `trusted_certs` beside the system's certificates.
+    pub fn new(trusted_certs: Vec<PathBuf>) -> Self {
+        Self { trusted_certs, trusted: OnceLock::new(), public_only: OnceLock::new() }
+    }
+
+    /// A client that reaches any address and obeys the proxy variables. It follows no redirect.
+    pub fn trusted(&self) -> Result<&Client> {
+        self.client(&self.trusted, |builder| builder)
+    }
+
+    /// A client that uses no proxy, and resolves names to public addresses only.
+    pub(crate) fn public_only(&self) -> Result<&Client> {
+        self.client(&self.public_only, |builder| builder.no_proxy().dns_resolver(PublicOnly(system_lookup)))
+    }
+
+    fn client<'a>(&self, slot: &'a OnceLock<Client>, finish: fn(ClientBuilder) -> ClientBuilder) -> Result<&'a Client> {
+        if let Some(client) = slot.get() {
+            return Ok(client);
+        }
+        let builder = Client::builder()
+            .tls_backend_preconfigured(tls::config(&self.trusted_certs)?)
+            .user_agent(concat!("toolkeep/", env!("CARGO_PKG_VERSION")))
+            .connect_timeout(CONNECT_TIMEOUT)
+            .redirect(redirect::Policy::none());
+        let client = finish(builder).build()?;
+        Ok(slot.get_or_init(|| client))
+    }
+}
+
+/// The proxy that the environment names for `url`, without its credentials.
+pub fn proxy_for(url: &Url) -> Option<String> {
+    static PROXIES: LazyLock<Matcher> = LazyLock::new(Matcher::from_env);
+    let origin = url.origin().ascii_serialization().parse().ok()?;
+    PROXIES.intercept(&origin).map(|proxy| proxy.uri().to_string())
+}
+
+/// Why a request failed. It leaves out the URL, which may hold a credential.
+pub fn describe(error: &reqwest::Error) -> String {
+    let cause = causes(error).last().map_or_else(|| "the request failed".to_owned(), ToString::to_string);
+    if causes(error).any(|cause| matches!(cause.downcast_ref(), Some(rustls::Error::InvalidCertificate(_)))) {
+        return format!("{cause}. To trust its issuer, add that PEM file to network.trusted_certs");
+    }
+    cause
+}
+
+/// The errors beneath `error`, outermost first.
+pub(crate) fn causes(error: &reqwest::Error) -> impl Iterator<Item = &(dyn Error + 'static)> {
+    std::iter::successors(error.source(), |&cause| match cause.downcast_ref::<std::io::Error>() {
+        // An `io::Error` gives the source of what it wraps, and skips the wrapped error itself.
+        Some(io) => io.get_ref().map(|inner| inner as _),
+        None => cause.source(),
+    })
+}
+
+/// At most the first `max_bytes` of the body of `response`.
+pub async fn read_capped(mut response: reqwest::Response, max_bytes: usize) -> reqwest::Result<Vec<u8>> {
+    let mut body = Vec::new();
+    while body.len() < max_bytes
+        && let Some(chunk) = response.chunk().await?
+    {
+        body.extend_from_slice(&chunk);
+    }
+    body.truncate(max_bytes);
+    Ok(body)
+}

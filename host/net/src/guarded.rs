@@ -1,0 +1,214 @@
+//! A request to an address that the owner did not choose.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures::stream::{self, BoxStream, StreamExt};
+use http::header::{self, HeaderMap, HeaderName, HeaderValue};
+use http::{Method, StatusCode};
+use toolkeep_core::{Redactor, StreamRedactor};
+use url::Url;
+
+use crate::address::is_public;
+use crate::client::causes;
+use crate::resolver::{PrivateAddress, system_lookup};
+use crate::{Credential, HostPattern, Net, describe, proxy_for};
+
+const MAX_REDIRECTS: usize = 10;
+
+/// Decides what one caller may reach.
+pub trait Policy: Send + Sync {
+    /// Judges one hop, before any lookup or connection.
+    fn admit(&self, origin: &HostPattern) -> Result<Reach, Error>;
+
+    /// Hears of each origin that a request may have arrived at.
+    fn reached(&self, origin: &HostPattern);
+
+    /// The secrets to add, each for its own origin.
+    fn credentials(&self) -> &[Credential];
+
+    /// Finds those secrets in responses.
+    fn redactor(&self) -> Arc<Redactor>;
+}
+
+/// Which addresses an admitted origin may have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// Public ones only.
+    Public,
+    /// Private ones too.
+    Private,
+}
+
+/// Why there is no response.
+#[derive(Debug)]
+pub enum Error {
+    /// The policy refused this origin.
+    Refused(HostPattern),
+    /// This origin is private, and the policy allows only public addresses for it.
+    Private(HostPattern),
+    /// Anything else, in words that hold no secret.
+    Failed(String),
+}
+
+/// A request. Its body is whole, since a redirect may ask for it again.
+pub struct Request {
+    /// Its method.
+    pub method: Method,
+    /// Its address.
+    pub url: Url,
+    /// Its headers.
+    pub headers: HeaderMap,
+    /// Its body.
+    pub body: Bytes,
+}
+
+/// The last hop's response: decompressed, and with the policy's secrets redacted.
+pub struct Response {
+    /// Its status.
+    pub status: StatusCode,
+    /// Its headers.
+    pub headers: HeaderMap,
+    /// Its body. The caller decides how much of it to read.
+    pub body: BoxStream<'static, Result<Bytes, Error>>,
+}
+
+impl Net {
+    /// Sends `request` and follows its redirects, asking `policy` at every hop.
+    pub async fn send(&self, mut request: Request, policy: &dyn Policy) -> Result<Response, Error> {
+        // A tunnel would be a raw socket.
+        if request.method == Method::CONNECT {
+            return Err(Error::Failed("the method CONNECT is not supported".into()));
+        }
+        // The client sets these itself, so that it can always decode what comes back.
+        remove(&mut request.headers, [header::HOST, header::CONTENT_LENGTH, header::ACCEPT_ENCODING]);
+        let redactor = policy.redactor();
+        for _ in 0..=MAX_REDIRECTS {
+            let mut response = self.hop(&request, policy).await?;
+            // Before `Location` is read, so that a secret echoed into it travels no further.
+            let headers = redact_headers(std::mem::take(response.headers_mut()), &redactor);
+            match redirect_target(&request.url, response.status(), &headers) {
+                Some(target) => request.redirect(response.status(), target),
+                None => return finish(response, headers, redactor),
+            }
+        }
+        Err(Error::Failed(format!("more than {MAX_REDIRECTS} redirects")))
+    }
+
+    async fn hop(&self, request: &Request, policy: &dyn Policy) -> Result<reqwest::Response, Error> {
+        let origin = HostPattern::origin_of(&request.url)
+            .ok_or_else(|| Error::Failed("only http and https addresses can be reached".into()))?;
+        let client = match policy.admit(&origin)? {
+            Reach::Private => self.trusted(),
+            Reach::Public if origin.is_local() => return Err(Error::Private(origin)),
+            Reach::Public if proxy_for(&request.url).is_none() => self.public_only(),
+            Reach::Public if looks_private(&request.url).await => return Err(Error::Private(origin)),
+            Reach::Public => self.trusted(),
+        };
+        let client = client.map_err(|error| Error::Failed(format!("{error:#}")))?;
+
+        let (mut url, mut headers) = (request.url.clone(), request.headers.clone());
+        for credential in policy.credentials().iter().filter(|credential| credential.is_for(&origin)) {
+            credential.add_to(&mut url, &mut headers);
+            // An echo that is fetched in ranges would slip past redaction piece by piece.
+            remove(&mut headers, [header::RANGE, header::IF_RANGE]);
+        }
+        if request.body.is_empty() && matches!(request.method, Method::POST | Method::PUT | Method::PATCH) {
+            headers.insert(header::CONTENT_LENGTH, HeaderValue::from(0));
+        }
+        let sending = client.request(request.method.clone(), url).headers(headers).body(request.body.clone());
+        let mut visit = Visit { policy, origin: &origin, arrived: true };
+        sending.send().await.map_err(|error| {
+            visit.arrived = !error.is_connect();
+            if causes(&error).any(|cause| cause.is::<PrivateAddress>()) {
+                return Error::Private(origin.clone());
+            }
+            let why = format!("cannot reach {}: {}", origin.in_full(), describe(&error));
+            Error::Failed(policy.redactor().redact(why).into_owned())
+        })
+    }
+}
+
+/// Tells the policy of a request when it is dropped, so also of one that is given up midway.
+struct Visit<'a> {
+    policy: &'a dyn Policy,
+    origin: &'a HostPattern,
+    arrived: bool,
+}
+
+impl Drop for Visit<'_> {
+    fn drop(&mut self) {
+        if self.arrived {
+            self.policy.reached(self.origin);
+        }
+    }
+}
+
+impl Request {
+    fn redirect(&mut self, status: StatusCode, target: Url) {
+        let becomes_get = match status {
+            StatusCode::SEE_OTHER => self.method != Method::HEAD,
+            StatusCode::MOVED_PERMANENTLY | StatusCode::FOUND => self.method == Method::POST,
+            _ => false,
+        };
+        if becomes_get {
+            (self.method, self.body) = (Method::GET, Bytes::new());
+            remove(&mut self.headers, [header::CONTENT_TYPE, header::CONTENT_ENCODING]);
+        }
+        if target.origin() != self.url.origin() {
+            remove(&mut self.headers, [header::AUTHORIZATION, header::COOKIE]);
+        }
+        self.url = target;
+    }
+}
+
+/// A proxy resolves names itself, so all that can be checked is what they resolve to here.
+async fn looks_private(url: &Url) -> bool {
+    let Some(name) = url.domain() else { return false };
+    let addresses = system_lookup(name.to_owned()).await.unwrap_or_default();
+    addresses.iter().any(|address| !is_public(address.ip()))
+}
+
+fn redirect_target(from: &Url, status: StatusCode, headers: &HeaderMap) -> Option<Url> {
+    let location = headers.get(header::LOCATION).filter(|_| matches!(status.as_u16(), 301..=303 | 307 | 308))?;
+    from.join(&String::from_utf8_lossy(location.as_bytes())).ok()
+}
+
+fn remove<const N: usize>(headers: &mut HeaderMap, names: [HeaderName; N]) {
+    for name in names {
+        headers.remove(name);
+    }
+}
+
+fn redact_headers(headers: HeaderMap, redactor: &Redactor) -> HeaderMap {
+    if redactor.is_empty() {
+        return headers;
+    }
+    // A name that held a secret is no longer a valid name, and so its header is dropped.
+    let redacted = headers.iter().filter_map(|(name, value)| {
+        let name = HeaderName::from_bytes(&redactor.redact_bytes(name.as_ref())).ok()?;
+        Some((name, HeaderValue::from_bytes(&redactor.redact_bytes(value.as_bytes())).ok()?))
+    });
+    redacted.collect()
+}
+
+fn finish(response: reqwest::Response, mut headers: HeaderMap, redactor: Arc<Redactor>) -> Result<Response, Error> {
+    let status = response.status();
+    let broken = |error| Error::Failed(format!("the response broke off: {}", describe(&error)));
+    let body = response.bytes_stream().map(move |chunk| chunk.map_err(broken)).boxed();
+    if redactor.is_empty() {
+        return Ok(Response { status, headers, body });
+    }
+    if headers.get_all(header::CONTENT_ENCODING).iter().any(|encoding| encoding != "identity") {
+        return Err(Error::Failed("the response has an encoding in which secrets cannot be redacted".into()));
+    }
+    headers.remove(header::CONTENT_LENGTH);
+    let body = stream::try_unfold(Some((body, StreamRedactor::new(redactor))), |state| async move {
+        let Some((mut body, mut redactor)) = state else { return Ok(None) };
+        Ok(Some(match body.next().await.transpose()? {
+            Some(chunk) => (redactor.push(&chunk).into(), Some((body, redactor))),
+            None => (redactor.finish().into(), None),
+        }))
+    });
+    Ok(Response { status, headers, body: body.boxed() })
+}

@@ -1,0 +1,78 @@
+//! Checks a name's addresses inside the connector, so that the address that was checked is the one
+//! connected to, whatever the name resolves to a moment later.
+
+use std::net::SocketAddr;
+use std::{fmt, io};
+
+use futures::future::BoxFuture;
+use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+
+use crate::address::is_public;
+
+type Lookup = fn(String) -> BoxFuture<'static, io::Result<Vec<SocketAddr>>>;
+
+/// Resolves with its lookup, and keeps the public addresses.
+pub(crate) struct PublicOnly(pub(crate) Lookup);
+
+/// A name has only private addresses.
+#[derive(Debug)]
+pub(crate) struct PrivateAddress;
+
+impl fmt::Display for PrivateAddress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("it resolves to a private address")
+    }
+}
+
+impl std::error::Error for PrivateAddress {}
+
+pub(crate) fn system_lookup(name: String) -> BoxFuture<'static, io::Result<Vec<SocketAddr>>> {
+    Box::pin(async move { Ok(tokio::net::lookup_host((name, 0)).await?.collect()) })
+}
+
+impl Resolve for PublicOnly {
+    fn resolve(&self, name: Name) -> Resolving {
+        let lookup = self.0(name.as_str().to_owned());
+        Box::pin(async move {
+            let mut addresses = lookup.await?;
+            addresses.retain(|address| is_public(address.ip()));
+            if addresses.is_empty() {
+                return Err(PrivateAddress.into());
+            }
+            Ok(Box::new(addresses.into_iter()) as Addrs)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn stub(name: String) -> BoxFuture<'static, io::Result<Vec<SocketAddr>>> {
+        let addresses = match name.as_str() {
+            "mixed.test" => vec!["10.0.0.1:0", "8.8.8.8:0", "[::1]:0"],
+            _ => vec!["127.0.0.1:0"],
+        };
+        Box::pin(async move { Ok(addresses.iter().map(|address| address.parse().unwrap()).collect()) })
+    }
+
+    #[tokio::test]
+    async fn only_public_addresses_reach_the_connector() {
+        let addresses = PublicOnly(stub).resolve("mixed.test".parse().unwrap()).await.unwrap();
+        assert_eq!(addresses.collect::<Vec<_>>(), ["8.8.8.8:0".parse().unwrap()]);
+    }
+
+    #[tokio::test]
+    async fn a_name_that_resolves_to_loopback_is_never_connected_to() {
+        let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        server.set_nonblocking(true).unwrap();
+        let client = reqwest::Client::builder()
+            .tls_backend_preconfigured(crate::tls::config(&[]).unwrap())
+            .no_proxy()
+            .dns_resolver(PublicOnly(stub));
+        let url = format!("http://rebound.test:{}/", server.local_addr().unwrap().port());
+        let error = client.build().unwrap().get(url).send().await.unwrap_err();
+        assert!(crate::client::causes(&error).any(|cause| cause.is::<PrivateAddress>()));
+        assert_eq!(server.accept().unwrap_err().kind(), io::ErrorKind::WouldBlock);
+    }
+}
