@@ -1,0 +1,78 @@
+//! The calls in one reply: made fit to store, then run.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use anyhow::Result;
+use futures::future::try_join_all;
+use serde_json::{Value, json};
+use toolkeep_core::text::shorten;
+use toolkeep_core::{Caller, Message, Outcome, Status, ToolCall, names};
+use toolkeep_gate::{Gate, Tools};
+
+use crate::session::Stored;
+use crate::{Event, Observer};
+
+const MAX_ID_BYTES: usize = 64;
+
+/// Gives each call in `reply` an id of its own, a valid name and a JSON object as arguments, since
+/// servers refuse a history with anything else. Returns the calls to run, which keep what the model
+/// wrote, so that the gate can say what is wrong with it.
+pub(crate) fn tidy(reply: &mut Message, history: &[Stored]) -> Vec<ToolCall> {
+    let earlier = history.iter().flat_map(|stored| &stored.message.calls);
+    let mut taken: HashSet<String> = earlier.map(|call| call.id.clone()).collect();
+    let tidy = |call: &mut ToolCall| {
+        while !(1..=MAX_ID_BYTES).contains(&call.id.len()) || !taken.insert(call.id.clone()) {
+            call.id = std::iter::repeat_with(fastrand::alphanumeric).take(9).collect();
+        }
+        let written = call.clone();
+        call.name = names::portable(&call.name);
+        if matches!(call.arguments.trim(), "" | "null") {
+            call.arguments = "{}".into();
+        } else if !serde_json::from_str::<Value>(&call.arguments).is_ok_and(|json| json.is_object()) {
+            call.arguments = json!({"invalid_json": shorten(&call.arguments, 200)}).to_string();
+        }
+        written
+    };
+    reply.calls.iter_mut().map(tidy).collect()
+}
+
+/// Splits `calls`, in order, into groups whose members can run together.
+pub(crate) fn groups<'a>(calls: &'a [ToolCall], tools: &Tools, caller: &Caller) -> Vec<&'a [ToolCall]> {
+    let shares = |call: &ToolCall| !tools.runs_alone(&call.name, &call.arguments, caller);
+    calls.chunk_by(|a, b| shares(a) && shares(b)).collect()
+}
+
+/// Runs one group, and returns its outcomes in order.
+pub(crate) async fn run(
+    group: &[ToolCall],
+    gate: &Arc<Gate>,
+    tools: &Tools,
+    caller: &Caller,
+    observe: Observer<'_>,
+) -> Result<Vec<Outcome>> {
+    let running = group.iter().map(|call| async move {
+        observe(Event::Calling(call));
+        let (gate, tools, caller, own) = (gate.clone(), tools.clone(), caller.clone(), call.clone());
+        // A task of its own lets a plugin that computes have a core of its own.
+        let outcome = tokio::spawn(async move { gate.call(&tools, &own.name, &own.arguments, &caller).await }).await?;
+        observe(Event::Called(call, &outcome));
+        Ok(outcome)
+    });
+    try_join_all(running).await
+}
+
+/// The message that tells the model how `call` went.
+pub(crate) fn result(call: &ToolCall, outcome: Outcome) -> Message {
+    let text = match outcome.status {
+        Status::Ok if outcome.text.is_empty() => "(no output)".into(),
+        Status::Failed | Status::Invalid => format!("Error: {}", outcome.text),
+        Status::Ok | Status::Denied | Status::Cancelled => outcome.text,
+    };
+    let mut message = Message { mark: outcome.report.mark, ..Message::result(call, text) };
+    outcome.report.denials.iter().for_each(|denial| message.add_note(denial));
+    for path in &outcome.report.attachments {
+        message.add_note(&format!("Delivered to the user: {}", path.display()));
+    }
+    message
+}

@@ -1,0 +1,64 @@
+//! Turns stored messages into those of a request. A message's view changes only at a compaction
+//! or, for untrusted content, when its turn ends.
+
+use toolkeep_core::text::head;
+use toolkeep_core::{Message, Role};
+
+use crate::session::{Session, Stored};
+
+/// A longer result is clipped.
+pub(crate) const CLIP_CHARS: usize = 16_000;
+
+/// What a message's framing and an image cost, in bytes of text.
+const MESSAGE_OVERHEAD: usize = 24;
+const IMAGE_SIZE: usize = 4000;
+
+pub(crate) fn view(session: &Session) -> Vec<Message> {
+    let turn_start = session.turn_start();
+    let each = session.messages.iter().enumerate().map(|(place, stored)| view_of(stored, place < turn_start));
+    let mut messages: Vec<Message> = each.collect();
+    if let Some(first) = messages.first_mut().filter(|_| !session.summary.is_empty()) {
+        first.text = format!("[Summary of the conversation so far: {}]\n\n{}", session.summary, first.text);
+    }
+    messages
+}
+
+/// With `past`, untrusted content is only a stub: what it told the model to do later is gone.
+pub(super) fn view_of(stored: &Stored, past: bool) -> Message {
+    let Stored { id, message, shown } = stored;
+    let mut text = match (message.role, &message.mark) {
+        (Role::Tool, Some(source)) if past => {
+            format!("[Untrusted result from {source}. It has left the context; read_result(id={id}) brings it back.]")
+        }
+        (Role::Tool, _) => clip(stored),
+        _ => message.text.clone(),
+    };
+    let images = if shown.is_none() { message.images.clone() } else { Vec::new() };
+    let withheld =
+        (images.len() < message.images.len()).then_some("An image was sent here, but this model cannot see it.");
+    for line in message.note.lines().chain(withheld) {
+        text.extend([if text.is_empty() { "[" } else { "\n[" }, line, "]"]);
+    }
+    let (calls, call_id, echo) = (message.calls.clone(), message.call_id.clone(), message.echo.clone());
+    Message { images, calls, call_id, echo, ..Message::new(message.role, text) }
+}
+
+fn clip(stored: &Stored) -> String {
+    let (text, chars) = (&stored.message.text, stored.shown.unwrap_or(CLIP_CHARS));
+    match head(text, chars) {
+        whole if whole.len() == text.len() => whole.to_owned(),
+        start => format!("{start}\n{}", rest_note(stored.id, chars, text.chars().count())),
+    }
+}
+
+pub(crate) fn rest_note(id: i64, offset: usize, total: usize) -> String {
+    format!("[Clipped at {offset} of {total} characters; read_result(id={id}, offset={offset}) gives the rest.]")
+}
+
+/// The size of a viewed message in bytes of text, from which tokens are estimated.
+pub(crate) fn size(message: &Message) -> usize {
+    let calls = message.calls.iter().map(|call| call.name.len() + call.arguments.len() + MESSAGE_OVERHEAD);
+    let reasoning = message.echo.iter().flat_map(|echo| echo.message.values()).filter_map(|field| field.as_str());
+    let parts: usize = calls.chain(reasoning.map(str::len)).sum();
+    MESSAGE_OVERHEAD + message.text.len() + parts + message.images.len() * IMAGE_SIZE
+}

@@ -1,0 +1,50 @@
+//! `read_result`: the rest of a clipped result, or one that has left the context.
+
+use anyhow::{Context as _, Result, ensure};
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use toolkeep_core::text::head;
+use toolkeep_core::{Builtin, Caller, Context, Effects};
+use toolkeep_store::Store;
+
+use crate::context::{CLIP_CHARS, rest_note};
+use crate::session::Stored;
+
+/// Leaves room for the note at its end, so that a page is not itself clipped.
+const PAGE_CHARS: usize = CLIP_CHARS - 200;
+
+pub(crate) struct ReadResult(pub(crate) Store);
+
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Args {
+    id: i64,
+    /// In characters
+    offset: Option<usize>,
+}
+
+#[async_trait]
+impl Builtin for ReadResult {
+    const NAME: &str = "read_result";
+    const DESCRIPTION: &str = "Read a tool result that was clipped or has left the context.";
+    type Args = Args;
+
+    fn effects(&self, _: &Args, _: &Caller) -> Result<Effects> {
+        Ok(Effects::NONE)
+    }
+
+    async fn run(&self, Args { id, offset }: Args, context: &Context) -> Result<String> {
+        let session = context.caller.session.as_deref().unwrap_or_default();
+        let stored = Stored::result(&self.0, session, id)?;
+        let result = stored.with_context(|| format!("This session has no result with the id {id}."))?.message;
+        let (offset, total) = (offset.unwrap_or(0), result.text.chars().count());
+        ensure!(offset <= total, "The offset is past the end: result {id} has {total} characters.");
+
+        context.report.lock().mark = result.mark;
+        let page = head(&result.text[head(&result.text, offset).len()..], PAGE_CHARS);
+        Ok(match offset + PAGE_CHARS {
+            next if next < total => format!("{page}\n{}", rest_note(id, next, total)),
+            _ => page.to_owned(),
+        })
+    }
+}

@@ -1,0 +1,207 @@
+//! A conversation as it is stored.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use rusqlite::types::Type;
+use rusqlite::{Connection, OptionalExtension, Row, params};
+use toolkeep_core::{Message, Role};
+use toolkeep_store::{Store, now_ms};
+
+const MAX_ID_CHARS: usize = 128;
+
+/// The name of a session.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SessionId(Arc<str>);
+
+impl SessionId {
+    /// A name that no session has yet.
+    pub fn fresh() -> Self {
+        Self(std::iter::repeat_with(|| fastrand::digit(36)).take(12).collect::<String>().into())
+    }
+
+    /// The name as text.
+    pub fn name(&self) -> &Arc<str> {
+        &self.0
+    }
+}
+
+impl FromStr for SessionId {
+    type Err = anyhow::Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let fits = (1..=MAX_ID_CHARS).contains(&name.chars().count()) && !name.contains(char::is_control);
+        ensure!(fits, "a session's name is 1 to {MAX_ID_CHARS} printable characters");
+        Ok(Self(name.into()))
+    }
+}
+
+impl fmt::Display for SessionId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// The model that was chosen for this session alone.
+pub fn session_model(store: &Store, id: &SessionId) -> Result<Option<String>> {
+    let model =
+        store.read(|db| db.query_one("SELECT model FROM sessions WHERE id = ?", [&id.0], |row| row.get(0)).optional());
+    Ok(model?.flatten())
+}
+
+/// Chooses a model for this session alone, or with `None` returns it to the config's.
+pub fn set_session_model(store: &Store, id: &SessionId, user: &str, model: Option<&str>) -> Result<()> {
+    store.write(|db| {
+        create(db, id, user)?;
+        db.execute("UPDATE sessions SET model = ? WHERE id = ?", params![model, id.0]).map(drop)
+    })
+}
+
+fn create(db: &Connection, id: &SessionId, user: &str) -> rusqlite::Result<()> {
+    let mut insert = db.prepare_cached("INSERT OR IGNORE INTO sessions (id, user, created_at) VALUES (?, ?, ?)")?;
+    insert.execute(params![id.0, user, now_ms()]).map(drop)
+}
+
+/// A message and its place in the database.
+pub(crate) struct Stored {
+    pub(crate) id: i64,
+    pub(crate) message: Message,
+    /// How many characters of a result the model sees. For a person's message, any limit means
+    /// that its images are withheld.
+    pub(crate) shown: Option<usize>,
+}
+
+impl Stored {
+    fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
+        let unreadable = |error| rusqlite::Error::FromSqlConversionFailure(0, Type::Text, Box::new(error));
+        let rest: Message = serde_json::from_str(row.get_ref("extra")?.as_str()?).map_err(unreadable)?;
+        let role = match row.get_ref("role")?.as_str()? {
+            "assistant" => Role::Assistant,
+            "tool" => Role::Tool,
+            _ => Role::User,
+        };
+        let shown = row.get::<_, Option<u32>>("shown")?.map(|chars| chars as usize);
+        Ok(Self { id: row.get("id")?, message: Message { role, text: row.get("text")?, ..rest }, shown })
+    }
+
+    /// The result numbered `id`, if it belongs to `session`.
+    pub(crate) fn result(store: &Store, session: &str, id: i64) -> Result<Option<Self>> {
+        let query = "SELECT * FROM messages WHERE id = ? AND session = ? AND role = 'tool'";
+        store.read(|db| db.query_one(query, params![id, session], Self::from_row).optional())
+    }
+}
+
+/// The part of a session that is in the model's context. Only the holder of its lock loads it.
+pub(crate) struct Session {
+    store: Store,
+    pub(crate) id: SessionId,
+    user: Arc<str>,
+    pub(crate) model: Option<String>,
+    /// Stands for the messages that have left the context.
+    pub(crate) summary: String,
+    /// The last fact that the context mentions.
+    pub(crate) facts_told: i64,
+    pub(crate) messages: Vec<Stored>,
+}
+
+impl Session {
+    pub(crate) fn load(store: &Store, id: &SessionId, user: &Arc<str>) -> Result<Self> {
+        store.read(|db| {
+            let mut head = db.prepare_cached("SELECT model, summary, facts_told FROM sessions WHERE id = ?")?;
+            let head = head.query_one([&id.0], |row| row.try_into()).optional()?;
+            let (model, summary, facts_told) = head.unwrap_or_default();
+            let mut live = db.prepare_cached("SELECT * FROM messages WHERE session = ? AND live ORDER BY id")?;
+            let messages = live.query_map([&id.0], Stored::from_row)?.collect::<Result<_, _>>()?;
+            Ok(Self { store: store.clone(), id: id.clone(), user: user.clone(), model, summary, facts_told, messages })
+        })
+    }
+
+    /// Where the turn that is under way, or the last one, begins.
+    pub(crate) fn turn_start(&self) -> usize {
+        self.messages.iter().rposition(|stored| stored.message.opens_turn()).unwrap_or(0)
+    }
+
+    /// Stores the messages that begin a turn, which tell of the facts up to `facts_told`.
+    pub(crate) fn begin_turn(&mut self, messages: Vec<Message>, facts_told: i64) -> Result<()> {
+        let (id, user) = (self.id.clone(), self.user.clone());
+        self.append_with(messages, |db| {
+            create(db, &id, &user)?;
+            db.prepare_cached("UPDATE sessions SET facts_told = ? WHERE id = ?")?
+                .execute(params![facts_told, id.0])
+                .map(drop)
+        })?;
+        self.facts_told = facts_told;
+        Ok(())
+    }
+
+    pub(crate) fn append(&mut self, messages: Vec<Message>) -> Result<()> {
+        self.append_with(messages, |_| Ok(()))
+    }
+
+    /// Stores `messages` in one transaction with `first`.
+    pub(crate) fn append_with(
+        &mut self,
+        messages: Vec<Message>,
+        first: impl FnOnce(&Connection) -> rusqlite::Result<()>,
+    ) -> Result<()> {
+        let extras = messages.iter().map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?;
+        let ids: Vec<i64> = self.store.write(|db| {
+            first(db)?;
+            let mut insert = db.prepare_cached(
+                "INSERT INTO messages (session, created_at, role, extra, text) VALUES (?, ?, ?, ?, ?)",
+            )?;
+            let rows = messages.iter().zip(&extras).map(|(message, extra)| {
+                insert.insert(params![self.id.0, now_ms(), message.role.as_str(), extra, message.text])
+            });
+            rows.collect()
+        })?;
+        self.messages.extend(ids.into_iter().zip(messages).map(|(id, message)| Stored { id, message, shown: None }));
+        Ok(())
+    }
+
+    /// Lowers, for good, how much the model sees of the messages at these places.
+    pub(crate) fn limit(&mut self, limits: &[(usize, usize)]) -> Result<()> {
+        self.store.write(|db| {
+            let mut update = db.prepare_cached("UPDATE messages SET shown = ? WHERE id = ?")?;
+            limits
+                .iter()
+                .try_for_each(|&(place, chars)| update.execute([chars as i64, self.messages[place].id]).map(drop))
+        })?;
+        for &(place, chars) in limits {
+            self.messages[place].shown = Some(chars);
+        }
+        Ok(())
+    }
+
+    /// Puts `summary` in place of the messages before `end`, except the one that began this turn.
+    pub(crate) fn fold(&mut self, end: usize, summary: String) -> Result<()> {
+        let (first_kept, opener) = (self.messages[end].id, self.messages[self.turn_start()].id);
+        self.store.write(|db| {
+            db.execute(
+                "UPDATE messages SET live = 0 WHERE session = ? AND live AND id < ? AND id != ?",
+                params![self.id.0, first_kept, opener],
+            )?;
+            db.execute("UPDATE sessions SET summary = ? WHERE id = ?", params![summary, self.id.0])
+        })?;
+        self.messages.retain(|stored| stored.id >= first_kept || stored.id == opener);
+        self.summary = summary;
+        Ok(())
+    }
+
+    /// What a kill or an error left unsaid: a result for each open call, then a last word from the
+    /// model, since some servers refuse a person's message after anything else.
+    pub(crate) fn loose_ends(&self) -> Vec<Message> {
+        let said = || self.messages.iter().map(|stored| &stored.message).rev();
+        if said().next().is_none_or(|last| last.role == Role::Assistant && last.calls.is_empty()) {
+            return Vec::new();
+        }
+        let results: Vec<&Message> = said().take_while(|message| message.role == Role::Tool).collect();
+        let calls = said().nth(results.len()).into_iter().flat_map(|message| &message.calls);
+        let open = calls.filter(|call| !results.iter().any(|result| result.call_id.as_ref() == Some(&call.id)));
+        let interrupted = "This call was interrupted and may or may not have taken effect. It was not run again.";
+        let last_word = Message::new(Role::Assistant, "[This turn ended before I answered.]");
+        open.map(|call| Message::result(call, interrupted)).chain([last_word]).collect()
+    }
+}

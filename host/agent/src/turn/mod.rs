@@ -1,0 +1,178 @@
+//! One turn: ask the model, run its calls, and go round until it answers.
+
+mod request;
+
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use toolkeep_config::files::Lock;
+use toolkeep_core::model::Usage;
+use toolkeep_core::{Builtin, Caller, Message, Origin, Role, ToolCall, sha256};
+use toolkeep_gate::Tools;
+
+use self::request::Said;
+use crate::context::Window;
+use crate::iterations::Iterations;
+use crate::read_result::ReadResult;
+use crate::repeats::Repeats;
+use crate::session::Session;
+use crate::{Agent, Answer, Ending, Event, Input, MAX_INPUT_BYTES, Observer, SessionId, calls, memory, prompt};
+
+const LOCK_POLL: Duration = Duration::from_millis(50);
+const MAX_FACTS_BYTES: usize = 16_000;
+
+struct Turn<'a> {
+    agent: &'a Agent,
+    observe: Observer<'a>,
+    caller: Caller,
+    session: Session,
+    model: String,
+    system: String,
+    window: Window,
+    iterations: Iterations,
+    repeats: Repeats,
+    rounds: u32,
+    usage: Usage,
+}
+
+pub(crate) async fn run(
+    agent: &Agent,
+    id: &SessionId,
+    input: Input,
+    caller: Caller,
+    observe: Observer<'_>,
+) -> Result<Answer> {
+    ensure!(!(input.text.trim().is_empty() && input.images.is_empty()), "the message is empty");
+    ensure!(input.text.len() <= MAX_INPUT_BYTES, "a message holds at most {} KiB", MAX_INPUT_BYTES >> 10);
+    let Some(_lock) = caller.cancel.run_until_cancelled(lock(agent, id, observe)).await.transpose()? else {
+        return Ok(Answer { text: String::new(), ending: Ending::Cancelled, usage: Usage::default() });
+    };
+    let session = Session::load(&agent.store, id, &caller.user)?;
+    let mut turn = Turn {
+        agent,
+        observe,
+        caller: Caller { origin: Origin::Model, session: Some(id.name().clone()), ..caller },
+        model: session.model.clone().unwrap_or_else(|| agent.config.provider.models.primary.clone()),
+        session,
+        system: prompt::system(&agent.home)?,
+        window: Window::new(agent.config.agent.context_tokens),
+        iterations: Iterations::new(&agent.config.agent),
+        repeats: Repeats::default(),
+        rounds: 0,
+        usage: Usage::default(),
+    };
+    turn.begin(input)?;
+    let (text, ending) = turn.converse().await?;
+    Ok(Answer { text, ending, usage: turn.usage })
+}
+
+/// One turn at a time in a session, also across processes.
+async fn lock(agent: &Agent, id: &SessionId, observe: Observer<'_>) -> Result<Lock> {
+    let path = agent.home.lock(&format!("session-{}", sha256(id.name().as_bytes())));
+    let mut notice = Some("waiting for another turn in this session to end");
+    loop {
+        if let Some(lock) = Lock::try_take(&path)? {
+            return Ok(lock);
+        }
+        notice.take().inspect(|notice| observe(Event::Notice(notice)));
+        tokio::time::sleep(LOCK_POLL).await;
+    }
+}
+
+impl Turn<'_> {
+    fn begin(&mut self, input: Input) -> Result<()> {
+        let text = self.agent.gate.redactor()?.redact(input.text);
+        let mut message =
+            Message { images: input.images, mark: self.caller.mark.clone(), ..Message::new(Role::User, text) };
+        message.add_note(&prompt::time(&self.agent.zone));
+        let (facts, told) = self.facts_after(self.session.facts_told, self.window.bytes() / 8)?;
+        facts.inspect(|facts| message.add_note(facts));
+        let mut messages = self.session.loose_ends();
+        messages.push(message);
+        self.session.begin_turn(messages, told)
+    }
+
+    /// The recent facts newer than `told`, and the number of the newest.
+    fn facts_after(&self, told: i64, max_bytes: usize) -> Result<(Option<String>, i64)> {
+        let facts = memory::recent(&self.agent.store, &self.caller.user, told, self.agent.config.state.max_facts)?;
+        Ok((prompt::facts(&facts, max_bytes.min(MAX_FACTS_BYTES)), facts.first().map_or(told, |fact| fact.id)))
+    }
+
+    async fn converse(&mut self) -> Result<(String, Ending)> {
+        let own = [self.iterations.clone().into_tool(), ReadResult(self.agent.store.clone()).into_tool()];
+        let mut asked_again = false;
+        loop {
+            let tools = self.agent.gate.tools().await?.with(own.clone());
+            let ending = self.forced_ending();
+            match (self.ask(&tools, ending.is_none()).await?, ending) {
+                (Said::Cancelled, _) => return Ok((String::new(), Ending::Cancelled)),
+                (Said::Text(text), _) => return Ok((text, ending.unwrap_or(Ending::Answered))),
+                (Said::Calls(calls), _) => self.round(&calls, &tools).await?,
+                (Said::Nothing, Some(ending)) => return Ok((self.own_summary()?, ending)),
+                (Said::Nothing, None) if asked_again => {
+                    bail!("the model {} gave no answer, twice. Ask again, or try another model", self.model)
+                }
+                (Said::Nothing, None) => {
+                    asked_again = true;
+                    let nudge = Message { note: "You gave no answer. Answer now.".into(), ..Message::default() };
+                    self.session.append(vec![Message::new(Role::Assistant, "…"), nudge])?;
+                }
+            }
+        }
+    }
+
+    /// Runs the calls of one reply, and stores each group's results as soon as it has them.
+    async fn round(&mut self, calls: &[ToolCall], tools: &Tools) -> Result<()> {
+        self.rounds += 1;
+        // The model wrote all of these calls before it read any of their results.
+        let caller = self.caller.clone();
+        let mut groups = calls::groups(calls, tools, &caller).into_iter().peekable();
+        while let Some(group) = groups.next() {
+            let outcomes = calls::run(group, &self.agent.gate, tools, &caller, self.observe).await?;
+            let mut results = Vec::new();
+            for (call, outcome) in group.iter().zip(outcomes) {
+                let mut result = calls::result(call, outcome);
+                self.repeats.count(self.rounds, call, &result.text).inspect(|warning| result.add_note(warning));
+                self.caller.mark = self.caller.mark.take().or_else(|| result.mark.clone());
+                results.push(result);
+            }
+            if let (None, Some(last), Some(advice)) = (groups.peek(), results.last_mut(), self.advice()) {
+                last.add_note(advice);
+            }
+            self.session.append(results)?;
+        }
+        Ok(())
+    }
+
+    fn forced_ending(&self) -> Option<Ending> {
+        if self.repeats.is_stuck() {
+            return Some(Ending::Repeating);
+        }
+        self.iterations.is_spent(self.rounds).then_some(Ending::OutOfIterations)
+    }
+
+    fn advice(&self) -> Option<&'static str> {
+        match self.forced_ending() {
+            Some(_) => {
+                Some("No more calls can run in this turn. Give the user a summary of what is done and what is left.")
+            }
+            None => self.iterations.warning(self.rounds),
+        }
+    }
+
+    /// The summary for a model that would not give one. It names tools only, since their results may
+    /// be untrusted.
+    fn own_summary(&mut self) -> Result<String> {
+        let this_turn = &self.session.messages[self.session.turn_start()..];
+        let mut names: Vec<&str> =
+            this_turn.iter().flat_map(|stored| &stored.message.calls).map(|call| &*call.name).collect();
+        names.sort_unstable();
+        let counts: Vec<String> =
+            names.chunk_by(PartialEq::eq).map(|same| format!("{} × {}", same.len(), same[0])).collect();
+        let text =
+            format!("I stopped before finishing, after these calls: {}. Say \"continue\" to go on.", counts.join(", "));
+        (self.observe)(Event::Text(&text));
+        self.session.append(vec![Message::new(Role::Assistant, &text)])?;
+        Ok(text)
+    }
+}

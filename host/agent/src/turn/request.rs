@@ -1,0 +1,180 @@
+//! One request to the model: made to fit, counted against the budget, and its reply stored.
+
+use std::sync::atomic::Ordering;
+
+use anyhow::Result;
+use parking_lot::Mutex;
+use toolkeep_core::model::{Error, Offer, Progress, Reply, Request, Usage};
+use toolkeep_core::{Message, Role, ToolCall};
+use toolkeep_gate::Tools;
+
+use super::Turn;
+use crate::context::{Compaction, size, view};
+use crate::{Event, calls, usage};
+
+const MAX_OVERFLOWS: u32 = 4;
+/// Left for messages even where the tools alone seem to fill the window.
+const LEAST_ROOM: usize = 1500;
+/// For a provider that counts nothing, and as the fewest tokens that text is likely to take.
+const BYTES_PER_TOKEN: usize = 4;
+/// No server's window is smaller, so a lower count is not a truncation.
+const SMALLEST_WINDOW: u64 = 1000;
+
+/// What came of a request. Its message has been stored.
+pub(super) enum Said {
+    Text(String),
+    Calls(Vec<ToolCall>),
+    Nothing,
+    Cancelled,
+}
+
+impl Turn<'_> {
+    pub(super) async fn ask(&mut self, tools: &Tools, may_call: bool) -> Result<Said> {
+        let offers: Vec<Offer> = tools.iter().map(|entry| entry.offer().clone()).collect();
+        let (cancel, streamed) = (self.caller.cancel.clone(), Mutex::new(String::new()));
+        let Some(done) = cancel.run_until_cancelled(self.complete(&offers, may_call, &streamed)).await else {
+            // The user has read this much, and may refer to it.
+            let text = streamed.into_inner();
+            if !text.is_empty() {
+                let cut = Message { note: "Stopped here by the user.".into(), ..Message::new(Role::Assistant, text) };
+                self.session.append(vec![cut])?;
+            }
+            return Ok(Said::Cancelled);
+        };
+        let (mut reply, sent) = done?;
+        self.heed(&reply, sent);
+        if !may_call {
+            (reply.message.calls, reply.message.echo) = (Vec::new(), None);
+        }
+        let calls = calls::tidy(&mut reply.message, &self.session.messages);
+        let said = match &reply.message.text {
+            _ if !calls.is_empty() => Said::Calls(calls),
+            text if text.trim().is_empty() => Said::Nothing,
+            text => Said::Text(text.clone()),
+        };
+        let keep = !matches!(said, Said::Nothing);
+        self.account(reply, sent, keep)?;
+        Ok(said)
+    }
+
+    /// The reply, and the size of the request that got it.
+    async fn complete(&mut self, tools: &[Offer], may_call: bool, streamed: &Mutex<String>) -> Result<(Reply, usize)> {
+        let (agent, observe) = (self.agent, self.observe);
+        let progress = |progress: Progress<'_>| match progress {
+            Progress::Text(text) => {
+                streamed.lock().push_str(text);
+                observe(Event::Text(text));
+            }
+            Progress::Restart(why) => {
+                streamed.lock().clear();
+                observe(Event::Restart(why));
+            }
+        };
+        let fixed = self.system.len() + tools.iter().map(|offer| offer.schema.get().len()).sum::<usize>();
+        let (mut overflows, mut refused_size) = (0, usize::MAX);
+        loop {
+            self.check_budget()?;
+            let messages = self.fitted(fixed, overflows > 0).await?;
+            let sent = fixed + total_size(&messages);
+            if sent >= refused_size {
+                return Err(Error::Overflow { window: None }.into());
+            }
+            let request = Request { model: &self.model, system: &self.system, messages: &messages, tools, may_call };
+            match agent.provider.complete(request, &progress).await {
+                Ok(reply) => return Ok((reply, sent)),
+                Err(Error::Overflow { window }) if overflows < MAX_OVERFLOWS => {
+                    (overflows, refused_size) = (overflows + 1, sent);
+                    self.window.overflowed(agent, &self.model, sent, window)?;
+                }
+                Err(Error::ImagesRefused) => self.withhold_images(&messages)?,
+                Err(error) => return Err(error.into()),
+            }
+        }
+    }
+
+    fn check_budget(&self) -> Result<()> {
+        usage::check_budget(&self.agent.store, &self.agent.zone, self.agent.config.state.daily_token_budget)
+    }
+
+    /// The messages to send beside `fixed` bytes of prompt and tools, compacted if they must be.
+    async fn fitted(&mut self, fixed: usize, overflowed: bool) -> Result<Vec<Message>> {
+        let messages = view(&self.session);
+        let size = total_size(&messages);
+        self.window.settle(self.agent, &self.model, fixed + size).await?;
+        let room = self.window.bytes().saturating_sub(fixed).max(LEAST_ROOM);
+        if size <= room && !overflowed {
+            return Ok(messages);
+        }
+        let compaction = Compaction::to_fit(room.min(size));
+        compaction.clip_read_results(&mut self.session)?;
+        if let Some(end) = compaction.fold_point(&self.session) {
+            (self.observe)(Event::Notice("the context is full, so older messages are being summarised"));
+            let summary = self.summarise(&compaction, end).await?;
+            self.session.fold(end, summary)?;
+        }
+        compaction.clip_unread_results(&mut self.session)?;
+        Ok(view(&self.session))
+    }
+
+    async fn summarise(&mut self, compaction: &Compaction, end: usize) -> Result<String> {
+        let messages = [compaction.summary_request(&self.session, end, self.window.bytes() * 3 / 4)];
+        let fast = Some(&self.agent.config.provider.models.fast).filter(|model| !model.is_empty());
+        let system = "You write summaries of conversations.";
+        let request =
+            Request { model: fast.unwrap_or(&self.model), system, messages: &messages, tools: &[], may_call: false };
+        let mut summary = String::new();
+        if let Ok(reply) = self.agent.provider.complete(request, &|_| ()).await {
+            let text = reply.message.text.trim();
+            summary = text[..text.floor_char_boundary(compaction.summary_bytes())].to_owned();
+            self.account(reply, total_size(&messages), false)?;
+            self.check_budget()?;
+        }
+        if summary.is_empty() {
+            summary = compaction.digest(&self.session, end);
+        }
+        // The messages that told of these are leaving.
+        let (facts, _) = self.facts_after(0, compaction.summary_bytes())?;
+        Ok(facts.map_or(summary.clone(), |facts| format!("{summary}\n{facts}")))
+    }
+
+    fn withhold_images(&mut self, sent: &[Message]) -> Result<()> {
+        (self.observe)(Event::Notice(&format!("the model {} takes no images, so it gets a note instead", self.model)));
+        let with_images = sent.iter().enumerate().filter(|(_, message)| !message.images.is_empty());
+        self.session.limit(&with_images.map(|(place, _)| (place, 0)).collect::<Vec<_>>())
+    }
+
+    /// Learns from the provider's count, and tells the owner what the reply shows to be wrong.
+    fn heed(&mut self, reply: &Reply, sent: usize) {
+        if reply.cut_off {
+            (self.observe)(Event::Notice("the model reached its limit on output, so its answer is cut off"));
+        }
+        let Some(counted) = reply.usage.map(|usage| usage.input_tokens) else { return };
+        self.window.counted(sent, counted);
+        let likely = (sent / BYTES_PER_TOKEN) as u64;
+        let is_truncated = counted >= SMALLEST_WINDOW && counted * 3 / 2 < likely;
+        if is_truncated && !self.agent.warned_of_truncation.swap(true, Ordering::Relaxed) {
+            (self.observe)(Event::Notice(&format!(
+                "the server seems to truncate requests: about {likely} tokens were sent, and it read {counted}. Raise \
+                 its context (Ollama: OLLAMA_CONTEXT_LENGTH or num_ctx; llama.cpp: --ctx-size), or set \
+                 agent.context_tokens to its size"
+            )));
+        }
+    }
+
+    /// Records what `reply` used and, with `keep`, stores its message in the same commit.
+    fn account(&mut self, reply: Reply, sent: usize, keep: bool) -> Result<()> {
+        let used = reply.usage.unwrap_or_else(|| Usage {
+            input_tokens: (sent / BYTES_PER_TOKEN) as u64,
+            output_tokens: (size(&reply.message) / BYTES_PER_TOKEN) as u64,
+            ..Usage::default()
+        });
+        self.usage += used;
+        let (zone, id) = (&self.agent.zone, self.session.id.clone());
+        let messages = Vec::from_iter(keep.then_some(reply.message));
+        self.session.append_with(messages, |db| usage::record(db, zone, &id, &reply.model, used))
+    }
+}
+
+fn total_size(messages: &[Message]) -> usize {
+    messages.iter().map(size).sum()
+}

@@ -1,0 +1,237 @@
+//! What ran, for whom, on whose approval, and what it touched.
+//!
+//! A call with an effect outside toolkeep is on disk before it runs. Everything else is batched, so
+//! that a small call does not pay for a commit.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use parking_lot::Mutex;
+use rusqlite::{Connection, params};
+use serde::{Deserialize, Serialize};
+use toolkeep_core::text::shorten;
+use toolkeep_core::{Caller, Redactor, Report, Status};
+use toolkeep_store::{Store, now_ms};
+
+const BATCH_DELAY: Duration = Duration::from_millis(200);
+const BATCH_SIZE: usize = 256;
+const MAX_ARGUMENT_CHARS: usize = 8000;
+const MAX_ERROR_CHARS: usize = 500;
+const MAX_NAME_CHARS: usize = 100;
+
+/// One call.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Record {
+    /// Its number, once it is stored.
+    pub id: Option<i64>,
+    /// When it began, in milliseconds since 1970.
+    pub started_at: i64,
+    /// How long it took.
+    pub micros: Option<i64>,
+    /// The tool that was asked for.
+    pub tool: String,
+    /// The arguments, redacted and shortened.
+    pub arguments: String,
+    /// What issued it.
+    pub origin: String,
+    /// For whom.
+    pub user: String,
+    /// In which session.
+    pub session: Option<String>,
+    /// The untrusted content that its caller had read.
+    pub mark: Option<String>,
+    /// How its approval went, if it needed one.
+    pub approval: Option<String>,
+    /// How it ended; `started` if it is running, or toolkeep was killed meanwhile.
+    pub status: String,
+    /// Why it gave no result.
+    pub error: Option<String>,
+    /// What it touched.
+    #[serde(flatten)]
+    pub touched: Touched,
+}
+
+/// What a call touched.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Touched {
+    /// The origins that it reached.
+    pub hosts: BTreeSet<String>,
+    /// The folders that it held.
+    pub folders: Vec<String>,
+    /// What it was refused.
+    pub denials: Vec<String>,
+}
+
+/// The last `limit` records, oldest first, of one tool or session if those are given.
+pub fn recent(store: &Store, limit: u32, tool: Option<&str>, session: Option<&str>) -> Result<Vec<Record>> {
+    let mut records: Vec<Record> = store.read(|db| {
+        let mut query = db.prepare(
+            "SELECT * FROM audit WHERE (?1 IS NULL OR tool = ?1) AND (?2 IS NULL OR session = ?2)
+             ORDER BY id DESC LIMIT ?3",
+        )?;
+        let rows = query.query_map(params![tool, session, limit], |row| {
+            let touched: Option<String> = row.get("touched")?;
+            Ok(Record {
+                id: row.get("id")?,
+                started_at: row.get("started_at")?,
+                micros: row.get("micros")?,
+                tool: row.get("tool")?,
+                arguments: row.get("arguments")?,
+                origin: row.get("origin")?,
+                user: row.get("user")?,
+                session: row.get("session")?,
+                mark: row.get("mark")?,
+                approval: row.get("approval")?,
+                status: row.get("status")?,
+                error: row.get("error")?,
+                touched: touched.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default(),
+            })
+        })?;
+        rows.collect()
+    })?;
+    records.sort_by_key(|record| (record.started_at, record.id));
+    Ok(records)
+}
+
+/// Writes `record`, over its earlier form if it has one, and returns its number.
+fn write(db: &Connection, record: &Record) -> rusqlite::Result<i64> {
+    let r = record;
+    let touched = (r.touched != Touched::default()).then(|| serde_json::json!(r.touched).to_string());
+    db.prepare_cached(
+        "REPLACE INTO audit (id, started_at, micros, tool, origin, user, session, mark, approval, status, error,
+             touched, arguments) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    )?
+    .insert(params![
+        r.id,
+        r.started_at,
+        r.micros,
+        r.tool,
+        r.origin,
+        r.user,
+        r.session,
+        r.mark,
+        r.approval,
+        r.status,
+        r.error,
+        touched,
+        r.arguments
+    ])
+}
+
+pub(crate) struct Log {
+    store: Store,
+    batch: Mutex<Vec<Record>>,
+}
+
+impl Log {
+    pub(crate) fn new(store: Store) -> Arc<Self> {
+        Arc::new(Self { store, batch: Mutex::default() })
+    }
+
+    pub(crate) fn begin(self: &Arc<Self>, tool: &str, args: &str, caller: &Caller, redactor: Arc<Redactor>) -> Pending {
+        let record = Record {
+            started_at: now_ms(),
+            tool: shorten(&redactor.redact(tool), MAX_NAME_CHARS).into_owned(),
+            origin: caller.origin.to_string(),
+            user: caller.user.to_string(),
+            session: caller.session.as_deref().map(str::to_owned),
+            mark: caller.mark.as_ref().map(ToString::to_string),
+            status: Status::Cancelled.as_str().into(),
+            ..Record::default()
+        };
+        let mut pending =
+            Pending { log: self.clone(), record, report: Arc::default(), redactor, started: Instant::now() };
+        pending.set_arguments(args);
+        pending
+    }
+
+    /// A batch that cannot be written is kept for the next try.
+    pub(crate) fn flush(&self) -> Result<()> {
+        let mut batch = self.batch.lock();
+        if !batch.is_empty() {
+            self.store.write(|db| batch.iter().try_for_each(|record| write(db, record).map(drop)))?;
+            batch.clear();
+        }
+        Ok(())
+    }
+
+    fn add(self: &Arc<Self>, record: Record) {
+        let mut batch = self.batch.lock();
+        batch.push(record);
+        let size = batch.len();
+        drop(batch);
+        if size.is_multiple_of(BATCH_SIZE) {
+            self.flush_or_warn();
+        } else if size == 1
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            let log = self.clone();
+            runtime.spawn(async move {
+                tokio::time::sleep(BATCH_DELAY).await;
+                log.flush_or_warn();
+            });
+        }
+    }
+
+    fn flush_or_warn(&self) {
+        if let Err(error) = self.flush() {
+            tracing::warn!("the audit log is behind: {error:#}");
+        }
+    }
+}
+
+/// The record of a running call. It is logged when dropped, so also if the call is abandoned.
+pub(crate) struct Pending {
+    log: Arc<Log>,
+    record: Record,
+    report: Arc<Mutex<Report>>,
+    redactor: Arc<Redactor>,
+    started: Instant,
+}
+
+impl Pending {
+    pub(crate) fn report(&self) -> Arc<Mutex<Report>> {
+        self.report.clone()
+    }
+
+    pub(crate) fn set_arguments(&mut self, args: &str) {
+        self.record.arguments = shorten(&self.redactor.redact(args), MAX_ARGUMENT_CHARS).into_owned();
+    }
+
+    pub(crate) fn set_approval(&mut self, word: &str) {
+        self.record.approval = Some(word.to_owned());
+    }
+
+    /// Puts the record on disk before the call runs.
+    pub(crate) async fn write_ahead(&mut self) -> Result<()> {
+        let (store, record) = (self.log.store.clone(), Record { status: "started".into(), ..self.record.clone() });
+        let written = tokio::task::spawn_blocking(move || store.write_synced(|db| write(db, &record)));
+        self.record.id = Some(written.await??);
+        Ok(())
+    }
+
+    /// Ends the record, and returns the call's report. `text` has been redacted.
+    pub(crate) fn finish(mut self, status: Status, text: &str) -> Report {
+        self.record.status = status.as_str().into();
+        self.record.error = (status != Status::Ok).then(|| shorten(text, MAX_ERROR_CHARS).into_owned());
+        self.redacted_report()
+    }
+
+    fn redacted_report(&self) -> Report {
+        let mut report = self.report.lock().clone();
+        report.denials.iter_mut().for_each(|denial| *denial = self.redactor.redact(&*denial).into_owned());
+        report
+    }
+}
+
+impl Drop for Pending {
+    fn drop(&mut self) {
+        let Report { hosts, folders, denials, .. } = self.redacted_report();
+        self.record.touched = Touched { hosts, folders, denials };
+        self.record.micros = Some(self.started.elapsed().as_micros() as i64);
+        self.log.add(std::mem::take(&mut self.record));
+    }
+}

@@ -1,0 +1,132 @@
+//! The one path that every tool call takes, whoever makes it:
+//!
+//! validate the arguments → work out the effects → allow, ask or refuse → run under a deadline →
+//! redact secrets → write the audit record.
+
+mod approval;
+mod arguments;
+pub mod audit;
+mod coerce;
+mod toolbox;
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use futures::FutureExt;
+use serde_json::Value;
+use toolkeep_config::{Approvals, Secrets};
+use toolkeep_core::{Caller, Context, Dispatch, Effects, Outcome, Redactor, Status, deadline};
+use toolkeep_store::Store;
+
+pub use crate::arguments::{MAX_ARGUMENT_BYTES, check_schema};
+use crate::audit::{Log, Pending};
+pub use crate::toolbox::{Entry, Toolbox, Tools};
+
+/// Runs calls. A call that fails is an [`Outcome`] like any other, never an error.
+pub struct Gate {
+    toolbox: Toolbox,
+    approvals: Approvals,
+    secrets: Arc<Secrets>,
+    log: Arc<Log>,
+}
+
+/// Why a call gave no result.
+struct Stop(Status, String);
+
+impl Gate {
+    /// A gate to the tools in `toolbox`.
+    pub fn new(toolbox: Toolbox, approvals: Approvals, secrets: Arc<Secrets>, store: Store) -> Arc<Self> {
+        Arc::new(Self { toolbox, approvals, secrets, log: Log::new(store) })
+    }
+
+    /// The tools that can be called now.
+    pub async fn tools(&self) -> Result<Arc<Tools>> {
+        self.toolbox.current().await
+    }
+
+    /// Finds every secret that toolkeep knows.
+    pub fn redactor(&self) -> Result<Arc<Redactor>> {
+        self.secrets.redactor()
+    }
+
+    /// Writes the audit records that are still batched.
+    pub fn flush(&self) -> Result<()> {
+        self.log.flush()
+    }
+
+    /// Calls the tool `name` among `tools`.
+    pub async fn call(self: &Arc<Self>, tools: &Tools, name: &str, args: &str, caller: &Caller) -> Outcome {
+        let redactor = match self.redactor() {
+            Ok(redactor) => redactor,
+            Err(error) => return unrecorded(&error),
+        };
+        let mut record = self.log.begin(name, args, caller, redactor.clone());
+        let (status, text) = match self.steps(tools, name, args, caller, &mut record).await {
+            Ok(text) => (Status::Ok, text),
+            Err(Stop(status, text)) => (status, text),
+        };
+        let text = redactor.redact(text).into_owned();
+        let report = record.finish(status, &text);
+        Outcome { status, text, report }
+    }
+
+    async fn steps(
+        self: &Arc<Self>,
+        tools: &Tools,
+        name: &str,
+        args: &str,
+        caller: &Caller,
+        record: &mut Pending,
+    ) -> Result<String, Stop> {
+        let invalid = |error: anyhow::Error| Stop(Status::Invalid, format!("{error:#}"));
+        let entry = tools.find(name).map_err(invalid)?;
+        let (args, effects) = entry.prepare(args, caller).map_err(invalid)?;
+        let args = Value::to_string(&args);
+        record.set_arguments(&args);
+
+        let caller = Caller { pauses: caller.pauses.inner(), ..caller.clone() };
+        let context = Context { caller, gate: self.clone(), report: record.report() };
+        let admitted = async {
+            if let Some(needed) = &effects.approval {
+                let (word, verdict) = approval::seek(&self.approvals, name, needed, &context.caller).await;
+                record.set_approval(word);
+                verdict.map_err(|why| Stop(Status::Denied, why))?;
+            }
+            if effects.outside {
+                let unrecorded = |error| format!("not run, since it could not be recorded first: {error:#}");
+                record.write_ahead().await.map_err(|error| Stop(Status::Failed, unrecorded(error)))?;
+            }
+            run(entry, &args, &effects, &context).await
+        };
+        let cancelled = || Err(Stop(Status::Cancelled, "Stopped by the user before it finished.".into()));
+        context.caller.cancel.run_until_cancelled(admitted).await.unwrap_or_else(cancelled)
+    }
+}
+
+async fn run(entry: &Entry, args: &str, effects: &Effects, context: &Context) -> Result<String, Stop> {
+    let name = entry.tool().name();
+    let call = AssertUnwindSafe(entry.tool().call_with(args, context)).catch_unwind();
+    let failure = match deadline::within(effects.timeout, || context.caller.pauses.total(), call).await {
+        Some(Ok(Ok(text))) => return Ok(text),
+        Some(Ok(Err(error))) => format!("{error:#}"),
+        Some(Err(_panic)) => format!("{name} crashed; this is a fault in toolkeep"),
+        None => format!("{name} did not finish within {} s and was stopped", effects.timeout.as_secs()),
+    };
+    Err(Stop(Status::Failed, failure))
+}
+
+fn unrecorded(error: &anyhow::Error) -> Outcome {
+    Outcome { status: Status::Failed, text: format!("{error:#}"), report: Default::default() }
+}
+
+#[async_trait]
+impl Dispatch for Gate {
+    async fn dispatch(self: Arc<Self>, name: &str, args: &str, caller: &Caller) -> Outcome {
+        match self.tools().await {
+            Ok(tools) => self.call(&tools, name, args, caller).await,
+            Err(error) => unrecorded(&error),
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! The tools on offer, in registration order.
+
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Result, anyhow};
+use parking_lot::Mutex;
+use serde_json::Value;
+use serde_json::value::to_raw_value;
+use toolkeep_core::model::Offer;
+use toolkeep_core::names::nearest;
+use toolkeep_core::text::one_line;
+use toolkeep_core::{Caller, Effects, Tool, ToolSource, parameters_of};
+
+use crate::arguments::Checker;
+
+/// The built-ins, and after them whatever the source of plugins holds at the moment.
+pub struct Toolbox {
+    builtins: Tools,
+    source: Arc<dyn ToolSource>,
+    current: Mutex<Option<Current>>,
+}
+
+struct Current {
+    from: Arc<[Arc<dyn Tool>]>,
+    tools: Arc<Tools>,
+}
+
+/// A list of tools that does not change.
+#[derive(Clone, Default)]
+pub struct Tools(Vec<Arc<Entry>>);
+
+/// A tool, with what is derived from its schema when first needed.
+pub struct Entry {
+    tool: Arc<dyn Tool>,
+    offer: OnceLock<Offer>,
+    checker: OnceLock<Result<Checker, String>>,
+}
+
+impl Toolbox {
+    /// Registers `builtins` in the order given.
+    pub fn new(builtins: Vec<Arc<dyn Tool>>, source: Arc<dyn ToolSource>) -> Self {
+        Self { builtins: Tools::default().with(builtins), source, current: Mutex::default() }
+    }
+
+    pub(crate) async fn current(&self) -> Result<Arc<Tools>> {
+        let from = self.source.tools().await?;
+        let mut current = self.current.lock();
+        current.take_if(|current| !Arc::ptr_eq(&current.from, &from));
+        let rebuild = || Current { tools: Arc::new(self.builtins.with(from.iter().cloned())), from };
+        Ok(current.get_or_insert_with(rebuild).tools.clone())
+    }
+}
+
+impl Tools {
+    /// These tools, and then `more`. The first of a name wins, so that nothing shadows a built-in.
+    pub fn with(&self, more: impl IntoIterator<Item = Arc<dyn Tool>>) -> Self {
+        let mut all = self.0.clone();
+        let new = more.into_iter().filter(|tool| self.get(tool.name()).is_none());
+        all.extend(new.map(|tool| Arc::new(Entry { tool, offer: OnceLock::new(), checker: OnceLock::new() })));
+        Self(all)
+    }
+
+    /// Each tool in order.
+    pub fn iter(&self) -> impl Iterator<Item = &Entry> {
+        self.0.iter().map(|entry| &**entry)
+    }
+
+    /// Whether this call must wait for the calls before it, and those after it for this one.
+    pub fn runs_alone(&self, name: &str, args: &str, caller: &Caller) -> bool {
+        let prepared = self.get(name).and_then(|entry| entry.prepare(args, caller).ok());
+        prepared.is_some_and(|(_, effects)| effects.ordered || effects.approval.is_some())
+    }
+
+    fn get(&self, name: &str) -> Option<&Entry> {
+        self.iter().find(|entry| entry.tool.name() == name)
+    }
+
+    pub(crate) fn find(&self, name: &str) -> Result<&Entry> {
+        self.get(name).ok_or_else(|| {
+            let names = self.iter().map(|entry| entry.tool.name());
+            let hint = match nearest(name, names) {
+                Some(near) => format!("Did you mean {near}?"),
+                None => "`toolkeep tool list` shows them all.".into(),
+            };
+            anyhow!("There is no tool named \"{}\". {hint}", one_line(name, 80))
+        })
+    }
+}
+
+impl Entry {
+    pub(crate) fn tool(&self) -> &dyn Tool {
+        &*self.tool
+    }
+
+    /// Its name and description on one line.
+    pub fn headline(&self) -> String {
+        format!("{:<15} {}", self.tool.name(), one_line(self.tool.description(), 100))
+    }
+
+    /// The tool as a request offers it.
+    pub fn offer(&self) -> &Offer {
+        self.offer.get_or_init(|| Offer {
+            name: self.tool.name().to_owned(),
+            schema: to_raw_value(&self.tool.schema()).expect("a Value is always JSON").into(),
+        })
+    }
+
+    /// The arguments as they will run, and what they will do.
+    pub(crate) fn prepare(&self, args: &str, caller: &Caller) -> Result<(Value, Effects)> {
+        let name = self.tool.name();
+        let build = || Checker::new(parameters_of(&self.tool.schema())).map_err(|error| error.to_string());
+        let checker = self.checker.get_or_init(build).as_ref().map_err(|why| anyhow!("{name} cannot run: {why}"))?;
+        let invalid = |error| anyhow!("Invalid arguments for {name}: {error:#}");
+        let args = checker.check(args).map_err(invalid)?;
+        let effects = self.tool.effects(&args, caller).map_err(invalid)?;
+        Ok((args, effects))
+    }
+}

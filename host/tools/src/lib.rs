@@ -1,0 +1,14 @@
+//! The built-in tools: a thin file each.
+
+mod remember_fact;
+mod system_info;
+
+use std::sync::Arc;
+
+use toolkeep_core::{Builtin, Tool};
+use toolkeep_store::Store;
+
+/// The built-ins in registration order.
+pub fn builtins(store: &Store) -> Vec<Arc<dyn Tool>> {
+    vec![system_info::SystemInfo.into_tool(), remember_fact::RememberFact(store.clone()).into_tool()]
+}
