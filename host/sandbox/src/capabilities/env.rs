@@ -1,0 +1,9 @@
+//! Environment variables: only those that were granted, never the host's own.
+
+use wasmtime_wasi::WasiCtxBuilder;
+
+use crate::instance::Call;
+
+pub(super) fn prepare(wasi: &mut WasiCtxBuilder, call: &Call) {
+    wasi.envs(&call.grants.env);
+}

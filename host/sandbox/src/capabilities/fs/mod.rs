@@ -1,0 +1,173 @@
+//! Folders. Wasmtime keeps paths inside them; this adds what it lacks: a quota on writing, no
+//! special files, no new links, and word of each refusal.
+
+mod metered;
+
+use std::collections::HashMap;
+
+use wasmtime::StoreContextMut;
+use wasmtime::component::{Linker, Resource};
+use wasmtime_wasi::filesystem::{Descriptor, WasiFilesystemView};
+use wasmtime_wasi::p2::bindings::filesystem::preopens::Host as _;
+use wasmtime_wasi::p2::bindings::filesystem::types::{
+    DescriptorFlags, DescriptorType, ErrorCode, HostDescriptor, OpenFlags, PathFlags,
+};
+use wasmtime_wasi::p2::{DynOutputStream, FsError, FsResult};
+use wasmtime_wasi::{FsPerms, WasiCtxBuilder};
+
+use self::metered::Metered;
+use super::WASI_VERSION;
+use crate::instance::{Call, State};
+use crate::{Denial, Error, Limit};
+
+/// What a new file or folder costs the quota, so that empty ones cannot fill a disk.
+const ENTRY_BYTES: u64 = 4096;
+
+type Handle = Resource<Descriptor>;
+
+/// Which granted folder each open descriptor lies in.
+#[derive(Default)]
+pub(crate) struct Folders(HashMap<u32, usize>);
+
+pub(super) fn prepare(wasi: &mut WasiCtxBuilder, call: &Call) -> Result<(), Error> {
+    for folder in &call.grants.folders {
+        let access = if folder.writable { FsPerms::ReadWrite } else { FsPerms::ReadOnly };
+        let opened = wasi.preopened_dir(&folder.path, folder.path.to_string_lossy(), access);
+        opened.map_err(|error| Error::Setup(format!("cannot open the folder {}: {error}", folder.path.display())))?;
+    }
+    Ok(())
+}
+
+/// Puts the methods below in place of Wasmtime's own.
+pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
+    let mut preopens = linker.instance(&format!("wasi:filesystem/preopens@{WASI_VERSION}"))?;
+    preopens.func_wrap("get-directories", |mut store: StoreContextMut<'_, State>, ()| {
+        let state = store.data_mut();
+        let folders = state.filesystem().get_directories()?;
+        state.folders.0.extend(folders.iter().enumerate().map(|(index, (handle, _))| (handle.rep(), index)));
+        Ok((folders,))
+    })?;
+
+    let mut types = linker.instance(&format!("wasi:filesystem/types@{WASI_VERSION}"))?;
+    macro_rules! replace {
+        ($name:literal => $method:ident($($arg:ident),*)) => {
+            types.func_wrap_async(concat!("[method]descriptor.", $name), |mut store, ($($arg,)*)| {
+                Box::new(async move {
+                    // An error code goes to the guest; anything else is a trap.
+                    match store.data_mut().$method($($arg),*).await {
+                        Ok(value) => Ok((Ok(value),)),
+                        Err(error) => Ok((Err(error.downcast()?),)),
+                    }
+                })
+            })?
+        };
+    }
+    replace!("open-at" => open_at(dir, path_flags, path, open_flags, flags));
+    replace!("create-directory-at" => create_directory_at(dir, path));
+    replace!("link-at" => link_at(dir, path_flags, path, new_dir, new_path));
+    replace!("symlink-at" => symlink_at(dir, target, path));
+    replace!("set-size" => set_size(file, size));
+    replace!("write" => write(file, bytes, offset));
+    replace!("write-via-stream" => write_via_stream(file, offset));
+    replace!("append-via-stream" => append_via_stream(file));
+    Ok(())
+}
+
+impl State {
+    async fn open_at(
+        &mut self,
+        dir: Handle,
+        path_flags: PathFlags,
+        path: String,
+        open_flags: OpenFlags,
+        flags: DescriptorFlags,
+    ) -> FsResult<Handle> {
+        let place = dir.rep();
+        let found = self.filesystem().stat_at(Resource::new_borrow(place), path_flags, path.clone()).await;
+        match found.map(|stat| stat.type_) {
+            Ok(DescriptorType::RegularFile | DescriptorType::Directory | DescriptorType::SymbolicLink) => {}
+            // Opening a FIFO would block a thread for good, and a device is not a file.
+            Ok(_) => return Err(ErrorCode::Unsupported.into()),
+            Err(_) if open_flags.contains(OpenFlags::CREATE) => self.charge(ENTRY_BYTES)?,
+            Err(_) => {}
+        }
+        let writes =
+            flags.contains(DescriptorFlags::WRITE) || open_flags.intersects(OpenFlags::CREATE | OpenFlags::TRUNCATE);
+        let opened = self.filesystem().open_at(dir, path_flags, path, open_flags, flags).await;
+        let opened = opened.inspect_err(|error| self.report(place, writes, error))?;
+        if let Some(&folder) = self.folders.0.get(&place) {
+            self.folders.0.insert(opened.rep(), folder);
+        }
+        Ok(opened)
+    }
+
+    async fn create_directory_at(&mut self, dir: Handle, path: String) -> FsResult<()> {
+        self.charge(ENTRY_BYTES)?;
+        let place = dir.rep();
+        self.filesystem().create_directory_at(dir, path).await.inspect_err(|error| self.report(place, true, error))
+    }
+
+    async fn link_at(
+        &mut self,
+        dir: Handle,
+        flags: PathFlags,
+        path: String,
+        new_dir: Handle,
+        new_path: String,
+    ) -> FsResult<()> {
+        self.charge(ENTRY_BYTES)?;
+        self.filesystem().link_at(dir, flags, path, new_dir, new_path).await
+    }
+
+    /// A plugin could not follow a link out of its folder, but the owner's other programs would.
+    async fn symlink_at(&mut self, _: Handle, _: String, _: String) -> FsResult<()> {
+        Err(ErrorCode::NotPermitted.into())
+    }
+
+    async fn set_size(&mut self, file: Handle, size: u64) -> FsResult<()> {
+        self.charge_growth(&file, size)?;
+        self.filesystem().set_size(file, size).await
+    }
+
+    async fn write(&mut self, file: Handle, bytes: Vec<u8>, offset: u64) -> FsResult<u64> {
+        self.charge_growth(&file, offset)?;
+        self.charge(bytes.len() as u64)?;
+        self.filesystem().write(file, bytes, offset).await
+    }
+
+    async fn write_via_stream(&mut self, file: Handle, offset: u64) -> FsResult<Resource<DynOutputStream>> {
+        self.charge_growth(&file, offset)?;
+        let stream = self.filesystem().write_via_stream(file, offset)?;
+        self.meter(stream)
+    }
+
+    async fn append_via_stream(&mut self, file: Handle) -> FsResult<Resource<DynOutputStream>> {
+        let stream = self.filesystem().append_via_stream(file)?;
+        self.meter(stream)
+    }
+
+    fn meter(&mut self, stream: Resource<DynOutputStream>) -> FsResult<Resource<DynOutputStream>> {
+        let metered: DynOutputStream = Box::new(Metered { inner: self.table.delete(stream)?, call: self.call.clone() });
+        Ok(self.table.push(metered)?)
+    }
+
+    fn charge(&self, bytes: u64) -> FsResult<()> {
+        self.call.spend(Limit::WriteMb, bytes).map_err(FsError::trap)
+    }
+
+    /// Charges for the hole between the file's end and `size`.
+    fn charge_growth(&self, file: &Handle, size: u64) -> FsResult<()> {
+        match self.table.get(file)? {
+            Descriptor::File(file) => self.charge(size.saturating_sub(file.file.metadata()?.len())),
+            Descriptor::Dir(_) => Ok(()),
+        }
+    }
+
+    fn report(&self, place: u32, writes: bool, error: &FsError) {
+        if let (Some(ErrorCode::NotPermitted), Some(&index)) = (error.downcast_ref(), self.folders.0.get(&place)) {
+            let folder = &self.call.grants.folders[index];
+            let denial = if writes && !folder.writable { Denial::Write } else { Denial::Escape };
+            self.call.host.denied(denial(folder.path.clone()));
+        }
+    }
+}

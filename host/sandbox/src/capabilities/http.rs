@@ -1,0 +1,139 @@
+//! `wasi:http`, over the client that checks every hop and adds the secrets.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::{Bytes, BytesMut};
+use futures::{StreamExt, stream};
+use http_body::Frame;
+use http_body_util::{BodyExt, StreamBody};
+use tokio::time::timeout;
+use toolkeep_core::Redactor;
+use toolkeep_net::{Credential, Error as NetError, HostPattern, Net, Policy, Reach, Request};
+use wasmtime::component::ResourceTable;
+use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpCtx, WasiHttpCtxView, WasiHttpHooks};
+
+use crate::instance::Call;
+use crate::{Denial, Limit};
+
+/// With the limit on handles, these bound what a plugin can make the host hold.
+const MAX_HEADER_BYTES: usize = 64 << 10;
+const BODY_CHUNK_BYTES: usize = 64 << 10;
+
+type Background = Box<dyn Future<Output = Result<(), Error>> + Send>;
+
+pub(crate) struct Http {
+    context: WasiHttpCtx,
+    sender: Sender,
+}
+
+#[derive(Clone)]
+struct Sender {
+    call: Arc<Call>,
+    net: Arc<Net>,
+}
+
+impl Http {
+    pub(crate) fn new(call: Arc<Call>, net: Arc<Net>) -> Self {
+        let mut context = WasiHttpCtx::new();
+        context.set_field_size_limit(MAX_HEADER_BYTES);
+        Self { context, sender: Sender { call, net } }
+    }
+
+    pub(crate) fn view<'a>(&'a mut self, table: &'a mut ResourceTable) -> WasiHttpCtxView<'a> {
+        WasiHttpCtxView { hooks: &mut self.sender, table, ctx: &mut self.context }
+    }
+}
+
+impl WasiHttpHooks for Sender {
+    fn send_request(
+        &mut self,
+        request: http::Request<WasiBody>,
+        options: Option<RequestOptions>,
+        _: Background,
+    ) -> Box<dyn Future<Output = Result<(http::Response<WasiBody>, Background), Error>> + Send> {
+        let sender = self.clone();
+        Box::new(async move {
+            let response = sender.send(request, options.unwrap_or_default()).await?;
+            Ok((response, Box::new(async { Ok(()) }) as Background))
+        })
+    }
+
+    fn p2_outgoing_body_chunk_size(&mut self) -> usize {
+        BODY_CHUNK_BYTES
+    }
+}
+
+impl Sender {
+    async fn send(
+        self,
+        request: http::Request<WasiBody>,
+        options: RequestOptions,
+    ) -> Result<http::Response<WasiBody>, Error> {
+        let (head, body) = request.into_parts();
+        let url = head.uri.to_string().parse().map_err(|_| Error::HttpRequestUriInvalid)?;
+        let request = Request { method: head.method, url, headers: head.headers, body: self.collect(body).await? };
+
+        let patience =
+            options.first_byte_timeout.map(|wait| wait.saturating_add(options.connect_timeout.unwrap_or_default()));
+        let sent = timeout(patience.unwrap_or(Duration::MAX), self.net.send(request, &*self.call)).await;
+        let response = sent.map_err(|_| Error::ConnectionReadTimeout)?.map_err(|error| self.refusal(error))?;
+
+        let patience = options.between_bytes_timeout.unwrap_or(Duration::MAX);
+        let frames = stream::try_unfold((self, response.body), move |(sender, mut body)| async move {
+            let chunk = timeout(patience, body.next()).await.map_err(|_| Error::ConnectionReadTimeout)?;
+            let Some(chunk) = chunk.transpose().map_err(|error| sender.refusal(error))? else { return Ok(None) };
+            sender.transfer(&chunk)?;
+            Ok(Some((Frame::data(chunk), (sender, body))))
+        });
+        let mut answer = http::Response::new(StreamBody::new(frames).boxed_unsync());
+        (*answer.status_mut(), *answer.headers_mut()) = (response.status, response.headers);
+        Ok(answer)
+    }
+
+    async fn collect(&self, body: WasiBody) -> Result<Bytes, Error> {
+        let (mut chunks, mut whole) = (body.into_data_stream(), BytesMut::new());
+        while let Some(chunk) = chunks.next().await.transpose()? {
+            self.transfer(&chunk)?;
+            whole.extend_from_slice(&chunk);
+        }
+        Ok(whole.freeze())
+    }
+
+    fn transfer(&self, chunk: &[u8]) -> Result<(), Error> {
+        self.call
+            .spend(Limit::TransferMb, chunk.len() as u64)
+            .map_err(|error| Error::InternalError(Some(error.to_string())))
+    }
+
+    fn refusal(&self, error: NetError) -> Error {
+        let (denial, code) = match error {
+            NetError::Refused(origin) => (Denial::Host(origin.in_full()), Error::HttpRequestDenied),
+            NetError::Private(origin) => (Denial::PrivateAddress(origin.in_full()), Error::DestinationIpProhibited),
+            NetError::Failed(why) => return Error::InternalError(Some(why)),
+        };
+        self.call.host.denied(denial);
+        code
+    }
+}
+
+impl Policy for Call {
+    fn admit(&self, origin: &HostPattern) -> Result<Reach, NetError> {
+        self.spend(Limit::Requests, 1).map_err(|error| NetError::Failed(error.to_string()))?;
+        let covering = self.grants.hosts.iter().filter(|(pattern, _)| pattern.covers(origin));
+        let widest = covering.map(|(_, reach)| *reach).max_by_key(|reach| *reach == Reach::Private);
+        widest.ok_or_else(|| NetError::Refused(origin.clone()))
+    }
+
+    fn reached(&self, origin: &HostPattern) {
+        self.host.reached(&origin.in_full());
+    }
+
+    fn credentials(&self) -> &[Credential] {
+        &self.grants.credentials
+    }
+
+    fn redactor(&self) -> Arc<Redactor> {
+        self.grants.redactor.clone()
+    }
+}

@@ -1,0 +1,10 @@
+//! Values that the owner set for the skill.
+
+use super::wit::toolkeep::plugin::settings;
+use crate::instance::State;
+
+impl settings::Host for State {
+    fn get(&mut self, key: String) -> Option<String> {
+        self.call.grants.settings.get(&key).cloned()
+    }
+}

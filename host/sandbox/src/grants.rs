@@ -1,0 +1,139 @@
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use toolkeep_core::Redactor;
+use toolkeep_net::{Credential, HostPattern, Placement, Reach};
+
+use crate::{Limit, Store};
+
+/// What a call may touch. The default is nothing, under the default limits. Clones are cheap.
+#[derive(Clone, Default)]
+pub struct Grants(pub(crate) Arc<Granted>);
+
+#[derive(Clone, Default)]
+pub(crate) struct Granted {
+    pub(crate) hosts: Vec<(HostPattern, Reach)>,
+    pub(crate) credentials: Vec<Credential>,
+    pub(crate) redactor: Arc<Redactor>,
+    pub(crate) folders: Vec<Folder>,
+    pub(crate) env: Vec<(String, String)>,
+    pub(crate) settings: BTreeMap<String, String>,
+    pub(crate) store: Option<Arc<dyn Store>>,
+    pub(crate) tools: Vec<String>,
+    limits: BTreeMap<Limit, u32>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Folder {
+    pub(crate) path: PathBuf,
+    pub(crate) writable: bool,
+}
+
+/// Where in a request a secret goes.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum SecretPlace<'a> {
+    /// In the header of this name.
+    Header(&'a str),
+    /// In the query parameter of this name.
+    Query(&'a str),
+    /// As the password of basic authentication, for this user.
+    Basic(&'a str),
+}
+
+impl Grants {
+    fn edit(&mut self) -> &mut Granted {
+        Arc::make_mut(&mut self.0)
+    }
+
+    /// Allows HTTP requests to `[scheme://]host[:port]` (HTTPS on 443 unless it says otherwise),
+    /// `*.example.com` or `*`. It covers a private address only if it names one, such as `localhost`.
+    pub fn allow_host(&mut self, pattern: &str) -> Result<&mut Self> {
+        let pattern: HostPattern = pattern.parse()?;
+        let reach = if pattern.is_local() { Reach::Private } else { Reach::Public };
+        self.edit().hosts.push((pattern, reach));
+        Ok(self)
+    }
+
+    /// Allows HTTP requests to one host, even if its name resolves to a private address.
+    pub fn allow_private_host(&mut self, host: &str) -> Result<&mut Self> {
+        let pattern: HostPattern = host.parse()?;
+        ensure!(pattern.is_exact(), "the wildcard {pattern} cannot cover private addresses; name one host");
+        self.edit().hosts.push((pattern, Reach::Private));
+        Ok(self)
+    }
+
+    /// Adds `format`, with `secret` for its `{}`, to each request to `host`, and redacts the secret
+    /// from every response. The plugin never sees it. The host must be allowed too.
+    pub fn add_secret(&mut self, host: &str, place: SecretPlace<'_>, format: &str, secret: &str) -> Result<&mut Self> {
+        let placement = match place {
+            SecretPlace::Header(name) => Placement::Header(name.into()),
+            SecretPlace::Query(name) => Placement::Query(name.into()),
+            SecretPlace::Basic(user) => Placement::Basic(user.into()),
+        };
+        let mut credentials = self.0.credentials.clone();
+        credentials.push(Credential::new(host.parse()?, &placement, format, secret)?);
+        self.edit().redactor = Arc::new(Redactor::new(credentials.iter().flat_map(Credential::spellings))?);
+        self.edit().credentials = credentials;
+        Ok(self)
+    }
+
+    /// Allows reading a folder, which the plugin sees at the same path.
+    pub fn allow_read(&mut self, folder: impl Into<PathBuf>) -> &mut Self {
+        self.edit().folders.push(Folder { path: folder.into(), writable: false });
+        self
+    }
+
+    /// Allows reading and writing a folder, which the plugin sees at the same path.
+    pub fn allow_write(&mut self, folder: impl Into<PathBuf>) -> &mut Self {
+        self.edit().folders.push(Folder { path: folder.into(), writable: true });
+        self
+    }
+
+    /// Allows calling a tool through [`Host::call_tool`](crate::Host::call_tool).
+    pub fn allow_tool(&mut self, name: &str) -> &mut Self {
+        self.edit().tools.push(name.into());
+        self
+    }
+
+    /// Gives the plugin an environment variable.
+    pub fn set_env(&mut self, name: &str, value: &str) -> &mut Self {
+        self.edit().env.push((name.into(), value.into()));
+        self
+    }
+
+    /// Gives the plugin a setting.
+    pub fn set_setting(&mut self, key: &str, value: &str) -> &mut Self {
+        self.edit().settings.insert(key.into(), value.into());
+        self
+    }
+
+    /// Gives the plugin storage that outlives a call.
+    pub fn set_store(&mut self, store: Arc<dyn Store>) -> &mut Self {
+        self.edit().store = Some(store);
+        self
+    }
+
+    /// Sets a limit, to no more than its [`max_value`](Limit::max_value).
+    pub fn set_limit(&mut self, limit: Limit, value: u32) -> &mut Self {
+        self.edit().limits.insert(limit, value.min(limit.max_value()));
+        self
+    }
+
+    pub(crate) fn limits_only(&self) -> Self {
+        Self(Arc::new(Granted { limits: self.0.limits.clone(), ..Granted::default() }))
+    }
+}
+
+impl Granted {
+    pub(crate) fn limit(&self, limit: Limit) -> u32 {
+        self.limits.get(&limit).copied().unwrap_or_else(|| limit.default_value())
+    }
+
+    /// The limit in bytes, seconds or a count.
+    pub(crate) fn amount(&self, limit: Limit) -> u64 {
+        limit.amount(self.limit(limit))
+    }
+}

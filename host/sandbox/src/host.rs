@@ -1,0 +1,91 @@
+//! What the embedding program provides to a call, and hears of it.
+
+use std::path::PathBuf;
+use std::pin::Pin;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::Limit;
+
+/// Why the host did not do what a plugin asked. The plugin reads the message.
+#[derive(Clone, Debug)]
+pub enum HostError {
+    /// It was not granted, or the owner refused.
+    Denied(String),
+    /// A quota or limit was reached.
+    Limit(String),
+    /// Anything else.
+    Failed(String),
+}
+
+/// Something that a plugin tried and was refused.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Denial {
+    /// A request to this origin, written `scheme://host:port`, which is not granted.
+    Host(String),
+    /// A request to this origin, which is granted but has a private address.
+    PrivateAddress(String),
+    /// A change in this folder, which may only be read.
+    Write(PathBuf),
+    /// A path or link that leaves this folder.
+    Escape(PathBuf),
+    /// The store.
+    Store,
+    /// The host's tool of this name.
+    Tool(String),
+    /// More than this limit, which has this value, allows.
+    Limit(Limit, u32),
+}
+
+/// The embedding program's side of one call. Every method has a default that does nothing or
+/// refuses, and `()` is the host with only those.
+#[allow(unused_variables)]
+pub trait Host: Send + Sync {
+    /// Runs a tool that the plugin was granted.
+    fn call_tool<'a>(
+        &'a self,
+        name: &'a str,
+        args: &'a str,
+    ) -> Pin<Box<dyn Future<Output = Result<String, HostError>> + Send + 'a>> {
+        Box::pin(async { Err(HostError::Denied("this host has no tools".into())) })
+    }
+
+    /// Takes a file for the user. `file_name` is a plain name, with no folder in it.
+    fn attach(&self, file_name: &str, media_type: &str, data: &[u8]) -> Result<(), HostError> {
+        Err(HostError::Denied("this host takes no attachments".into()))
+    }
+
+    /// Hears of each origin that a request went to.
+    fn reached(&self, origin: &str) {}
+
+    /// Hears of each refusal.
+    fn denied(&self, denial: Denial) {}
+
+    /// Hears, when the call ends, the last of what the plugin printed.
+    fn printed(&self, text: &str) {}
+
+    /// The time so far that should not count against the plugin, such as waiting for a person.
+    fn paused(&self) -> Duration {
+        Duration::ZERO
+    }
+}
+
+impl Host for () {}
+
+/// Storage that outlives a call. Each method is atomic.
+pub trait Store: Send + Sync {
+    /// The value of `key`.
+    fn get(&self, key: &str) -> Result<Option<Vec<u8>>>;
+
+    /// Sets `key`, unless all keys and values would then take more than `quota` bytes. Says whether
+    /// it did.
+    fn set(&self, key: &str, value: &[u8], quota: u64) -> Result<bool>;
+
+    /// Removes `key`, if it is there.
+    fn delete(&self, key: &str) -> Result<()>;
+
+    /// The keys that start with `prefix`, in order.
+    fn keys(&self, prefix: &str) -> Result<Vec<String>>;
+}

@@ -1,0 +1,59 @@
+//! From what people call a place to its coordinates.
+
+use std::fmt;
+
+use serde::Deserialize;
+use toolkeep_sdk::Result;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Place {
+    name: String,
+    pub(crate) latitude: f64,
+    pub(crate) longitude: f64,
+    /// The state or region.
+    admin1: String,
+    country: String,
+    country_code: String,
+}
+
+#[derive(Deserialize)]
+struct Found {
+    /// Absent when nothing matches.
+    #[serde(default)]
+    results: Vec<Place>,
+}
+
+pub(crate) fn find(location: &str) -> Result<Place> {
+    let mut parts = location.split(',').map(str::trim);
+    let (name, within) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+    if let (Ok(latitude), Ok(longitude)) = (name.parse(), within.parse()) {
+        return Ok(Place { name: format!("{latitude}, {longitude}"), latitude, longitude, ..Place::default() });
+    }
+    // The service matches names alone, so what follows the comma chooses among its results.
+    let found: Found =
+        crate::endpoint("geocoding_url", "search")?.query("name", name).query("count", 20).send()?.success()?.json()?;
+    let within = match within.to_lowercase().as_str() {
+        "uk" => "gb".to_owned(),
+        "usa" => "us".to_owned(),
+        other => other.to_owned(),
+    };
+    let fits = |place: &Place| {
+        [&place.admin1, &place.country, &place.country_code].iter().any(|part| part.to_lowercase() == within)
+    };
+    let names: Vec<String> = found.results.iter().take(8).map(Place::to_string).collect();
+    let place = found.results.into_iter().find(|place| within.is_empty() || fits(place));
+    Ok(place.ok_or_else(|| match names.is_empty() {
+        true => format!("no place is named \"{name}\"; try the nearest town, or coordinates"),
+        false => format!("no place matches \"{location}\". There are: {}", names.join("; ")),
+    })?)
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut parts = vec![&*self.name, &self.admin1, &self.country];
+        parts.retain(|part| !part.is_empty());
+        parts.dedup();
+        f.write_str(&parts.join(", "))
+    }
+}
