@@ -1,0 +1,46 @@
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+PREFIX ?= $(or $(CARGO_HOME),$(HOME)/.cargo)
+
+.PHONY: run test lint plugins release install bench examples
+
+# `run` and `test` build the same packages in the same profile, and so share their build.
+run:
+	@scripts/prerequisites $(TARGET)/debug
+	@scripts/guest-toolchain
+	cargo build --locked --workspace
+	@$(TARGET)/debug/toolkeep chat
+
+test:
+	@scripts/prerequisites $(TARGET)/debug
+	@scripts/guest-toolchain
+	cargo test --locked --workspace
+
+lint: plugins
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cd plugins && cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets --manifest-path plugins/Cargo.toml \
+		--target-dir $(TARGET)/plugins -- -D warnings
+
+plugins:
+	@scripts/prerequisites
+	@scripts/guest-toolchain
+	cargo build --locked -p toolkeep-bundled
+
+release:
+	@scripts/prerequisites $(TARGET)/release
+	@scripts/guest-toolchain
+	cargo build --locked --release
+
+install: release
+	mkdir -p $(PREFIX)/bin
+	install -m 755 $(TARGET)/release/toolkeep $(PREFIX)/bin/toolkeep
+	@command -v toolkeep >/dev/null || echo "Add $(PREFIX)/bin to your PATH."
+
+bench: release
+	cargo bench --locked --workspace --bench speed
+
+examples:
+	@scripts/guest-toolchain
+	scripts/build-examples $(TARGET)/examples
+	cargo test --locked --workspace --test toolkeep -- --ignored examples::

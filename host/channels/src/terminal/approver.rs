@@ -1,0 +1,40 @@
+use async_trait::async_trait;
+use rustix::termios::{QueueSelector, tcflush};
+use tokio::sync::Mutex;
+use toolkeep_core::text::visible;
+use toolkeep_core::{Answer, Approver, Origin, Question};
+
+use super::{prompt, tell};
+
+/// Asks at the terminal, one question at a time. Piped input never answers, since it may be the very
+/// content that is not trusted.
+#[derive(Default)]
+pub(super) struct TerminalApprover {
+    turn: Mutex<()>,
+}
+
+#[async_trait]
+impl Approver for TerminalApprover {
+    async fn ask(&self, question: &Question<'_>) -> Answer {
+        if !prompt::is_interactive() {
+            return Answer::Nobody;
+        }
+        let _turn = self.turn.lock().await;
+        let asker = match question.origin {
+            Origin::Owner => String::new(),
+            other => format!(", for the {other},"),
+        };
+        tell(&visible(&format!("{}{asker} needs your approval: {}.", question.tool, question.approval.reason)));
+        question.approval.action.lines().for_each(|line| tell(&format!("  │ {}", visible(line))));
+        // What was typed before the question was not an answer to it.
+        let _ = tcflush(std::io::stdin(), QueueSelector::IFlush);
+        match tokio::time::timeout(question.timeout, prompt::confirm("Allow it once?")).await {
+            Ok(Some(true)) => Answer::Once,
+            Ok(_) => Answer::Deny,
+            Err(_) => {
+                tell("");
+                Answer::Expired
+            }
+        }
+    }
+}

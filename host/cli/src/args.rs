@@ -1,0 +1,54 @@
+//! The command line. Doc comments here are its help.
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand};
+use toolkeep_agent::SessionId;
+
+use crate::commands::{ask, audit, init, secret, skill, tool};
+
+/// A self-hosted AI agent that can safely be given a stranger's tools
+#[derive(Parser)]
+#[command(name = "toolkeep", version)]
+pub(crate) struct Args {
+    /// The folder for all state [default: ~/.toolkeep]
+    #[arg(long, global = true, env = "TOOLKEEP_HOME", value_name = "DIR", value_parser = any_path)]
+    pub(crate) home: Option<PathBuf>,
+    /// Also show what plugins print
+    #[arg(long, short, global = true)]
+    pub(crate) verbose: bool,
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Connect a model: ask for a provider, check it, and write the config
+    Init(init::Args),
+    /// Talk in the terminal
+    Chat {
+        /// Continue this session, or start one with this name
+        #[arg(long, value_name = "ID")]
+        session: Option<SessionId>,
+    },
+    /// Run one turn and print the answer
+    Ask(ask::Args),
+    /// List and call tools, with no model
+    #[command(subcommand)]
+    Tool(tool::Command),
+    /// Install skills and decide what they may touch
+    #[command(subcommand)]
+    Skill(skill::Command),
+    /// Keep keys and tokens
+    #[command(subcommand)]
+    Secret(secret::Command),
+    /// Show what ran, for whom, on whose approval, and what it touched
+    Audit(audit::Args),
+    #[command(name = "__compile", hide = true)]
+    Compile,
+}
+
+/// Unlike clap's own parser this takes an empty path, which a variable that is set to nothing gives.
+fn any_path(text: &str) -> Result<PathBuf, std::convert::Infallible> {
+    text.parse()
+}

@@ -1,0 +1,103 @@
+//! Which value a skill gets for a secret that it names. Its own comes first. A shared one stays
+//! bound to the host of its first grant, so that naming it is not enough to have it sent elsewhere.
+
+use anyhow::{Result, bail, ensure};
+use secrecy::SecretString;
+use toolkeep_net::HostPattern;
+use toolkeep_sandbox::SecretPlace;
+
+use super::{Scope, fill};
+use crate::Setup;
+use crate::lock::LockFile;
+use crate::manifest::SecretUse;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct SecretGrant {
+    pub(crate) host: HostPattern,
+    /// With the settings in `basic_user` filled in.
+    pub(crate) usage: SecretUse,
+}
+
+pub(super) fn place(secret: &SecretUse) -> Result<SecretPlace<'_>> {
+    match (&secret.header, &secret.query, &secret.basic_user) {
+        (Some(name), None, None) => Ok(SecretPlace::Header(name)),
+        (None, Some(name), None) => Ok(SecretPlace::Query(name)),
+        (header, None, Some(user)) if header.as_ref().is_none_or(|name| name.eq_ignore_ascii_case("authorization")) => {
+            Ok(SecretPlace::Basic(user))
+        }
+        _ => bail!("give exactly one of `header`, `query` and `basic_user`"),
+    }
+}
+
+impl SecretGrant {
+    /// `None` while a setting that it names is empty.
+    pub(super) fn resolve(scope: &Scope<'_>, secret: &SecretUse) -> Result<Option<Self>> {
+        let user = secret.basic_user.as_ref().map(|user| fill(user, &scope.settings)).transpose()?;
+        let Some(host) = scope.host(&secret.host)?.filter(|_| user != Some(None)) else { return Ok(None) };
+        ensure!(host.is_exact(), "the secret {} must go to one host, not to the wildcard {host}", secret.name);
+        Ok(Some(Self { host, usage: SecretUse { basic_user: user.flatten(), ..secret.clone() } }))
+    }
+
+    pub(crate) fn place(&self) -> Result<SecretPlace<'_>> {
+        place(&self.usage)
+    }
+
+    /// The command that gives `skill` a value of its own.
+    pub(crate) fn remedy(&self, skill: &str) -> String {
+        format!("toolkeep secret set {} --skill {skill}", self.usage.name)
+    }
+
+    /// The value that `skill` would get, if one is set. It fails if that is not for it to use.
+    pub(crate) fn value(&self, setup: &Setup, skill: &str) -> Result<Option<SecretString>> {
+        let name = &self.usage.name;
+        if let Some((own, _)) = setup.secrets.get(name, Some(skill))? {
+            return Ok(Some(own));
+        }
+        let refusal = |why: String| {
+            format!(
+                "the secret {name} cannot be sent to {}: {why}. To give this skill its own, run: {}",
+                self.host,
+                self.remedy(skill)
+            )
+        };
+        ensure!(!setup.uses.secrets.contains(name), refusal("the config uses it".into()));
+        let Some((shared, bound)) = setup.secrets.get(name, None)? else { return Ok(None) };
+        match bound {
+            Some(host) => ensure!(host == self.host.in_full(), refusal(format!("it is bound to {host}"))),
+            None => {
+                if let Some(rival) = self.rival(setup, skill)? {
+                    bail!(refusal(format!("the skill {rival} names it for another host")));
+                }
+            }
+        }
+        Ok(Some(shared))
+    }
+
+    /// As [`value`](Self::value), and binds a shared secret to this host if it is not bound yet.
+    pub(crate) fn claim(&self, setup: &Setup, skill: &str) -> Result<Option<SecretString>> {
+        let (name, value) = (&self.usage.name, self.value(setup, skill)?);
+        if setup.secrets.get(name, Some(skill))?.is_some() || !matches!(setup.secrets.get(name, None)?, Some((_, None)))
+        {
+            return Ok(value);
+        }
+        setup.secrets.bind(name, &self.host.in_full())?;
+        // Another process may have bound it first.
+        self.value(setup, skill)
+    }
+
+    /// Another skill that was granted this shared secret, for another host, before it was set.
+    fn rival(&self, setup: &Setup, skill: &str) -> Result<Option<String>> {
+        let name = &self.usage.name;
+        for (other, entry) in LockFile::read_with_built_ins(&setup.home)?.skills {
+            let mut uses = entry.grants.permissions.secrets.iter().filter(|secret| secret.name == *name).peekable();
+            if other == skill || uses.peek().is_none() || setup.secrets.get(name, Some(&other))?.is_some() {
+                continue;
+            }
+            let scope = Scope::new(setup, &entry.package(&other, &setup.home)?.manifest()?.0, &entry);
+            if uses.any(|secret| scope.host(&secret.host).ok().flatten().as_ref() != Some(&self.host)) {
+                return Ok(Some(other));
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,104 @@
+//! toolkeep's side of one call of a plugin.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use futures::future::BoxFuture;
+use tokio_util::task::AbortOnDropHandle;
+use toolkeep_config::files::create_private_dir;
+use toolkeep_core::{Caller, Context, Status};
+use toolkeep_sandbox::{Denial, Host, HostError};
+
+use super::remedies;
+use super::tool::PluginTool;
+
+/// How many plugins' calls may enclose one another.
+const MAX_DEPTH: u32 = 4;
+/// A plugin that is refused in a loop says nothing new.
+const MAX_DENIALS: usize = 10;
+
+pub(super) struct CallHost {
+    pub(super) tool: PluginTool,
+    pub(super) context: Context,
+    pub(super) may_attach: bool,
+    /// The caller of the tools that the plugin calls, which counts its prompts.
+    pub(super) inner_caller: Caller,
+}
+
+impl CallHost {
+    pub(super) fn tell(&self, denial: String) {
+        let denials = &mut self.context.report.lock().denials;
+        if denials.len() < MAX_DENIALS && !denials.contains(&denial) {
+            denials.push(denial);
+        }
+    }
+
+    /// Each file gets a folder of its own, so that it keeps its name and replaces no other.
+    fn save(&self, file_name: &str, data: &[u8]) -> Result<PathBuf> {
+        let root = self.tool.services().home.attachments();
+        create_private_dir(&root)?;
+        let folder = tempfile::Builder::new().prefix("").tempdir_in(root)?;
+        std::fs::write(folder.path().join(file_name), data)?;
+        Ok(folder.keep().join(file_name))
+    }
+}
+
+impl Host for CallHost {
+    fn call_tool<'a>(&'a self, name: &'a str, args: &'a str) -> BoxFuture<'a, Result<String, HostError>> {
+        Box::pin(async move {
+            if self.inner_caller.depth >= MAX_DEPTH {
+                let why = format!("plugins may call one another only to a depth of {MAX_DEPTH}");
+                self.tell(format!("Denied: {why}."));
+                return Err(HostError::Limit(why));
+            }
+            // As a task, so that nested calls do not pile up on one thread's stack.
+            let (gate, caller, name, args) =
+                (self.context.gate.clone(), self.inner_caller.clone(), name.to_owned(), args.to_owned());
+            let call = tokio::spawn(async move { gate.dispatch(&name, &args, &caller).await });
+            let outcome = AbortOnDropHandle::new(call).await.map_err(|error| HostError::Failed(error.to_string()))?;
+
+            outcome.report.denials.into_iter().for_each(|denial| self.tell(denial));
+            let mut report = self.context.report.lock();
+            report.attachments.extend(outcome.report.attachments);
+            report.mark = report.mark.take().or(outcome.report.mark);
+            match outcome.status {
+                Status::Ok => Ok(outcome.text),
+                Status::Denied => Err(HostError::Denied(outcome.text)),
+                Status::Failed | Status::Invalid | Status::Cancelled => Err(HostError::Failed(outcome.text)),
+            }
+        })
+    }
+
+    fn attach(&self, file_name: &str, _media_type: &str, data: &[u8]) -> Result<(), HostError> {
+        if !self.may_attach {
+            let (tool, command) = (self.tool.spec(), remedies::grant_command(self.tool.skill(), "attachments", ""));
+            self.tell(format!(
+                "Denied: {} tried to attach a file, which is not granted. To allow it: {command}",
+                tool.name
+            ));
+            return Err(HostError::Denied("attachments are not granted".into()));
+        }
+        let path = self
+            .save(file_name, data)
+            .map_err(|error| HostError::Failed(format!("cannot save the file: {error:#}")))?;
+        self.context.report.lock().attachments.push(path);
+        Ok(())
+    }
+
+    fn reached(&self, origin: &str) {
+        self.context.report.lock().hosts.insert(origin.to_owned());
+    }
+
+    fn denied(&self, denial: Denial) {
+        self.tell(remedies::denial(self.tool.skill(), &self.tool.spec().name, &denial));
+    }
+
+    fn printed(&self, text: &str) {
+        tracing::debug!("{} printed: {}", self.tool.spec().name, text.trim_end());
+    }
+
+    fn paused(&self) -> Duration {
+        self.context.caller.pauses.total()
+    }
+}

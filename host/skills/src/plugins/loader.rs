@@ -1,0 +1,91 @@
+//! The sandbox, started on first use, and the components that were used lately.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Context, Result, anyhow};
+use parking_lot::Mutex;
+use tokio::sync::{OnceCell, Semaphore};
+use toolkeep_core::sha256;
+use toolkeep_sandbox::{Grants, Options, Plugin, Sandbox, ToolInfo};
+
+use crate::Setup;
+use crate::package::Package;
+
+/// Each loaded component holds a file descriptor.
+const MAX_LOADED: usize = 64;
+/// Each compiler may take gigabytes.
+const MAX_COMPILERS: usize = 2;
+/// A larger component takes long enough to compile that the owner should hear why.
+const SLOW_BYTES: usize = 1 << 20;
+
+type Slot = Arc<OnceCell<Arc<Plugin>>>;
+
+pub(crate) struct Loader {
+    options: Options,
+    sandbox: OnceLock<Result<Sandbox, String>>,
+    /// By SHA-256, the latest first.
+    loaded: Mutex<VecDeque<(String, Slot)>>,
+    compilers: Semaphore,
+}
+
+impl Loader {
+    pub(crate) fn new(setup: &Setup) -> Self {
+        let (settings, mut options) = (&setup.config.sandbox, Options::default());
+        options.cache_dir = Some(setup.home.cache().join("components"));
+        options.compiler_command = setup.compiler_command.clone();
+        options.compile_timeout_secs = settings.compile_timeout_secs;
+        options.compile_memory_mb = settings.compile_memory_mb;
+        options.memory_budget_mb = settings.memory_budget_mb;
+        options.stack_kb = settings.stack_kb;
+        options.trusted_certs = setup.config.trusted_certs(&setup.home);
+        Self { options, sandbox: OnceLock::new(), loaded: Mutex::default(), compilers: Semaphore::new(MAX_COMPILERS) }
+    }
+
+    fn sandbox(&self) -> Result<&Sandbox> {
+        let started =
+            self.sandbox.get_or_init(|| Sandbox::new(self.options.clone()).map_err(|error| format!("{error:#}")));
+        started.as_ref().map_err(|why| anyhow!("the sandbox cannot start: {why}"))
+    }
+
+    pub(crate) async fn describe(&self, file: &str, wasm: &[u8], limits: &Grants) -> Result<Vec<ToolInfo>> {
+        let _turn = self.compilers.acquire().await?;
+        announce(file, wasm);
+        self.sandbox()?.describe(wasm, limits).await
+    }
+
+    /// The component with this SHA-256. `package` is read only if it must be compiled again.
+    pub(crate) async fn plugin(
+        &self,
+        component: &str,
+        package: impl FnOnce() -> Result<Package>,
+    ) -> Result<Arc<Plugin>> {
+        let load = async || {
+            if let Some(plugin) = self.sandbox()?.cached(component) {
+                return Ok(Arc::new(plugin));
+            }
+            let (package, _turn) = (package()?, self.compilers.acquire().await?);
+            let (file, wasm) =
+                package.plugins().find(|(_, wasm)| sha256(wasm) == component).context("its component is gone")?;
+            announce(file, wasm);
+            self.sandbox()?.load(wasm).await.map(Arc::new)
+        };
+        self.slot(component).get_or_try_init(load).await.cloned()
+    }
+
+    fn slot(&self, component: &str) -> Slot {
+        let mut loaded = self.loaded.lock();
+        let known = loaded.iter().position(|(sha256, _)| sha256 == component).and_then(|place| loaded.remove(place));
+        let (name, slot) = known.unwrap_or_else(|| (component.to_owned(), Slot::default()));
+        loaded.push_front((name, slot.clone()));
+        loaded.truncate(MAX_LOADED);
+        slot
+    }
+}
+
+fn announce(file: &str, wasm: &[u8]) {
+    match wasm.len() {
+        size @ SLOW_BYTES.. => tracing::info!("compiling {file} ({} MiB), which happens once", size >> 20),
+        _ => tracing::debug!("compiling {file}"),
+    }
+}

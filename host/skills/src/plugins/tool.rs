@@ -1,0 +1,200 @@
+//! One tool of an installed plugin.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
+use async_trait::async_trait;
+use secrecy::ExposeSecret;
+use serde_json::Value;
+use toolkeep_config::files::create_private_dir;
+use toolkeep_core::{Caller, Context, Effects, Mark, Tool, function_schema};
+use toolkeep_sandbox::{Grants, Limit};
+
+use super::host::CallHost;
+use super::{Storage, remedies};
+use crate::Services;
+use crate::access::{Access, Folder, Scope};
+use crate::catalogue::{Skill, ToolSpec};
+use crate::lock::Entry;
+use crate::manifest::Manifest;
+
+/// The sandbox keeps a plugin's time. The gate's deadline also covers the wait for a free slot.
+const QUEUE_TIME: Duration = Duration::from_secs(120);
+
+/// One version of a skill with its grants, shared by its tools.
+pub(super) struct Installed {
+    services: Arc<Services>,
+    skill: Skill,
+    details: OnceLock<Result<(Entry, Manifest), String>>,
+}
+
+impl Installed {
+    pub(super) fn new(services: Arc<Services>, skill: Skill) -> Arc<Self> {
+        Arc::new(Self { services, skill, details: OnceLock::new() })
+    }
+
+    fn details(&self) -> Result<&(Entry, Manifest)> {
+        let parse = || Ok((self.skill.entry()?, self.skill.version.manifest()?));
+        let details = self.details.get_or_init(|| parse().map_err(|error: anyhow::Error| error.to_string()));
+        details
+            .as_ref()
+            .map_err(|why| anyhow!("the cache is damaged ({why}); delete {}", self.services.home.cache().display()))
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct PluginTool {
+    installed: Arc<Installed>,
+    index: usize,
+}
+
+impl PluginTool {
+    pub(super) fn new(installed: Arc<Installed>, index: usize) -> Self {
+        Self { installed, index }
+    }
+
+    pub(super) fn spec(&self) -> &ToolSpec {
+        &self.installed.skill.version.tools[self.index]
+    }
+
+    pub(super) fn skill(&self) -> &str {
+        &self.installed.skill.name
+    }
+
+    pub(super) fn services(&self) -> &Services {
+        &self.installed.services
+    }
+
+    pub(super) fn is_built_in(&self) -> bool {
+        self.installed.details().is_ok_and(|(entry, _)| entry.is_built_in())
+    }
+
+    fn is_read_only(&self, manifest: &Manifest) -> bool {
+        manifest.read_only_tools.contains(&self.spec().export)
+    }
+
+    /// The sandbox's form of `access`. What cannot be given now is left out, and the owner is told.
+    fn grants(&self, access: &Access, host: &CallHost) -> Result<Grants> {
+        let (services, skill, mut grants) = (self.services(), self.skill(), Grants::default());
+        for host in &access.hosts {
+            let allow = if host.private { Grants::allow_private_host } else { Grants::allow_host };
+            allow(&mut grants, &host.pattern.to_string())?;
+        }
+        for secret in &access.secrets {
+            let (name, format) = (&secret.usage.name, secret.usage.format.as_deref().unwrap_or("{}"));
+            match secret.claim(services, skill)? {
+                Some(value) => {
+                    drop(grants.add_secret(&secret.host.to_string(), secret.place()?, format, value.expose_secret())?)
+                }
+                None => host.tell(format!(
+                    "The secret {name} is not set, so requests go without it. To set it: {}",
+                    secret.remedy(skill)
+                )),
+            }
+        }
+        for key in &access.empty_settings {
+            host.tell(format!("The setting {key} is empty. To set it: toolkeep skill set {skill} {key} VALUE"));
+        }
+        self.grant_folders(&access.folders, &mut grants, host)?;
+        for (name, value) in access.env.iter().filter_map(|name| Some((name, std::env::var(name).ok()?))) {
+            grants.set_env(name, &value);
+        }
+        for name in &access.tools {
+            grants.allow_tool(name);
+        }
+        for (&limit, &value) in &access.limits {
+            grants.set_limit(limit, value);
+        }
+        if access.store {
+            grants.set_store(Arc::new(Storage { store: services.store.clone(), skill: skill.to_owned() }));
+        }
+        Ok(grants)
+    }
+
+    fn grant_folders(&self, folders: &[Folder], grants: &mut Grants, host: &CallHost) -> Result<()> {
+        let (services, may_write) = (self.services(), !self.is_read_only(&self.installed.details()?.1));
+        let mut variables = BTreeMap::new();
+        for folder in folders {
+            let (path, shown) = (&folder.path, folder.path.display());
+            if folder.writable || path.starts_with(services.home.path()) {
+                create_private_dir(path)?;
+            } else if !path.is_dir() {
+                host.tell(format!("The granted folder {shown} does not exist."));
+                continue;
+            }
+            let (allow, access): (fn(_, _) -> _, _) = match folder.writable && may_write {
+                true => (Grants::allow_write, "write"),
+                false => (Grants::allow_read, "read"),
+            };
+            allow(grants, path);
+            host.context.report.lock().folders.push(format!("{shown} ({access})"));
+            variables.extend(folder.variables(services));
+        }
+        for (name, path) in variables {
+            grants.set_env(name, &path.to_string_lossy());
+        }
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Tool for PluginTool {
+    fn name(&self) -> &str {
+        &self.spec().name
+    }
+
+    fn description(&self) -> &str {
+        &self.spec().description
+    }
+
+    fn schema(&self) -> Value {
+        let parameters = serde_json::from_str(self.spec().parameters.get()).unwrap_or_default();
+        function_schema(self.name(), self.description(), parameters)
+    }
+
+    async fn call(&self, _: &str) -> Result<String> {
+        bail!("{} must be called through the gate, which says who is calling", self.name())
+    }
+
+    /// Follows from the grants alone: what a plugin says of itself is not relied on.
+    fn effects(&self, _: &Value, _: &Caller) -> Result<Effects> {
+        let (entry, manifest) = self.installed.details()?;
+        let (granted, permissions) = (&entry.grants, &entry.grants.permissions);
+        let writes = !permissions.write.is_empty() && !self.is_read_only(manifest);
+        let seconds =
+            granted.limits.get(Limit::TimeoutSecs.name()).copied().unwrap_or(Limit::TimeoutSecs.default_value());
+        Ok(Effects {
+            ordered: writes || permissions.store || !permissions.tools.is_empty(),
+            outside: writes || !permissions.net.is_empty() || !granted.private.is_empty(),
+            approval: None,
+            timeout: Duration::from_secs(seconds.into()) + QUEUE_TIME,
+        })
+    }
+
+    async fn call_with(&self, args: &str, context: &Context) -> Result<String> {
+        let (services, skill, spec) = (self.services(), self.skill(), self.spec());
+        let (entry, manifest) = self.installed.details()?;
+        let scope = Scope::new(services, manifest, entry);
+        let access = scope
+            .resolve(&entry.grants)
+            .map_err(|error| anyhow!("{error:#}. Revoke that with `toolkeep skill revoke {skill}`"))?;
+        if !entry.trusted || !access.hosts.is_empty() || access.folders.iter().any(|folder| folder.has_inbox) {
+            context.report.lock().mark = Some(Mark::new(format!("the plugin {}", spec.name)));
+        }
+
+        let inner_caller = context.caller.through_plugin(&spec.name);
+        let host =
+            CallHost { tool: self.clone(), context: context.clone(), may_attach: access.attachments, inner_caller };
+        let mut grants = self.grants(&access, &host)?;
+        for (key, value) in scope.settings_for_plugin(&entry.grants) {
+            grants.set_setting(key, &value);
+        }
+        // Compiling has a limit of its own, and is not the call's time.
+        let compiling = context.caller.pauses.pause();
+        let plugin = services.loader.plugin(&spec.component, || entry.package(skill, &services.home)).await?;
+        drop(compiling);
+        plugin.call(&spec.export, args, &grants, Arc::new(host)).await.map_err(|error| remedies::failure(skill, error))
+    }
+}
