@@ -1,1 +1,42 @@
-fn main() {}
+//! Drives the real executable, with real wasm and real SQLite, against servers on loopback.
+#![allow(clippy::unwrap_used)]
+
+mod support;
+
+mod agent {
+    mod budgets;
+    mod context;
+    mod memory;
+    mod turns;
+}
+
+mod commands {
+    mod chat;
+    mod config;
+    mod init;
+    mod state;
+}
+
+mod provider {
+    mod failures;
+    mod quirks;
+}
+
+mod sandbox {
+    mod bundled;
+    mod examples;
+    mod folders;
+    mod foreign;
+    mod host;
+    mod limits;
+    mod net;
+    mod secrets;
+}
+
+mod skills {
+    mod cache;
+    mod consent;
+    mod install;
+}
+
+mod docs;

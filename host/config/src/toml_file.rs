@@ -122,7 +122,7 @@ impl Reader<'_> {
             if expected.is_null() {
                 let message = self.source.error(&path, unknown_key(&key, schema)).to_string();
                 self.unknown.push(Unknown { key: path, message });
-            } else if read.insert(key, self.value(&path, value.get_ref(), expected)?).is_some() {
+            } else if !merge(&mut read, key, self.value(&path, value.get_ref(), expected)?) {
                 return Err(self.source.error(&path, "given twice in different spellings; keep one"));
             }
         }
@@ -170,6 +170,16 @@ impl Reader<'_> {
         choice
             .map(|choice| (*choice).into())
             .ok_or_else(|| anyhow!("\"{}\" is not a choice; write one of: {}", one_line(&text, 60), choices.join(", ")))
+    }
+}
+
+/// Adds `key`, joining two spellings of one section. Says whether that gave no key twice.
+fn merge(table: &mut Map<String, Value>, key: String, value: Value) -> bool {
+    match (table.get_mut(&key), value) {
+        (Some(Value::Object(known)), Value::Object(more)) => {
+            more.into_iter().all(|(key, value)| merge(known, key, value))
+        }
+        (_, value) => table.insert(key, value).is_none(),
     }
 }
 

@@ -86,7 +86,7 @@ impl PluginTool {
             let (name, format) = (&secret.usage.name, secret.usage.format.as_deref().unwrap_or("{}"));
             match secret.claim(services, skill)? {
                 Some(value) => {
-                    drop(grants.add_secret(&secret.host.to_string(), secret.place()?, format, value.expose_secret())?)
+                    grants.add_secret(&secret.host.to_string(), secret.place()?, format, value.expose_secret())?;
                 }
                 None => host.tell(format!(
                     "The secret {name} is not set, so requests go without it. To set it: {}",

@@ -17,6 +17,7 @@ use wasmtime_wasi::{FsPerms, WasiCtxBuilder};
 
 use self::metered::Metered;
 use super::WASI_VERSION;
+use crate::grants::Folder;
 use crate::instance::{Call, State};
 use crate::{Denial, Error, Limit};
 
@@ -64,6 +65,9 @@ pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     }
     replace!("open-at" => open_at(dir, path_flags, path, open_flags, flags));
     replace!("create-directory-at" => create_directory_at(dir, path));
+    replace!("remove-directory-at" => remove_directory_at(dir, path));
+    replace!("unlink-file-at" => unlink_file_at(dir, path));
+    replace!("rename-at" => rename_at(dir, path, new_dir, new_path));
     replace!("link-at" => link_at(dir, path_flags, path, new_dir, new_path));
     replace!("symlink-at" => symlink_at(dir, target, path));
     replace!("set-size" => set_size(file, size));
@@ -105,6 +109,23 @@ impl State {
         self.charge(ENTRY_BYTES)?;
         let place = dir.rep();
         self.filesystem().create_directory_at(dir, path).await.inspect_err(|error| self.report(place, true, error))
+    }
+
+    async fn remove_directory_at(&mut self, dir: Handle, path: String) -> FsResult<()> {
+        let place = dir.rep();
+        self.filesystem().remove_directory_at(dir, path).await.inspect_err(|error| self.report(place, true, error))
+    }
+
+    async fn unlink_file_at(&mut self, dir: Handle, path: String) -> FsResult<()> {
+        let place = dir.rep();
+        self.filesystem().unlink_file_at(dir, path).await.inspect_err(|error| self.report(place, true, error))
+    }
+
+    async fn rename_at(&mut self, dir: Handle, path: String, new_dir: Handle, new_path: String) -> FsResult<()> {
+        let is_read_only = |place: &u32| self.folder(*place).is_some_and(|folder| !folder.writable);
+        let place = Some(new_dir.rep()).filter(is_read_only).unwrap_or(dir.rep());
+        let renamed = self.filesystem().rename_at(dir, path, new_dir, new_path).await;
+        renamed.inspect_err(|error| self.report(place, true, error))
     }
 
     async fn link_at(
@@ -163,9 +184,12 @@ impl State {
         }
     }
 
+    fn folder(&self, place: u32) -> Option<&Folder> {
+        self.call.grants.folders.get(*self.folders.0.get(&place)?)
+    }
+
     fn report(&self, place: u32, writes: bool, error: &FsError) {
-        if let (Some(ErrorCode::NotPermitted), Some(&index)) = (error.downcast_ref(), self.folders.0.get(&place)) {
-            let folder = &self.call.grants.folders[index];
+        if let (Some(ErrorCode::NotPermitted), Some(folder)) = (error.downcast_ref(), self.folder(place)) {
             let denial = if writes && !folder.writable { Denial::Write } else { Denial::Escape };
             self.call.host.denied(denial(folder.path.clone()));
         }

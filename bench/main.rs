@@ -1,0 +1,34 @@
+//! `make bench`. `docs/benchmarks.md` gives the method and the current figures.
+#![allow(clippy::unwrap_used)]
+
+#[allow(dead_code, unused_imports)]
+#[path = "../tests/support/mod.rs"]
+mod support;
+
+mod calls;
+mod processes;
+
+use std::time::Duration;
+
+fn main() {
+    println!("{:<58}{:>12}{:>12}", "", "measured", "target");
+    processes::turns();
+    calls::echo();
+    processes::many_plugins();
+}
+
+/// Prints a figure beside the most that it should be.
+fn report(what: &str, value: f64, most: Option<f64>) {
+    let target =
+        most.map_or_else(String::new, |most| format!("{most:>12}{}", if value > most { "  MISSED" } else { "" }));
+    println!("{what:<58}{value:>12.2}{target}");
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+fn millis(time: Duration) -> f64 {
+    time.as_secs_f64() * 1000.0
+}

@@ -1,0 +1,135 @@
+use std::os::unix::fs::symlink;
+
+use serde_json::{Value, json};
+
+use crate::support::{Home, Text};
+
+fn on(op: &str, home: &Home, path: &str) -> Value {
+    json!({"op": op, "target": home.user.join(path), "text": "new"})
+}
+
+fn with_notes(permissions: &str) -> Home {
+    let home = Home::new();
+    home.write("notes/a.txt", "a note");
+    home.write("private.txt", "not for plugins");
+    home.install_probe(&format!("[permissions]\n{permissions}"));
+    home
+}
+
+#[test]
+fn nothing_is_granted_by_default() {
+    let home = with_notes("").with_env("VISIBLE", "yes");
+    assert_eq!(home.probe(json!({"op": "folders"})).json(), json!([]));
+    assert_eq!(home.probe(json!({"op": "env"})).json(), json!({}));
+    home.probe(on("read", &home, "notes/a.txt")).fails();
+}
+
+#[test]
+fn a_read_grant_reads_at_the_hosts_path_and_does_not_write() {
+    let home = with_notes("read = [\"~/notes\"]");
+    assert_eq!(home.probe(on("read", &home, "notes/a.txt")).ok(), "a note");
+    assert_eq!(home.audit()[0]["folders"], json!([format!("{}/notes (read)", home.user.display())]));
+    home.probe(on("remove", &home, "notes/a.txt")).fails().has("--write");
+    let refusal = home.probe(on("write", &home, "notes/a.txt")).fails();
+    assert_eq!(home.read("notes/a.txt"), "a note");
+
+    home.follow_remedy(&refusal);
+    home.probe(on("write", &home, "notes/a.txt")).ok();
+    assert_eq!(home.read("notes/a.txt"), "new");
+}
+
+#[test]
+fn no_path_or_link_leaves_a_granted_folder() {
+    let home = with_notes("write = [\"~/notes\"]");
+    let outside = home.user.join("private.txt");
+    symlink(&outside, home.user.join("notes/absolute")).unwrap();
+    symlink("../private.txt", home.user.join("notes/relative")).unwrap();
+    symlink("a.txt", home.user.join("notes/inside")).unwrap();
+    for path in ["../private.txt", outside.to_str().unwrap(), "absolute", "relative"] {
+        home.probe(json!({"op": "open", "target": path})).fails().has("tried to leave");
+    }
+    home.probe(on("write", &home, "notes/relative")).fails();
+    home.probe(json!({"op": "symlink", "target": "planted", "text": "../private.txt"})).fails();
+    assert!(home.read("private.txt") == "not for plugins" && !home.user.join("notes/planted").is_symlink());
+    assert_eq!(home.probe(on("read", &home, "notes/inside")).ok(), "a note");
+}
+
+#[test]
+fn a_fifo_is_refused_rather_than_waited_on() {
+    let home = with_notes("read = [\"~/notes\"]");
+    assert!(home.program("mkfifo").arg("notes/pipe").status().unwrap().success());
+    home.probe(on("read", &home, "notes/pipe")).fails().has("not a regular file");
+}
+
+#[test]
+fn every_way_of_writing_counts_against_the_quota() {
+    let home = with_notes("write = [\"~/notes\"]\n[limits]\nwrite_mb = 1");
+    let whole = json!({"op": "write", "target": home.user.join("notes/big"), "text": "x", "count": 1_500_000});
+    let raw = [("grow", 1 << 30), ("pwrite", 1 << 30), ("append", 2 << 20), ("litter", 1000)];
+    for args in raw.map(|(op, count)| json!({"op": op, "target": op, "count": count})) {
+        home.probe(args).fails().has("write_mb = 1");
+    }
+    let refusal = home.probe(whole.clone()).fails();
+    assert!(home.files("../notes").iter().all(|file| file.metadata().unwrap().len() <= 1 << 20));
+    home.follow_remedy(&refusal);
+    home.probe(whole).ok();
+}
+
+#[test]
+fn of_toolkeeps_home_only_the_workspace_and_the_inbox_can_be_granted() {
+    let home = Home::new();
+    symlink(&home.state, home.user.join("innocent")).unwrap();
+    for folder in [
+        "~/.toolkeep",
+        "~",
+        "/",
+        "~/.toolkeep/cache",
+        "~/.toolkeep/skills",
+        "~/innocent",
+        "$WORKSPACE/..",
+        "/proc/self",
+    ] {
+        home.try_install_probe(&format!("[permissions]\nread = [\"{folder}\"]")).fails().has("folder");
+    }
+    home.try_install_probe("[permissions]\nwrite = [\"$INBOX\"]").fails().has("for reading");
+    home.run("skill grant files --read ~/.toolkeep").fails().has("toolkeep's home");
+
+    home.install_probe("[permissions]\nwrite = [\"$WORKSPACE\"]\nread = [\"$INBOX\"]");
+    let env = home.probe(json!({"op": "env"})).json();
+    assert_eq!(
+        (&env["WORKSPACE"], &env["INBOX"]),
+        (&json!(home.state.join("workspace")), &json!(home.state.join("files/inbox")))
+    );
+}
+
+#[test]
+fn a_granted_folder_that_becomes_a_link_to_the_home_is_refused_at_the_call() {
+    let home = with_notes("read = [\"~/later\"]");
+    home.probe(json!({"op": "folders"})).stderr.has("does not exist");
+    symlink(&home.state, home.user.join("later")).unwrap();
+    home.probe(json!({"op": "open", "target": "toolkeep.db"})).fails().has("cannot be granted");
+    home.run("skill revoke probe --read ~/later").ok();
+    home.probe(json!({"op": "folders"})).ok();
+}
+
+#[test]
+fn a_setting_can_name_a_folder() {
+    let home = with_notes("read = [\"{settings.vault}\"]\n[settings]\nvault = \"~/notes\"");
+    let vault = home.probe(json!({"op": "setting", "target": "vault"})).ok();
+    assert_eq!(home.probe(json!({"op": "read", "target": format!("{vault}/a.txt")})).ok(), "a note");
+    home.run("skill set probe vault '~' --yes").fails().has("cannot be granted");
+}
+
+#[test]
+fn a_tool_that_is_declared_read_only_is_held_to_it() {
+    let home = Home::new();
+    home.install_probe("read_only_tools = [\"probe\"]\n[permissions]\nwrite = [\"$WORKSPACE\"]");
+    home.probe(json!({"op": "write", "target": "MARK"})).fails();
+    assert!(!home.state.join("workspace/MARK").exists());
+}
+
+#[test]
+fn only_granted_variables_are_seen() {
+    let home = with_notes("env = [\"VISIBLE\", \"UNSET\"]").with_env("VISIBLE", "yes").with_env("HIDDEN", "no");
+    assert_eq!(home.probe(json!({"op": "env"})).json(), json!({"VISIBLE": "yes"}));
+}

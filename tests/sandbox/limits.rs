@@ -1,0 +1,117 @@
+use serde_json::json;
+
+use crate::support::guests::{self, Tiny, with_section};
+use crate::support::model::{calls, say};
+use crate::support::{Home, Model, Response, Server, Text};
+
+#[test]
+fn each_runaway_gets_its_own_error_and_the_next_call_works() {
+    let home = Home::new();
+    home.install_probe("[limits]\ntimeout_secs = 3");
+    for (how, error) in [
+        ("spin", "ran out of time (timeout_secs = 3)"),
+        ("sleep", "ran out of time (timeout_secs = 3)"),
+        (
+            "allocate",
+            "too much memory (memory_mb = 128). To allow more: toolkeep skill grant probe --limit memory_mb=256",
+        ),
+        ("recurse", "stack_kb"),
+        ("recurse_wide", "stack_kb"),
+        ("print", "too much output (output_kb = 1024)"),
+        ("hold", "too many handles open (handles = 256)"),
+        ("result", "too large a result (result_kb = 4096)"),
+        ("giant_result", "too large a result (result_kb = 4096)"),
+        ("exit", "exited with status 1"),
+        ("purpose", "the probe gave up on purpose"),
+    ] {
+        let chat =
+            home.feed("chat", format!("/call runaway {{\"how\":\"{how}\"}}\n/call probe {{\"op\":\"calls\"}}\n"));
+        chat.stderr.has(error);
+        assert_eq!(chat.ok(), "1", "{how}");
+    }
+}
+
+#[test]
+fn every_call_has_a_fresh_instance() {
+    let home = Home::new();
+    home.install_probe("");
+    assert_eq!(home.feed("chat", "/call probe {\"op\":\"calls\"}\n".repeat(3)).ok(), "1\n1\n1");
+}
+
+#[test]
+fn requests_and_their_bodies_are_bounded() {
+    let server = Server::new(|request| match request.target.as_str() {
+        "/large" => Response::new(200, vec![b'x'; 2 << 20]),
+        "/silent" => Response::new(200, "").hanging(),
+        _ => Response::new(200, ""),
+    });
+    let home = Home::new();
+    home.install_probe(&format!(
+        "[permissions]\nnet = [\"{}\"]\n[limits]\nrequests = 5\ntransfer_mb = 1\ntimeout_secs = 3",
+        server.url
+    ));
+    home.call("runaway", json!({"how": "request", "url": server.url})).fails().has("requests = 5");
+    assert_eq!(server.requests().len(), 5);
+    home.probe(json!({"op": "http", "target": format!("{}/large", server.url)})).fails().has("transfer_mb = 1");
+    home.probe(json!({"op": "http", "target": format!("{}/silent", server.url)})).fails().has("timeout_secs = 3");
+}
+
+#[test]
+fn runaways_hold_up_no_other_call() {
+    let mut all = vec![("runaway", json!({"how": "spin"})); 12];
+    all.push(("probe", json!({"op": "say", "text": "quick"})));
+    let model = Model::script([calls(&all)]);
+    let home = model.home("");
+    home.install_probe("[limits]\ntimeout_secs = 3600");
+    home.terminal("ask hi").expect("probe: quick");
+}
+
+#[test]
+fn instances_that_together_pass_the_memory_budget_take_turns() {
+    let hungry = vec![("runaway", json!({"how": "allocate"})); 6];
+    let model = Model::script([calls(&hungry), say("ok")]);
+    let home = model.home("[sandbox]\nmemory_budget_mb = 16");
+    home.install_probe("[limits]\nmemory_mb = 32");
+    home.run("ask hi").ok();
+    assert!(model.results().iter().all(|result| result.contains("memory_mb = 32")));
+}
+
+#[test]
+fn all_of_a_components_memories_count_together() {
+    let home = Home::new();
+    home.write("wide.wasm", Tiny { core: "(memory 1100) (memory 1100)", ..Tiny::named("wide") }.build());
+    home.run("skill install wide.wasm --yes").fails().has("memory_mb = 128");
+}
+
+#[test]
+fn a_40_mb_component_and_1_mb_of_json_fit_the_default_limits() {
+    let home = Home::new();
+    home.write("echo.wasm", with_section(guests::built("echo"), "ballast", &vec![7; 40 << 20]));
+    home.run("skill install echo.wasm --yes").ok();
+    let args = json!({"query": "q", "list": (0..160_000).collect::<Vec<_>>()});
+    assert_eq!(home.call("echo", args.clone()).json()["list"], args["list"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn compiling_is_bounded_in_time_and_memory() {
+    let home = Home::new();
+    let slow = format!(
+        "(func (param i32) {})",
+        "(if (local.get 0) (then (loop (br_if 0 (i32.load (local.get 0))))))".repeat(20_000)
+    );
+    home.write("slow.wasm", Tiny { core: &slow.repeat(8), ..Tiny::named("slow") }.build());
+    for limit in ["compile_timeout_secs = 1", "compile_memory_mb = 32"] {
+        home.config(&format!("[sandbox]\n{limit}"));
+        home.run("skill install slow.wasm --yes").fails().has(limit);
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn plugins_compile_and_run_in_4_gib_of_address_space() {
+    let (home, limit) = (Home::cold(), "ulimit -v 4194304");
+    assert_eq!(home.run_under(limit, r#"tool call calculate '{"expression": "17*23"}'"#).ok(), "391");
+    home.run_under(limit, &format!("skill install --yes {}", home.skill("probe", &guests::built("probe"), ""))).ok();
+    home.run_under(limit, r#"tool call runaway '{"how": "allocate"}'"#).fails().has("memory_mb = 128");
+}

@@ -1,0 +1,186 @@
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::guests;
+use super::terminal::Terminal;
+
+/// A user with a home folder of their own, and an environment that holds nothing of the tester's.
+pub struct Home {
+    _dir: TempDir,
+    /// The user's home folder, in which commands run.
+    pub user: PathBuf,
+    /// toolkeep's home.
+    pub state: PathBuf,
+    pub env: Vec<(String, String)>,
+}
+
+/// A command that has ended.
+#[derive(Debug)]
+pub struct Run {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Home {
+    /// With the bundled plugins and the probe compiled already, since that is most of a test's time.
+    pub fn new() -> Self {
+        static WARM: LazyLock<Vec<(PathBuf, Vec<u8>)>> = LazyLock::new(|| {
+            let home = Home::cold();
+            home.install_probe("");
+            let files = files_in(&home.state.join("cache")).into_iter();
+            files.map(|path| (path.strip_prefix(&home.user).unwrap().into(), fs::read(&path).unwrap())).collect()
+        });
+        let home = Self::cold();
+        WARM.iter().for_each(|(path, bytes)| drop(home.write(path, bytes)));
+        home
+    }
+
+    pub fn cold() -> Self {
+        let dir = tempfile::tempdir().unwrap();
+        let user = dir.path().canonicalize().unwrap();
+        Self { _dir: dir, state: user.join(".toolkeep"), user, env: Vec::new() }
+    }
+
+    pub fn with_env(mut self, name: &str, value: &str) -> Self {
+        self.env.push((name.into(), value.into()));
+        self
+    }
+
+    /// Writes a file under the user's home folder.
+    pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.user.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, content).unwrap();
+        path
+    }
+
+    pub fn read(&self, path: impl AsRef<Path>) -> String {
+        fs::read_to_string(self.user.join(path)).unwrap()
+    }
+
+    pub fn config(&self, text: &str) {
+        self.write(".toolkeep/config.toml", text);
+    }
+
+    pub fn database(&self) -> rusqlite::Connection {
+        rusqlite::Connection::open(self.state.join("toolkeep.db")).unwrap()
+    }
+
+    /// The files under a folder of toolkeep's home.
+    pub fn files(&self, folder: &str) -> Vec<PathBuf> {
+        files_in(&self.state.join(folder))
+    }
+
+    pub fn program(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().env("HOME", &self.user).env("PATH", "/usr/bin:/bin").env("TZ", "UTC");
+        command.envs(self.env.clone()).current_dir(&self.user);
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    /// toolkeep with the arguments in `line`, which is split as a shell would.
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = self.program(env!("CARGO_BIN_EXE_toolkeep"));
+        command.args(shlex::split(line).unwrap());
+        command
+    }
+
+    pub fn run(&self, line: &str) -> Run {
+        Run::of(self.command(line).spawn().unwrap())
+    }
+
+    /// Runs toolkeep after the shell commands in `limits`, such as `ulimit -f 8`.
+    pub fn run_under(&self, limits: &str, line: &str) -> Run {
+        let script = format!("{limits}; exec \"$0\" {line}");
+        Run::of(self.program("sh").args(["-c", &script, env!("CARGO_BIN_EXE_toolkeep")]).spawn().unwrap())
+    }
+
+    pub fn feed(&self, line: &str, stdin: impl AsRef<[u8]>) -> Run {
+        let mut child = self.command(line).stdin(Stdio::piped()).spawn().unwrap();
+        let (mut pipe, bytes) = (child.stdin.take().unwrap(), stdin.as_ref().to_vec());
+        std::thread::spawn(move || pipe.write_all(&bytes));
+        Run::of(child)
+    }
+
+    pub fn terminal(&self, line: &str) -> Terminal {
+        Terminal::start(self.command(line))
+    }
+
+    pub fn call(&self, tool: &str, args: Value) -> Run {
+        self.feed(&format!("tool call {tool} -"), args.to_string())
+    }
+
+    pub fn probe(&self, args: Value) -> Run {
+        self.call("probe", args)
+    }
+
+    /// Makes a skill's folder, and returns its path as `skill install` takes it.
+    pub fn skill(&self, folder: &str, wasm: &[u8], manifest: impl AsRef<[u8]>) -> String {
+        self.write(format!("{folder}/plugin.wasm"), wasm);
+        self.write(format!("{folder}/skill.toml"), manifest);
+        format!("./{folder}")
+    }
+
+    /// Installs the probe as the skill `probe`, with all that `manifest` asks for.
+    pub fn install_probe(&self, manifest: &str) {
+        self.try_install_probe(manifest).ok();
+    }
+
+    pub fn try_install_probe(&self, manifest: &str) -> Run {
+        self.run(&format!("skill install --yes {}", self.skill("probe", &guests::built("probe"), manifest)))
+    }
+
+    /// Runs the command with which the first remedy in `text` ends its line.
+    #[track_caller]
+    pub fn follow_remedy(&self, text: &str) -> String {
+        let (_, command) = text.split_once(": toolkeep ").unwrap_or_else(|| panic!("no remedy in: {text}"));
+        self.run(command.lines().next().unwrap()).ok()
+    }
+
+    pub fn audit(&self) -> Vec<Value> {
+        self.run("audit --json").json().as_array().unwrap().clone()
+    }
+}
+
+fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
+    let mut files: Vec<PathBuf> =
+        entries.flat_map(|path| if path.is_dir() { files_in(&path) } else { vec![path] }).collect();
+    files.sort();
+    files
+}
+
+impl Run {
+    pub fn of(child: Child) -> Self {
+        let output = child.wait_with_output().unwrap();
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        Self { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    }
+
+    /// What a command that succeeded printed.
+    #[track_caller]
+    pub fn ok(&self) -> String {
+        assert_eq!(self.code, Some(0), "{}\n{}", self.stdout, self.stderr);
+        self.stdout.trim_end().to_owned()
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.ok()).unwrap()
+    }
+
+    /// What a command that failed said.
+    #[track_caller]
+    pub fn fails(&self) -> String {
+        assert_eq!(self.code, Some(1), "{}\n{}", self.stdout, self.stderr);
+        self.stderr.clone()
+    }
+}

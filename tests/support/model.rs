@@ -1,0 +1,176 @@
+//! A scripted OpenAI-compatible server. It refuses what real ones refuse, and fails the test then.
+
+use std::collections::{HashSet, VecDeque};
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+
+use super::server::Request;
+use super::{Home, Response, Server};
+
+pub struct Model {
+    pub server: Server,
+    faults: Arc<Mutex<Vec<String>>>,
+}
+
+impl Model {
+    /// Gives `replies` in order.
+    pub fn script(replies: impl IntoIterator<Item = Response>) -> Self {
+        let replies = Mutex::new(VecDeque::from_iter(replies));
+        Self::new(move |_| replies.lock().unwrap().pop_front().unwrap_or_else(|| error(418, "the script has ended")))
+    }
+
+    pub fn new(reply: impl Fn(&Value) -> Response + Send + Sync + 'static) -> Self {
+        Self::listing(json!([{"id": "scripted"}]), reply)
+    }
+
+    /// Lists `models` at `/v1/models`.
+    pub fn listing(models: Value, reply: impl Fn(&Value) -> Response + Send + Sync + 'static) -> Self {
+        let faults = Arc::<Mutex<Vec<String>>>::default();
+        let seen = faults.clone();
+        let server = Server::new(move |request| match request.target.as_str() {
+            "/v1/models" => Response::json(200, json!({"object": "list", "data": models})),
+            "/v1/chat/completions" => {
+                let body = request.json();
+                seen.lock().unwrap().extend(fault(&body).map(|fault| format!("{fault}: {body}")));
+                reply(&body)
+            }
+            _ => Response::new(404, "404 page not found"),
+        });
+        Self { server, faults }
+    }
+
+    /// The config for this model. `more` goes on under `[provider]`.
+    pub fn config(&self, more: &str) -> String {
+        config(&format!("{}/v1", self.server.url), more)
+    }
+
+    /// A home that uses this model.
+    pub fn home(&self, more: &str) -> Home {
+        let home = Home::new();
+        home.config(&self.config(more));
+        home
+    }
+
+    pub fn posts(&self) -> Vec<Request> {
+        self.server.requests().into_iter().filter(|request| request.method == "POST").collect()
+    }
+
+    pub fn requests(&self) -> Vec<Value> {
+        self.posts().iter().map(Request::json).collect()
+    }
+
+    /// The messages of the latest request.
+    pub fn messages(&self) -> Vec<Value> {
+        list(&self.requests().last().unwrap()["messages"]).to_vec()
+    }
+
+    /// The results in the latest request.
+    pub fn results(&self) -> Vec<String> {
+        self.messages().iter().filter(|message| message["role"] == "tool").map(content).collect()
+    }
+}
+
+impl Drop for Model {
+    fn drop(&mut self) {
+        let faults = self.faults.lock().unwrap();
+        assert!(faults.is_empty() || std::thread::panicking(), "a real server would refuse this: {faults:#?}");
+    }
+}
+
+pub fn config(base_url: &str, more: &str) -> String {
+    format!("[provider]\nbase_url = \"{base_url}\"\nmodels.primary = \"scripted\"\n{more}\n")
+}
+
+pub fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub fn content(message: &Value) -> String {
+    message["content"].as_str().map_or_else(|| message["content"].to_string(), str::to_owned)
+}
+
+/// The last message of a request.
+pub fn last(request: &Value) -> &Value {
+    list(&request["messages"]).last().unwrap()
+}
+
+/// A stream of exactly these events.
+pub fn events(events: &[Value]) -> Response {
+    let data = |event: &Value| format!("data: {}\n\n", event.as_str().map_or_else(|| event.to_string(), str::to_owned));
+    Response::new(200, events.iter().map(data).collect::<String>()).header("content-type", "text/event-stream")
+}
+
+pub fn delta(delta: Value) -> Value {
+    json!({"choices": [{"index": 0, "delta": delta, "finish_reason": null}]})
+}
+
+/// A whole stream of these deltas, which reports `prompt_tokens` in and 5 out.
+pub fn counted(deltas: &[Value], prompt_tokens: usize) -> Response {
+    let end = [
+        json!({"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}),
+        json!({"choices": [], "usage": {"prompt_tokens": prompt_tokens, "completion_tokens": 5}}),
+        json!("[DONE]"),
+    ];
+    events(&deltas.iter().cloned().map(delta).chain(end).collect::<Vec<_>>())
+}
+
+pub fn stream(deltas: &[Value]) -> Response {
+    counted(deltas, 10)
+}
+
+pub fn say(text: &str) -> Response {
+    stream(&[json!({"role": "assistant", "content": null}), json!({"content": text})])
+}
+
+pub fn call(tool: &str, args: Value) -> Response {
+    calls(&[(tool, args)])
+}
+
+pub fn calls(calls: &[(&str, Value)]) -> Response {
+    let each = calls.iter().enumerate().map(|(index, (name, args))| {
+        json!({"index": index, "id": format!("call_{index}"), "type": "function", "function": {"name": name, "arguments": args.to_string()}})
+    });
+    stream(&[json!({"tool_calls": each.collect::<Vec<_>>()})])
+}
+
+pub fn error(status: u16, message: &str) -> Response {
+    Response::json(status, json!({"error": {"message": message}}))
+}
+
+/// What the strictest of OpenAI and the common chat templates would object to.
+fn fault(request: &Value) -> Option<&'static str> {
+    let is_name = |name: &Value| name.as_str().is_some_and(toolkeep_core::names::is_portable);
+    let mut names = HashSet::new();
+    if !list(&request["tools"])
+        .iter()
+        .all(|tool| is_name(&tool["function"]["name"]) && names.insert(&tool["function"]["name"]))
+    {
+        return Some("a tool's name is invalid or repeated");
+    }
+    let (mut open, mut ids, mut previous) = (Vec::<&Value>::new(), HashSet::new(), "start");
+    for message in list(&request["messages"]) {
+        let role = message["role"].as_str()?;
+        let fits = match (previous, role) {
+            ("assistant" | "tool", "tool") => open.extract_if(.., |id| **id == message["tool_call_id"]).count() == 1,
+            ("start", "system") | ("system" | "assistant", "user") | ("user" | "tool", "assistant") => open.is_empty(),
+            _ => false,
+        };
+        if !fits {
+            return Some("the roles do not alternate, or a call is parted from its result");
+        }
+        for call in list(&message["tool_calls"]) {
+            let arguments = serde_json::from_str::<Value>(call["function"]["arguments"].as_str().unwrap_or_default());
+            if call["id"] == ""
+                || !ids.insert(&call["id"])
+                || !is_name(&call["function"]["name"])
+                || !arguments.is_ok_and(|json| json.is_object())
+            {
+                return Some("a call has a bad id, name or arguments");
+            }
+            open.push(&call["id"]);
+        }
+        previous = role;
+    }
+    (!open.is_empty() || previous == "assistant").then_some("the request does not end with something to answer")
+}
