@@ -26,6 +26,10 @@ fn main() -> ExitCode {
     if let Command::Compile = args.command {
         toolkeep_sandbox::run_compiler();
     }
+    if let Command::Ask(_) | Command::Chat { .. } = args.command {
+        // Listing the system's time zones takes as long as the rest of start-up, so it runs beside it.
+        std::thread::spawn(jiff::tz::db);
+    }
     logging::start(args.verbose);
     raise_open_files();
     match run(args) {

@@ -1,11 +1,14 @@
 //! Checks a call's arguments against its tool's schema.
 
+use std::sync::OnceLock;
+
 use anyhow::{Result, anyhow, bail, ensure};
 use jsonschema::{PatternOptions, ValidationError, Validator};
 use serde_json::{Value, json};
 use toolkeep_core::text::one_line;
 
 use crate::coerce::coerce;
+use crate::plain::plainly_fits;
 
 /// The most JSON text that one call may be given.
 pub const MAX_ARGUMENT_BYTES: usize = 8 << 20;
@@ -18,23 +21,25 @@ const MAX_EXPANDED_DEPTH: usize = 128;
 
 pub(crate) struct Checker {
     schema: Value,
-    validator: Validator,
+    /// Built for the first call that [`plainly_fits`] cannot vouch for.
+    validator: OnceLock<Result<Validator, String>>,
 }
 
 /// Refuses a schema of parameters that calls could not be checked against.
 pub fn check_schema(schema: &Value) -> Result<()> {
-    Checker::new(schema).map(drop)
+    validator(schema).map(drop)
+}
+
+fn validator(schema: &Value) -> Result<Validator> {
+    measure(schema, schema, &mut Vec::new(), 0, &mut 0)?;
+    let options =
+        jsonschema::options().with_pattern_options(PatternOptions::fancy_regex().backtrack_limit(MAX_BACKTRACKING));
+    options.offline().build(schema).map_err(|error| anyhow!("its schema is not valid: {}", describe(&error)))
 }
 
 impl Checker {
-    pub(crate) fn new(schema: &Value) -> Result<Self> {
-        measure(schema, schema, &mut Vec::new(), 0, &mut 0)?;
-        let options = jsonschema::options()
-            .with_pattern_options(PatternOptions::fancy_regex().backtrack_limit(MAX_BACKTRACKING))
-            .offline();
-        let validator =
-            options.build(schema).map_err(|error| anyhow!("its schema is not valid: {}", describe(&error)))?;
-        Ok(Self { schema: schema.clone(), validator })
+    pub(crate) fn new(schema: Value) -> Self {
+        Self { schema, validator: OnceLock::new() }
     }
 
     /// The arguments in `text`, converted where the schema leaves no doubt.
@@ -49,9 +54,13 @@ impl Checker {
         };
         coerce(&mut args, &self.schema);
         ensure!(args.is_object(), "they must be a JSON object, such as {{\"name\": \"value\"}}");
-        if !self.validator.is_valid(&args) {
-            let problems = self.validator.iter_errors(&args).take(MAX_PROBLEMS_SHOWN);
-            bail!(problems.map(|problem| describe(&problem)).collect::<Vec<_>>().join("; "));
+        if !plainly_fits(&self.schema, &args) {
+            let built = self.validator.get_or_init(|| validator(&self.schema).map_err(|error| error.to_string()));
+            let validator = built.as_ref().map_err(|why| anyhow!("they cannot be checked: {why}"))?;
+            if !validator.is_valid(&args) {
+                let problems = validator.iter_errors(&args).take(MAX_PROBLEMS_SHOWN);
+                bail!(problems.map(|problem| describe(&problem)).collect::<Vec<_>>().join("; "));
+            }
         }
         Ok(args)
     }
@@ -107,7 +116,7 @@ mod tests {
     #[test]
     fn a_recursive_schema_works() {
         let schema = json!({"type": "object", "properties": {"n": {"type": "integer"}, "next": {"$ref": "#"}}});
-        let checked = Checker::new(&schema).unwrap().check(r#"{"next": {"next": {"n": "3"}}}"#);
+        let checked = Checker::new(schema).check(r#"{"next": {"next": {"n": "3"}}}"#);
         assert_eq!(checked.unwrap(), json!({"next": {"next": {"n": 3}}}));
     }
 }

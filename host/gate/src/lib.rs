@@ -7,6 +7,7 @@ mod approval;
 mod arguments;
 pub mod audit;
 mod coerce;
+mod plain;
 mod toolbox;
 
 use std::panic::AssertUnwindSafe;

@@ -33,7 +33,7 @@ pub struct Tools(Vec<Arc<Entry>>);
 pub struct Entry {
     tool: Arc<dyn Tool>,
     offer: OnceLock<Offer>,
-    checker: OnceLock<Result<Checker, String>>,
+    checker: OnceLock<Checker>,
 }
 
 impl Toolbox {
@@ -108,8 +108,7 @@ impl Entry {
     /// The arguments as they will run, and what they will do.
     pub(crate) fn prepare(&self, args: &str, caller: &Caller) -> Result<(Value, Effects)> {
         let name = self.tool.name();
-        let build = || Checker::new(parameters_of(&self.tool.schema())).map_err(|error| error.to_string());
-        let checker = self.checker.get_or_init(build).as_ref().map_err(|why| anyhow!("{name} cannot run: {why}"))?;
+        let checker = self.checker.get_or_init(|| Checker::new(parameters_of(&self.tool.schema()).clone()));
         let invalid = |error| anyhow!("Invalid arguments for {name}: {error:#}");
         let args = checker.check(args).map_err(invalid)?;
         let effects = self.tool.effects(&args, caller).map_err(invalid)?;
