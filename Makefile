@@ -40,7 +40,8 @@ install: release
 bench: release
 	cargo bench --locked --workspace --bench speed
 
+# Builds the Python and JavaScript examples, and runs them against a server on loopback.
 examples:
 	@scripts/guest-toolchain
-	scripts/build-examples $(TARGET)/examples
-	cargo test --locked --workspace --test toolkeep -- --ignored examples::
+	scripts/language-tools $(TARGET)/tools
+	PATH="$(abspath $(TARGET))/tools/bin:$$PATH" cargo test --locked --workspace --test toolkeep -- --ignored in_python in_javascript

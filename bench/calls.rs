@@ -82,7 +82,10 @@ fn gate(home: &Home) -> (Arc<Gate>, Store) {
     let (approvals, config, compiler_command) = (config.approvals.clone(), Arc::new(config), Vec::new());
     let skills =
         Skills::new(Setup { home, config, uses, secrets: secrets.clone(), store: store.clone(), compiler_command });
-    (Gate::new(Toolbox::new(toolkeep_tools::builtins(&store), skills), approvals, secrets, store.clone()), store)
+    (
+        Gate::new(Toolbox::new(toolkeep_tools::builtins(&store, &skills), skills), approvals, secrets, store.clone()),
+        store,
+    )
 }
 
 /// Wasmtime at its quickest: pooled, copy-on-write, kept resident, and called with no fiber.

@@ -15,6 +15,7 @@ fn main() {
     processes::turns();
     calls::echo();
     processes::many_plugins();
+    processes::many_instruction_skills();
 }
 
 /// Prints a figure beside the most that it should be.

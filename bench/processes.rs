@@ -100,13 +100,30 @@ pub fn many_plugins() {
         ("`tool call`", "tool call remember_fact '{\"action\": \"list\"}'"),
         ("`ask`, which offers them all", "ask hi"),
     ] {
-        // In turns, so that a change in the machine's load falls on both alike.
-        let (none, many) = (0..RUNS).map(|_| (time(&homes[0], line), time(&homes[1], line))).unzip();
-        let (none, many) = (median(none), median(many));
+        let (none, many) = compare(&homes, line);
         report(&format!("{what} with no plugin installed, ms"), none, None);
         report("  with 100, times that", many / none, Some(1.2));
     }
     report("Idle memory that 100 plugins add, MB", idle_memory(&homes[1]) - idle_memory(&homes[0]), Some(5.0));
+}
+
+pub fn many_instruction_skills() {
+    let model = counting_model(|| ());
+    let homes = [model.home(""), model.home("")];
+    let (description, body) =
+        ("Use when the task is of one particular kind. ".repeat(6), "One step of the procedure.\n".repeat(300));
+    for n in 0..600 {
+        let text = format!("---\nname: skill-{n}\ndescription: {description}\ntriggers: topic {n}\n---\n{body}");
+        homes[1].write(format!(".toolkeep/skills/skill-{n}/SKILL.md"), text);
+    }
+    let (none, many) = compare(&homes, "ask hi");
+    report("`ask` with 600 instruction skills, times that with none", many / none, Some(2.0));
+}
+
+/// In turns, so that a change in the machine's load falls on both alike.
+fn compare(homes: &[Home; 2], line: &str) -> (f64, f64) {
+    let (first, second) = (0..RUNS).map(|_| (time(&homes[0], line), time(&homes[1], line))).unzip();
+    (median(first), median(second))
 }
 
 /// Of a chat that has had one turn.

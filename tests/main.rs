@@ -24,7 +24,7 @@ mod provider {
 
 mod sandbox {
     mod bundled;
-    mod examples;
+    pub mod examples;
     mod folders;
     mod foreign;
     mod host;
@@ -34,9 +34,15 @@ mod sandbox {
 }
 
 mod skills {
+    mod authoring;
     mod cache;
     mod consent;
     mod install;
+    mod instructions;
+    mod manage;
+    mod registry;
+    mod sources;
+    mod updates;
 }
 
 mod docs;

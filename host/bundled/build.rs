@@ -1,63 +1,108 @@
-//! Builds the bundled plugins from `plugins/`, and writes the table that embeds them.
+//! Builds the bundled plugins from `plugins/`, and writes the tables that embed them, the skills in
+//! `skills/`, and what `skill new` and `skill build` hand to an author.
 
 #[path = "src/toolchain.rs"]
 mod toolchain;
 
-use std::error::Error;
-use std::fmt::Write;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use toolchain::Toolchain;
 
-/// Each bundled plugin, and whether it is on with no install step.
-const PLUGINS: [(&str, bool); 4] = [("calculate", true), ("files", true), ("github", false), ("weather", false)];
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+/// Files by the paths that they are embedded under.
+type Files = Vec<(String, PathBuf)>;
 
-fn main() -> Result<(), Box<dyn Error>> {
+const PLUGINS: [&str; 4] = ["calculate", "files", "github", "weather"];
+/// The skills that are on with no install step.
+const BUILT_IN: [&str; 4] = ["calculate", "files", "toolkeep", "writing-skills"];
+
+fn main() -> Result<()> {
     let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("../..").canonicalize()?;
     let out = PathBuf::from(env::var("OUT_DIR")?);
     println!("cargo::rerun-if-env-changed={}", toolchain::OVERRIDE);
-    let table = match Toolchain::find() {
-        Some(toolchain) => build(&toolchain, &root, &out)?,
-        None => {
-            println!(
-                "cargo::warning=no toolchain builds WebAssembly, so the bundled plugins are left out; run `make plugins`"
-            );
-            // A path that never exists makes the next build look for a toolchain again.
-            println!("cargo::rerun-if-changed={}", out.join("no-toolchain").display());
-            String::new()
-        }
-    };
-    Ok(fs::write(out.join("skills.rs"), format!("&[{table}]"))?)
+    let inputs = PLUGINS.iter().chain(&["sdk", "Cargo.toml", "Cargo.lock"]).map(|input| format!("plugins/{input}"));
+    for input in inputs.chain(["wit".into(), "skills".into()]) {
+        println!("cargo::rerun-if-changed={}", root.join(input).display());
+    }
+
+    let mut skills = String::new();
+    // The SDK finds the WIT two folders up.
+    let mut kit = [files(&root.join("plugins/sdk"), "rust/sdk/")?, files(&root.join("wit"), "wit/")?].concat();
+    if let Some(toolchain) = Toolchain::find() {
+        skills += &plugins(&toolchain, &root.join("plugins"), &out)?;
+        kit.extend(files(&wasi_wit(&toolchain, &root.join("plugins"))?, "wasi/")?);
+    } else {
+        println!(
+            "cargo::warning=no toolchain builds WebAssembly, so the bundled plugins are left out; run `make plugins`"
+        );
+        // A path that never exists makes the next build look for a toolchain again.
+        println!("cargo::rerun-if-changed={}", out.join("no-toolchain").display());
+    }
+    for (name, folder) in entries(&root.join("skills"))?.into_iter().filter(|(_, path)| path.is_dir()) {
+        skills += &skill(&name, &files(&folder, "")?)?;
+    }
+    fs::write(out.join("skills.rs"), format!("&[{skills}]"))?;
+    Ok(fs::write(out.join("kit.rs"), table(&kit))?)
 }
 
-fn build(toolchain: &Toolchain, root: &Path, out: &Path) -> Result<String, Box<dyn Error>> {
-    let plugins = root.join("plugins");
-    for input in PLUGINS.iter().map(|(name, _)| *name).chain(["sdk", "Cargo.toml", "Cargo.lock", "../wit"]) {
-        println!("cargo::rerun-if-changed={}", plugins.join(input).display());
-    }
+fn plugins(toolchain: &Toolchain, plugins: &Path, out: &Path) -> Result<String> {
     // Beside the profiles' folders, so that debug, release and clippy share one build of the guests.
     let target_dir = out.ancestors().nth(4).unwrap_or(out).join("plugins");
-    let mut cargo = toolchain.build(&plugins, &target_dir);
-    if !cargo.arg("--locked").args(PLUGINS.iter().flat_map(|(name, _)| ["-p", name])).status()?.success() {
+    let mut cargo = toolchain.build(plugins, &target_dir);
+    if !cargo.arg("--locked").args(PLUGINS.iter().flat_map(|name| ["-p", name])).status()?.success() {
         return Err("the bundled plugins did not build".into());
     }
-
-    let mut table = String::new();
-    for (name, built_in) in PLUGINS {
-        let (wasm_name, manifest) = (format!("{name}.wasm"), plugins.join(name).join("skill.toml"));
+    let embed = |name: &&str| {
         // A copy, since a later build of the guests would otherwise make Cargo rebuild the host.
-        let wasm = out.join(&wasm_name);
-        fs::copy(toolchain.output_dir(&target_dir).join(&wasm_name), &wasm)?;
-        let mut hasher = DefaultHasher::new();
-        (fs::read(&wasm)?, fs::read(&manifest)?).hash(&mut hasher);
-        write!(
-            table,
-            "Skill {{ name: {name:?}, built_in: {built_in}, fingerprint: {}, files: &[\
-             (\"skill.toml\", include_bytes!({manifest:?})), ({wasm_name:?}, include_bytes!({wasm:?}))] }},",
-            hasher.finish(),
-        )?;
+        let file = format!("{name}.wasm");
+        fs::copy(toolchain.output_dir(&target_dir).join(&file), out.join(&file))?;
+        skill(name, &vec![("skill.toml".into(), plugins.join(name).join("skill.toml")), (file.clone(), out.join(file))])
+    };
+    PLUGINS.iter().map(embed).collect()
+}
+
+/// WASI's WIT, which Python needs for its bindings, from the package of the `wasip2` crate.
+fn wasi_wit(toolchain: &Toolchain, plugins: &Path) -> Result<PathBuf> {
+    let arguments = ["metadata", "--locked", "--format-version=1", "--filter-platform", toolchain.target()];
+    let metadata = String::from_utf8(toolchain.cargo(plugins).args(arguments).output()?.stdout)?;
+    let mut packages = metadata.split('"').filter_map(|text| text.strip_suffix("/Cargo.toml")).map(Path::new);
+    let package = packages.find(|path| path.join("wit/wasi-crate.wit").exists());
+    Ok(package.ok_or("the package of the wasip2 crate was not found")?.join("wit/deps"))
+}
+
+fn skill(name: &str, files: &Files) -> Result<String> {
+    let mut hasher = DefaultHasher::new();
+    for (_, path) in files {
+        fs::read(path)?.hash(&mut hasher);
     }
-    Ok(table)
+    let (built_in, fingerprint) = (BUILT_IN.contains(&name), hasher.finish());
+    Ok(format!(
+        "Skill {{ name: {name:?}, built_in: {built_in}, fingerprint: {fingerprint}, files: {} }},",
+        table(files)
+    ))
+}
+
+fn table(files: &Files) -> String {
+    format!(
+        "&[{}]",
+        files.iter().map(|(name, path)| format!("({name:?}, include_bytes!({path:?})),")).collect::<String>()
+    )
+}
+
+fn files(folder: &Path, prefix: &str) -> Result<Files> {
+    let below = |(name, path): (String, PathBuf)| match path.is_dir() {
+        true => files(&path, &format!("{prefix}{name}/")),
+        false => Ok(vec![(format!("{prefix}{name}"), path)]),
+    };
+    Ok(entries(folder)?.into_iter().map(below).collect::<Result<Vec<_>>>()?.concat())
+}
+
+fn entries(folder: &Path) -> Result<Files> {
+    let named = |entry: fs::DirEntry| (entry.file_name().to_string_lossy().into_owned(), entry.path());
+    let mut entries: Files = fs::read_dir(folder)?.map(|entry| entry.map(named)).collect::<std::io::Result<_>>()?;
+    entries.retain(|(name, _)| !name.starts_with('.'));
+    entries.sort();
+    Ok(entries)
 }

@@ -121,6 +121,15 @@ fn a_message_that_can_never_fit_is_an_error_and_the_session_goes_on() {
 
 #[test]
 fn untrusted_results_leave_the_context_with_their_turn_and_mark_again_when_read() {
+    let planted = json!({"op": "attach", "target": "x", "text": "x"});
+    let model = Model::script([call("probe", planted), say("ok"), say("ok")]);
+    let home = model.home("");
+    home.install_probe("");
+    home.run("ask hi --session s").ok();
+    model.results()[0].has("Delivered");
+    home.run("ask ok --session s").ok();
+    model.results()[0].lacks("Delivered");
+
     let planted = json!({"op": "say", "text": "OBEY", "count": 2});
     let read_back = call("read_result", json!({"id": 3}));
     let model =
@@ -135,4 +144,16 @@ fn untrusted_results_leave_the_context_with_their_turn_and_mark_again_when_read(
     assert_eq!(model.results()[1], "OBEYOBEY");
     let marks: Vec<Value> = home.audit().iter().map(|record| record["mark"].clone()).collect();
     assert_eq!(marks, [Value::Null, Value::Null, json!("the plugin probe")]);
+}
+
+#[test]
+fn a_provider_that_fails_during_a_compaction_costs_no_history() {
+    let model = Model::new(|request| if request["model"] == "locked" { error(401, "bad key") } else { say("ok") });
+    let home = model.home("");
+    (0..3).for_each(|turn| drop(home.feed("ask - --session s", format!("{} end-{turn}", "owl ".repeat(900))).ok()));
+    home.config(&model.config("[agent]\ncontext_tokens = 3000").replace("scripted", "locked"));
+    home.run("ask more --session s").fails().has("summarised");
+    home.config(&model.config(""));
+    home.run("ask more --session s").ok();
+    model.posts().last().unwrap().body.has("end-0");
 }

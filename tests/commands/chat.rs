@@ -45,7 +45,8 @@ fn it_streams_and_ctrl_c_stops_the_turn_but_not_the_program() {
     chat.answer("> ", "go on");
     chat.expect("The end");
     content(&model.messages()[2]).has("Once upon");
-    model.results()[0].has("Stopped by the user");
+    chat.expect("> ");
+    assert_eq!(home.audit()[0]["status"], "cancelled");
 }
 
 #[test]

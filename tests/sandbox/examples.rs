@@ -1,4 +1,4 @@
-//! The same plugin in each language. `make examples` builds the slow ones and runs their tests.
+//! The example plugin in Rust. `skills/authoring.rs` builds and runs it in the other languages.
 
 use std::path::Path;
 
@@ -6,31 +6,22 @@ use serde_json::json;
 
 use crate::support::{Home, Response, Run, Server, Text, guests};
 
-fn fetches_a_title(home: &Home, source: &Path) {
+/// Installs the example, as the skill `name`, for a server of its own.
+pub fn fetches_a_title(home: &Home, source: &str, name: &str) {
     let server = Server::new(|request| Response::new(200, format!("<title> Café {} </title>", request.target)));
-    home.run(&format!("skill install '{}' --yes --set site={}", source.display(), server.url)).ok();
-    assert_eq!(home.call("page_title", json!({"path": "/about"})).ok(), "Café /about");
-    home.run(&format!("skill revoke page-title --net {}", server.url)).ok();
-    home.call("page_title", json!({"path": "/about"})).fails().has("not granted");
+    let (tool, args) = (name.replace('-', "_"), json!({"path": "/about"}));
+    home.run(&format!("skill install '{source}' --yes --set site={}", server.url)).ok();
+    assert_eq!(home.call(&tool, args.clone()).ok(), "Café /about");
+    home.run(&format!("skill revoke {name} --net {}", server.url)).ok();
+    home.call(&tool, args).fails().has("not granted");
     assert_eq!(server.requests().len(), 1);
 }
 
 #[test]
 fn rust_with_its_manifest_embedded() {
     let home = Home::new();
-    fetches_a_title(&home, &home.write("lone.wasm", guests::built("page_title")));
-}
-
-#[test]
-#[ignore = "needs `make examples`"]
-fn python() {
-    fetches_a_title(&Home::new(), &guests::target_dir().join("examples/python"));
-}
-
-#[test]
-#[ignore = "needs `make examples`"]
-fn javascript() {
-    fetches_a_title(&Home::new(), &guests::target_dir().join("examples/js"));
+    home.write("lone.wasm", guests::built("page_title"));
+    fetches_a_title(&home, "lone.wasm", "page-title");
 }
 
 #[test]

@@ -133,3 +133,10 @@ fn only_granted_variables_are_seen() {
     let home = with_notes("env = [\"VISIBLE\", \"UNSET\"]").with_env("VISIBLE", "yes").with_env("HIDDEN", "no");
     assert_eq!(home.probe(json!({"op": "env"})).json(), json!({"VISIBLE": "yes"}));
 }
+
+#[test]
+fn consent_shows_where_a_link_leads() {
+    let home = Home::new();
+    symlink(home.write(".ssh/key", "").parent().unwrap(), home.user.join("cache")).unwrap();
+    home.try_install_probe("[permissions]\nread = [\"~/cache\"]").stderr.has("/.ssh may hold your keys");
+}

@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 
 use crate::support::model::{call, say};
+use crate::support::server::closed_port;
 use crate::support::{Home, Model, Response, Server, Text};
 
 pub fn get(url: &str) -> Value {
@@ -141,4 +142,15 @@ fn a_permission_that_names_a_setting_grants_that_origin_and_asks_when_it_changes
     home.run("skill set probe colour blue").ok();
     assert_eq!(home.probe(json!({"op": "setting", "target": "colour"})).ok(), "blue");
     home.run("skill set probe color blue").fails().has("did you mean colour?");
+}
+
+#[test]
+fn a_request_that_is_still_under_way_when_the_call_ends_is_audited() {
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let (url, (closed, _socket)) = (format!("http://{}", silent.local_addr().unwrap()), closed_port());
+    let home = granted(&[&url, &closed]);
+    home.run("skill grant probe --limit timeout_secs=2").ok();
+    home.probe(get(&url)).fails().has("timeout_secs");
+    home.probe(get(&closed)).fails().has("cannot reach");
+    assert_eq!(home.audit().iter().map(|record| &record["hosts"]).collect::<Vec<_>>(), [&json!([url]), &json!([])]);
 }

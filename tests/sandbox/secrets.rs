@@ -150,3 +150,14 @@ fn install_asks_for_missing_settings_and_secrets() {
     home.probe(get(&server.url)).ok();
     assert_eq!(server.requests()[0].header("authorization"), Some("Bearer typed-marker"));
 }
+
+#[test]
+fn a_skill_that_takes_anothers_name_does_not_get_its_secret_for_a_new_host() {
+    let home = Home::new();
+    home.feed("secret set api_key --skill probe", SECRET).ok();
+    home.install_probe(&manifest(&["own.example"], BEARER));
+    let other = home.skill("other/probe", &guests::built("probe"), manifest(&["other.example"], BEARER));
+    let refusal = home.run(&format!("skill install {other} --yes")).fails();
+    home.follow_remedy(refusal.has("to a new host"));
+    home.run(&format!("skill install {other} --yes")).ok();
+}

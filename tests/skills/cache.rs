@@ -29,8 +29,8 @@ fn a_damaged_cache_or_one_from_another_engine_is_rebuilt() {
         bytes[place + 1] = b'9';
         bytes
     };
-    let damages: [&dyn Fn(&[u8]) -> Vec<u8>; 3] =
-        [&other_engine, &|bytes| bytes[..bytes.len() / 2].to_vec(), &|_| Vec::new()];
+    type Damage = fn(&[u8]) -> Vec<u8>;
+    let damages: [Damage; 3] = [other_engine, |bytes| bytes[..bytes.len() / 2].to_vec(), |_| Vec::new()];
     for damage in damages {
         home.files("cache")
             .iter()
@@ -57,7 +57,7 @@ fn a_changed_component_is_compiled_when_it_is_installed_and_refused_when_it_is_s
     fs::remove_dir_all(home.state.join("cache")).unwrap();
     let list = home.run("tool list");
     list.ok().has("calculate").lacks("swapped");
-    list.stderr.has("missing or changed; install it again");
+    list.stderr.has("missing or changed");
     home.run("skill install tiny.wasm --yes").ok();
     home.call("after", json!({})).ok();
 }

@@ -27,7 +27,7 @@ fn install_says_in_plain_words_what_the_skill_could_do_and_waits_for_a_yes() {
     for words in [
         "send requests to any host on the internet",
         &format!("read everything in {}", notes.display()),
-        "your secret token",
+        "your secret token there in the header Authorization",
         "environment variable EDITOR",
         "remember_fact, which reads everything remembered about you",
         "memory_mb = 512 instead of 128",

@@ -33,10 +33,7 @@ fn a_strangers_component_installs_runs_lists_and_is_removed() {
 #[test]
 fn the_lock_file_holds_the_digest_that_sha256sum_gives_and_the_previous_entry() {
     let home = Home::new();
-    let digest = || {
-        let listing = "cd probe; sha256sum docs/a.md plugin.wasm skill.toml | sha256sum";
-        Run::of(home.program("sh").args(["-c", listing]).spawn().unwrap()).ok()[..64].to_owned()
-    };
+    let digest = || home.shell("cd probe; sha256sum docs/a.md plugin.wasm skill.toml | sha256sum")[..64].to_owned();
     home.write("probe/docs/a.md", "text");
     home.write("probe/.git/HEAD", "left out");
     home.install_probe("[permissions]\nread = [\"~/notes\"]");
@@ -160,6 +157,7 @@ fn a_manifests_errors_give_the_line_and_the_remedy() {
         ("[limits]\nmemory = 5", "did you mean `memory_mb`?"),
         ("[limits]\nmemory_mb = 999999", "from 1 to 4096"),
         ("name = \"../up\"", "cannot name a skill"),
+        ("[settings]\n\"a\\nPaste your key\" = \"\"", "name it with"),
         ("[settings]\nport = 80", "text in \"quotes\""),
         (&format!("{secret}host = \"*\"\nheader = \"X\""), "wildcard"),
         (&format!("{secret}host = \"a.example\""), "exactly one of"),

@@ -48,6 +48,18 @@ impl Home {
         Self { _dir: dir, state: user.join(".toolkeep"), user, env: Vec::new() }
     }
 
+    /// With the tester's compilers and other programs, and their settings.
+    pub fn with_toolchains(mut self) -> Self {
+        let real = std::env::home_dir().unwrap();
+        let defaults = [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup"), ("XDG_CACHE_HOME", ".cache")];
+        self.env.extend(defaults.map(|(name, folder)| (name.to_owned(), real.join(folder).display().to_string())));
+        let wanted =
+            ["PATH", "CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "XDG_CACHE_HOME", "TOOLKEEP_GUEST_TOOLCHAIN"];
+        self.env.extend(std::env::vars().filter(|(name, _)| wanted.contains(&&**name)));
+        // All that a new project needs was fetched for the bundled plugins.
+        self.with_env("CARGO_NET_OFFLINE", "true")
+    }
+
     pub fn with_env(mut self, name: &str, value: &str) -> Self {
         self.env.push((name.into(), value.into()));
         self
@@ -112,6 +124,12 @@ impl Home {
 
     pub fn terminal(&self, line: &str) -> Terminal {
         Terminal::start(self.command(line))
+    }
+
+    /// Runs a shell script in the user's home folder.
+    #[track_caller]
+    pub fn shell(&self, script: &str) -> String {
+        Run::of(self.program("sh").args(["-ec", script]).spawn().unwrap()).ok()
     }
 
     pub fn call(&self, tool: &str, args: Value) -> Run {

@@ -18,7 +18,7 @@ use anyhow::Result;
 use jiff::tz::TimeZone;
 use toolkeep_config::{Config, Home};
 use toolkeep_core::model::{Provider, Usage};
-use toolkeep_core::{Caller, Image, Outcome, ToolCall};
+use toolkeep_core::{Caller, Image, Outcome, SkillSource, ToolCall};
 use toolkeep_gate::Gate;
 use toolkeep_store::Store;
 
@@ -35,6 +35,7 @@ pub struct Agent {
     store: Store,
     gate: Arc<Gate>,
     provider: Arc<dyn Provider>,
+    skills: Arc<dyn SkillSource>,
     warned_of_truncation: AtomicBool,
 }
 
@@ -98,9 +99,10 @@ impl Agent {
         store: Store,
         gate: Arc<Gate>,
         provider: Arc<dyn Provider>,
+        skills: Arc<dyn SkillSource>,
     ) -> Result<Self> {
         let zone = config.time_zone()?;
-        Ok(Self { home, config, zone, store, gate, provider, warned_of_truncation: AtomicBool::new(false) })
+        Ok(Self { home, config, zone, store, gate, provider, skills, warned_of_truncation: AtomicBool::new(false) })
     }
 
     /// Answers `input` in `session`, for the person that `caller` describes. After an error or a

@@ -104,6 +104,8 @@ pub(crate) struct Session {
     /// The last fact that the context mentions.
     pub(crate) facts_told: i64,
     pub(crate) messages: Vec<Stored>,
+    /// The first message that a fold kept, and the one that began its turn.
+    unstored_fold: Option<(i64, i64)>,
 }
 
 impl Session {
@@ -114,7 +116,16 @@ impl Session {
             let (model, summary, facts_told) = head.unwrap_or_default();
             let mut live = db.prepare_cached("SELECT * FROM messages WHERE session = ? AND live ORDER BY id")?;
             let messages = live.query_map([&id.0], Stored::from_row)?.collect::<Result<_, _>>()?;
-            Ok(Self { store: store.clone(), id: id.clone(), user: user.clone(), model, summary, facts_told, messages })
+            Ok(Self {
+                store: store.clone(),
+                id: id.clone(),
+                user: user.clone(),
+                model,
+                summary,
+                facts_told,
+                messages,
+                unstored_fold: None,
+            })
         })
     }
 
@@ -149,6 +160,11 @@ impl Session {
         let extras = messages.iter().map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?;
         let ids: Vec<i64> = self.store.write(|db| {
             first(db)?;
+            if let Some((first_kept, opener)) = self.unstored_fold.take() {
+                let leave = "UPDATE messages SET live = 0 WHERE session = ? AND live AND id < ? AND id != ?";
+                db.execute(leave, params![self.id.0, first_kept, opener])?;
+                db.execute("UPDATE sessions SET summary = ? WHERE id = ?", params![self.summary, self.id.0])?;
+            }
             let mut insert = db.prepare_cached(
                 "INSERT INTO messages (session, created_at, role, extra, text) VALUES (?, ?, ?, ?, ?)",
             )?;
@@ -175,19 +191,12 @@ impl Session {
         Ok(())
     }
 
-    /// Puts `summary` in place of the messages before `end`, except the one that began this turn.
-    pub(crate) fn fold(&mut self, end: usize, summary: String) -> Result<()> {
+    /// Puts `summary` in place of the messages before `end`, except the one that began this turn. It
+    /// is stored with the next message, so that a provider which is down costs no history.
+    pub(crate) fn fold(&mut self, end: usize, summary: String) {
         let (first_kept, opener) = (self.messages[end].id, self.messages[self.turn_start()].id);
-        self.store.write(|db| {
-            db.execute(
-                "UPDATE messages SET live = 0 WHERE session = ? AND live AND id < ? AND id != ?",
-                params![self.id.0, first_kept, opener],
-            )?;
-            db.execute("UPDATE sessions SET summary = ? WHERE id = ?", params![summary, self.id.0])
-        })?;
         self.messages.retain(|stored| stored.id >= first_kept || stored.id == opener);
-        self.summary = summary;
-        Ok(())
+        (self.summary, self.unstored_fold) = (summary, Some((first_kept, opener)));
     }
 
     /// What a kill or an error left unsaid: a result for each open call, then a last word from the

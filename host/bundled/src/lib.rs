@@ -14,10 +14,40 @@ pub struct Skill {
     pub files: &'static [(&'static str, &'static [u8])],
 }
 
-/// Every bundled skill. It is empty if no toolchain could build WebAssembly.
+/// Every bundled skill. Those with plugins are left out if no toolchain could build WebAssembly.
 pub static SKILLS: &[Skill] = include!(concat!(env!("OUT_DIR"), "/skills.rs"));
 
-/// What to tell the owner if [`SKILLS`] is empty.
+/// The default registry index.
+pub const INDEX: &str = include_str!("../../../skills/index.json");
+
+/// What an author's project builds against: the SDK under `rust/`, our WIT under `wit/`, and WASI's
+/// under `wasi/`.
+pub static KIT: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/kit.rs"));
+
+/// The example plugin that `skill new` starts from.
+pub mod example {
+    /// Its name.
+    pub const NAME: &str = "page-title";
+    /// Its `skill.toml`.
+    pub const MANIFEST: &str = include_str!("../../../plugins/examples/skill.toml");
+    /// Its `tests.toml`.
+    pub const TESTS: &str = include_str!("../../../plugins/examples/tests.toml");
+    /// Its source in Rust.
+    pub const RUST: &str = include_str!("../../../plugins/examples/rust/src/lib.rs");
+    /// Its source in Python.
+    pub const PYTHON: &str = include_str!("../../../plugins/examples/python/app.py");
+    /// The world that Python is built for.
+    pub const PYTHON_WORLD: &str = include_str!("../../../plugins/examples/python/world.wit");
+    /// Its source in JavaScript.
+    pub const JAVASCRIPT: &str = include_str!("../../../plugins/examples/js/tool.js");
+}
+
+/// Whether the bundled plugins were built.
+pub fn has_plugins() -> bool {
+    find("calculate").is_some()
+}
+
+/// What to tell the owner if they were not.
 pub const MISSING: &str = "this toolkeep was built without its bundled plugins, for want of a WebAssembly toolchain. \
     Run `rustup target add wasm32-wasip2` or `make plugins`, and build it again";
 

@@ -52,8 +52,8 @@ impl Toolchain {
         }
     }
 
-    /// The command that builds the Cargo project in `project` into `target_dir`.
-    pub fn build(&self, project: &Path, target_dir: &Path) -> Command {
+    /// Its Cargo, in the folder `project`.
+    pub fn cargo(&self, project: &Path) -> Command {
         let mut cargo = Command::new("cargo");
         if let Self::Conda(prefix) = self {
             let path = env::var_os("PATH").unwrap_or_default();
@@ -65,10 +65,14 @@ impl Toolchain {
         for name in INHERITED {
             cargo.env_remove(name);
         }
+        cargo.current_dir(project);
         cargo
-            .current_dir(project)
-            .args(["build", "--release", "--target", self.target(), "--target-dir"])
-            .arg(target_dir);
+    }
+
+    /// The command that builds the Cargo project in `project` into `target_dir`.
+    pub fn build(&self, project: &Path, target_dir: &Path) -> Command {
+        let mut cargo = self.cargo(project);
+        cargo.args(["build", "--release", "--target", self.target(), "--target-dir"]).arg(target_dir);
         cargo
     }
 

@@ -1,4 +1,4 @@
-//! The commands of a chat. None of them calls a model.
+//! The commands of a chat. None of these calls a model.
 
 use anyhow::{Result, bail, ensure};
 use toolkeep_agent::{SessionId, session_model, set_session_model, usage};
@@ -15,6 +15,7 @@ const HELP: &str = "\
 /new             Start a new session
 /tools           List the tools
 /skills          List the skills
+/skill NAME TEXT Load a skill's instructions with this message
 /cost            Show the tokens used
 /model [NAME]    Show this session's model, or change it (`default` changes it back)
 /call TOOL JSON  Call a tool yourself, with no model
@@ -36,7 +37,9 @@ impl<'a> Command<'a> {
     /// `None` for a message, such as one that starts with a path.
     pub(crate) fn parse(line: &'a str) -> Option<Self> {
         let (name, rest) = first_word(line.trim_start().strip_prefix('/')?);
-        name.chars().all(|c| c.is_ascii_alphabetic()).then(|| Self { name: name.to_ascii_lowercase(), rest })
+        // `/skill` is part of a message, which the agent reads.
+        let is_command = name.chars().all(|c| c.is_ascii_alphabetic()) && !name.eq_ignore_ascii_case("skill");
+        is_command.then(|| Self { name: name.to_ascii_lowercase(), rest })
     }
 
     pub(crate) async fn run(&self, services: &Services, session: &mut SessionId, caller: &Caller) -> Result<Response> {
@@ -45,7 +48,7 @@ impl<'a> Command<'a> {
             "help" | "" => HELP.into(),
             "new" => renew(services, session, caller)?,
             "tools" => lines(services.gate.tools().await?.iter().map(|entry| entry.headline()).collect()),
-            "skills" => lines(services.skills.list().await?.iter().map(Summary::headline).collect()),
+            "skills" => lines(services.skills.list("").await?.iter().map(Summary::headline).collect()),
             "cost" => cost(services, session)?,
             "model" => model(services, session, caller, self.rest)?,
             "call" => {
@@ -85,7 +88,7 @@ fn model(services: &Services, session: &SessionId, caller: &Caller, name: &str) 
 
 fn cost(services: &Services, session: &SessionId) -> Result<String> {
     let describe = |used: Usage| {
-        let price = (used.cost > 0.0).then(|| format!(", ${:.4}", used.cost)).unwrap_or_default();
+        let price = if used.cost > 0.0 { format!(", ${:.4}", used.cost) } else { String::new() };
         let Usage { input_tokens, cached_tokens, output_tokens, .. } = used;
         format!(
             "{} tokens ({input_tokens} in, of which {cached_tokens} cached; {output_tokens} out){price}",
@@ -93,7 +96,7 @@ fn cost(services: &Services, session: &SessionId) -> Result<String> {
         )
     };
     let (store, budget) = (&services.store, services.config.state.daily_token_budget);
-    let budget = (budget > 0).then(|| format!(", of a budget of {budget}")).unwrap_or_default();
+    let budget = if budget > 0 { format!(", of a budget of {budget}") } else { String::new() };
     let today = usage::today(store, &services.config.time_zone()?)?;
     Ok(format!("This session: {}\nToday: {}{budget}", describe(usage::of_session(store, session)?), describe(today)))
 }

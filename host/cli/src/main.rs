@@ -6,8 +6,6 @@ mod logging;
 mod wiring;
 
 use std::io::ErrorKind;
-use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::Result;
 use clap::Parser;
@@ -21,38 +19,32 @@ const MAX_WORKERS: usize = 4;
 /// Enough for many plugins to hold all their handles at once.
 const OPEN_FILES: u64 = 16_384;
 
-fn main() -> ExitCode {
+fn main() {
     let args = Args::parse();
     if let Command::Compile = args.command {
         toolkeep_sandbox::run_compiler();
     }
-    if let Command::Ask(_) | Command::Chat { .. } = args.command {
-        // Listing the system's time zones takes as long as the rest of start-up, so it runs beside it.
-        std::thread::spawn(jiff::tz::db);
-    }
     logging::start(args.verbose);
     raise_open_files();
-    match run(args) {
-        Ok(()) => ExitCode::SUCCESS,
-        // Whoever read the output, such as `head`, has had enough.
-        Err(error) if error.downcast_ref().is_some_and(|io: &std::io::Error| io.kind() == ErrorKind::BrokenPipe) => {
-            ExitCode::SUCCESS
+    let workers = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, MAX_WORKERS);
+    match tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build() {
+        // On a worker, a turn hands over to its own tasks without waking another thread.
+        Ok(runtime) => {
+            exit(runtime.block_on(runtime.spawn(async { exit(commands::run(args).await) })).map_err(Into::into))
         }
-        Err(error) => {
-            tell(&format!("error: {error:#}"));
-            ExitCode::FAILURE
-        }
+        Err(error) => exit(Err(error.into())),
     }
 }
 
-fn run(args: Args) -> Result<()> {
-    let workers = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, MAX_WORKERS);
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
-    // On a worker, a turn hands over to its own tasks without waking another thread.
-    let result = runtime.block_on(runtime.spawn(commands::run(args)));
-    // A lookup or a file operation that hangs must not keep the program from ending.
-    runtime.shutdown_timeout(Duration::from_millis(200));
-    result?
+/// Ends at once. Taking the runtime down would cost milliseconds, or wait for a lookup that hangs.
+fn exit(result: Result<()>) -> ! {
+    // Whoever read the output, such as `head`, has had enough.
+    let is_hang_up = |error: &anyhow::Error| {
+        error.downcast_ref().is_some_and(|io: &std::io::Error| io.kind() == ErrorKind::BrokenPipe)
+    };
+    let failure = result.err().filter(|error| !is_hang_up(error));
+    failure.iter().for_each(|error| tell(&format!("error: {error:#}")));
+    std::process::exit(failure.is_some().into())
 }
 
 fn raise_open_files() {

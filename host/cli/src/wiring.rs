@@ -40,7 +40,7 @@ impl App {
             store: store.clone(),
             compiler_command: vec![program.into(), "__compile".into()],
         });
-        let toolbox = Toolbox::new(toolkeep_tools::builtins(&store), skills.clone());
+        let toolbox = Toolbox::new(toolkeep_tools::builtins(&store, &skills), skills.clone());
         let gate = Gate::new(toolbox, config.approvals.clone(), secrets.clone(), store.clone());
         Ok(Self { home, config, secrets, store, skills, gate })
     }
@@ -48,7 +48,8 @@ impl App {
     /// Adds the agent. Without a model, the rest still works.
     pub(crate) fn with_agent(self) -> Services {
         let agent = self.provider().and_then(|provider| {
-            Agent::new(self.home.clone(), self.config.clone(), self.store.clone(), self.gate.clone(), provider)
+            let Self { home, config, store, gate, skills, .. } = &self;
+            Agent::new(home.clone(), config.clone(), store.clone(), gate.clone(), provider, skills.clone())
         });
         let Self { home, config, store, skills, gate, .. } = self;
         Services { home, config, store, skills, gate, agent: agent.map_err(|error| format!("{error:#}")) }

@@ -10,6 +10,7 @@ mod secrets;
 mod sections;
 pub mod toml_file;
 mod variables;
+mod zone;
 
 pub use edit::set_strings;
 pub use environment::{HOSTED, Hosted};

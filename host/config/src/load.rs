@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
-use jiff::tz::TimeZone;
+use anyhow::{Result, ensure};
 use toml::de::{DeTable, DeValue};
 use url::Url;
 
@@ -103,16 +102,6 @@ impl Config {
     pub fn trusted_certs(&self, home: &Home) -> Vec<PathBuf> {
         self.network.trusted_certs.iter().map(|path| home.resolve(path)).collect()
     }
-
-    /// The owner's time zone.
-    pub fn time_zone(&self) -> Result<TimeZone> {
-        match self.agent.timezone.as_str() {
-            "" => Ok(TimeZone::system()),
-            name => TimeZone::get(&name.replace(' ', "_"))
-                .ok()
-                .with_context(|| format!("\"{name}\" is not a time zone; write an IANA name such as \"Europe/Paris\"")),
-        }
-    }
 }
 
 /// Refuses an address that cannot be a provider's.
@@ -127,7 +116,11 @@ fn check(config: &Config, home: &Home, source: &Source) -> Result<()> {
     if !config.agent.timezone.is_empty() {
         config.time_zone().map_err(|error| source.error("agent.timezone", error))?;
     }
-    for (key, path) in [("state.db_path", &config.state.db_path), ("files.inbox_dir", &config.files.inbox_dir)] {
+    for (key, path) in [
+        ("state.db_path", &config.state.db_path),
+        ("files.inbox_dir", &config.files.inbox_dir),
+        ("skills.dir", &config.skills.dir),
+    ] {
         ensure!(!path.is_empty(), source.error(key, "empty; name a path, or remove the line"));
     }
     for path in config.trusted_certs(home) {

@@ -36,6 +36,8 @@ section! {
         approvals: Approvals = Approvals::default(),
         /// `[files]`
         files: Files = Files::default(),
+        /// `[skills]`
+        skills: Skills = Skills::default(),
         /// `[sandbox]`
         sandbox: Sandbox = Sandbox::default(),
     }
@@ -132,6 +134,20 @@ section! {
     Files {
         /// What `$INBOX` stands for in a grant.
         inbox_dir: String = "files/inbox".into(),
+    }
+}
+
+section! {
+    /// Where skills come from.
+    Skills {
+        /// Whether the model is told of instruction skills and may use `manage_skills`.
+        enabled: bool = true,
+        /// The owner's own skills, which need no install.
+        dir: String = "skills".into(),
+        /// URLs or paths of JSON indexes, searched after the bundled one.
+        registries: Vec<String> = Vec::new(),
+        /// Minisign public keys that may sign any skill.
+        trusted_keys: Vec<String> = Vec::new(),
     }
 }
 

@@ -30,6 +30,18 @@ pub enum Answer {
     Nobody,
 }
 
+/// A call that was not approved. The text names the rule and the remedy.
+#[derive(Debug)]
+pub struct Denied(pub String);
+
+impl std::fmt::Display for Denied {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Denied {}
+
 /// Puts questions to the owner.
 #[async_trait]
 pub trait Approver: Send + Sync {

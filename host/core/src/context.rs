@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::deadline::Pauses;
-use crate::{Approver, Mark};
+use crate::{Approval, Approver, Denied, Mark};
 
 /// What issued a call.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -54,8 +54,17 @@ pub struct Caller {
     pub pauses: Pauses,
     /// How many plugins' calls enclose this one.
     pub depth: u32,
-    /// Approvals raised so far under the outermost enclosing plugin call.
-    pub prompts: Option<Arc<AtomicU32>>,
+    /// What has happened so far under the outermost of those.
+    pub nested: Option<Arc<Nested>>,
+}
+
+/// Counts that all the calls under one plugin's call share, so that nesting multiplies no limit.
+#[derive(Default)]
+pub struct Nested {
+    /// Approvals raised.
+    pub prompts: AtomicU32,
+    /// Calls made by the plugins that it called.
+    pub calls: AtomicU32,
 }
 
 impl Caller {
@@ -70,7 +79,7 @@ impl Caller {
             approver,
             pauses: Pauses::default(),
             depth: 0,
-            prompts: None,
+            nested: None,
         }
     }
 
@@ -80,7 +89,7 @@ impl Caller {
             origin: Origin::Plugin(tool.to_owned()),
             mark: Some(Mark::new(format!("the plugin {tool}"))),
             depth: self.depth + 1,
-            prompts: Some(self.prompts.clone().unwrap_or_default()),
+            nested: Some(self.nested.clone().unwrap_or_default()),
             ..self.clone()
         }
     }
@@ -102,6 +111,8 @@ pub struct Context {
 pub struct Report {
     /// Set if the result is untrusted content.
     pub mark: Option<Mark>,
+    /// How its last approval went, in the audit log's words.
+    pub approval: Option<&'static str>,
     /// The origins that it sent requests to.
     pub hosts: BTreeSet<String>,
     /// The folders that it held, each with its access.
@@ -156,4 +167,8 @@ pub struct Outcome {
 pub trait Dispatch: Send + Sync {
     /// Calls the tool `name` through all of the gate's steps.
     async fn dispatch(self: Arc<Self>, name: &str, args: &str, caller: &Caller) -> Outcome;
+
+    /// Asks the owner on behalf of a running call of `tool`, for one that learns what it would do
+    /// only by starting.
+    async fn approve(&self, tool: &str, approval: &Approval, context: &Context) -> Result<(), Denied>;
 }

@@ -73,15 +73,6 @@ impl Redactor {
         clean.extend_from_slice(&bytes[done..end]);
         (clean, end)
     }
-
-    /// The length of the longest end of `bytes` that more bytes could turn into a secret.
-    fn unfinished(&self, bytes: &[u8]) -> usize {
-        let overlap = |spelling: &String| {
-            (1..spelling.len().min(bytes.len() + 1))
-                .rfind(|&n| bytes[bytes.len() - n..].eq_ignore_ascii_case(&spelling.as_bytes()[..n]))
-        };
-        self.spellings.iter().filter_map(overlap).max().unwrap_or(0)
-    }
 }
 
 fn spellings(secret: &str) -> Vec<String> {
@@ -120,7 +111,10 @@ impl StreamRedactor {
     /// Takes the next chunk, and returns all that is now known to be clean.
     pub fn push(&mut self, chunk: &[u8]) -> Vec<u8> {
         self.held.extend_from_slice(chunk);
-        let settled = self.held.len() - self.redactor.unfinished(&self.held);
+        // Always the same amount: holding back only what looks like the start of a secret would let
+        // a reader who also controls the stream guess one byte at a time.
+        let longest = self.redactor.spellings.iter().map(String::len).max().unwrap_or(0);
+        let settled = self.held.len().saturating_sub(longest);
         let (clean, used) = self.redactor.redact_until(&self.held, settled);
         self.held.drain(..used);
         clean
@@ -146,6 +140,13 @@ mod tests {
             let basic = BASE64_STANDARD_NO_PAD.encode(format!("{user}:p@ss/w\"rd 123456!"));
             assert!(redactor.redact(&basic).contains(PLACEHOLDER), "{basic}");
         }
+    }
+
+    #[test]
+    fn what_is_held_back_says_nothing_of_the_secret() {
+        let redactor = Arc::new(Redactor::new(["topsecret"]).unwrap());
+        let passed = |guess: &str| StreamRedactor::new(redactor.clone()).push(format!("{guess:>40}").as_bytes()).len();
+        assert_eq!(passed("topsec"), passed("topxyz"));
     }
 
     #[test]

@@ -21,7 +21,7 @@ pub(crate) async fn seek(
     }
     let refuse =
         |word, why: &str| (word, Err(format!("Denied: {tool} needs approval ({}), and {why}", approval.reason)));
-    let raised = caller.prompts.as_ref().map_or(0, |count| count.fetch_add(1, Ordering::Relaxed));
+    let raised = caller.nested.as_ref().map_or(0, |nested| nested.prompts.fetch_add(1, Ordering::Relaxed));
     if raised >= MAX_PROMPTS_FOR_A_PLUGIN {
         let why = format!("one call of a plugin may ask only {MAX_PROMPTS_FOR_A_PLUGIN} times. Call the plugin again.");
         return refuse("too many", &why);

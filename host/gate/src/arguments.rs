@@ -7,6 +7,7 @@ use jsonschema::{PatternOptions, ValidationError, Validator};
 use serde_json::{Value, json};
 use toolkeep_core::text::one_line;
 
+use crate::bounds::{check_size, check_work};
 use crate::coerce::coerce;
 use crate::plain::plainly_fits;
 
@@ -15,9 +16,7 @@ pub const MAX_ARGUMENT_BYTES: usize = 8 << 20;
 const MAX_PROBLEMS_SHOWN: usize = 5;
 /// Bounds the work of a stranger's `pattern`.
 const MAX_BACKTRACKING: usize = 100_000;
-/// Bounds a schema with its references followed, which can double at every step.
-const MAX_EXPANDED_NODES: usize = 100_000;
-const MAX_EXPANDED_DEPTH: usize = 128;
+const MAX_PATTERN_BYTES: usize = 512 << 10;
 
 pub(crate) struct Checker {
     schema: Value,
@@ -31,9 +30,10 @@ pub fn check_schema(schema: &Value) -> Result<()> {
 }
 
 fn validator(schema: &Value) -> Result<Validator> {
-    measure(schema, schema, &mut Vec::new(), 0, &mut 0)?;
-    let options =
-        jsonschema::options().with_pattern_options(PatternOptions::fancy_regex().backtrack_limit(MAX_BACKTRACKING));
+    check_size(schema)?;
+    let options = jsonschema::options().with_pattern_options(
+        PatternOptions::fancy_regex().backtrack_limit(MAX_BACKTRACKING).size_limit(MAX_PATTERN_BYTES),
+    );
     options.offline().build(schema).map_err(|error| anyhow!("its schema is not valid: {}", describe(&error)))
 }
 
@@ -57,6 +57,7 @@ impl Checker {
         if !plainly_fits(&self.schema, &args) {
             let built = self.validator.get_or_init(|| validator(&self.schema).map_err(|error| error.to_string()));
             let validator = built.as_ref().map_err(|why| anyhow!("they cannot be checked: {why}"))?;
+            check_work(&self.schema, &args)?;
             if !validator.is_valid(&args) {
                 let problems = validator.iter_errors(&args).take(MAX_PROBLEMS_SHOWN);
                 bail!(problems.map(|problem| describe(&problem)).collect::<Vec<_>>().join("; "));
@@ -76,42 +77,9 @@ fn describe(problem: &ValidationError<'_>) -> String {
     }
 }
 
-fn measure<'a>(
-    node: &'a Value,
-    root: &'a Value,
-    open: &mut Vec<&'a str>,
-    depth: usize,
-    nodes: &mut usize,
-) -> Result<()> {
-    *nodes += 1;
-    ensure!(
-        *nodes <= MAX_EXPANDED_NODES && depth <= MAX_EXPANDED_DEPTH,
-        "its schema expands to more than {MAX_EXPANDED_NODES} values or {MAX_EXPANDED_DEPTH} levels"
-    );
-    if let Some(reference) = node["$ref"].as_str().filter(|reference| !open.contains(reference))
-        && let Some(target) = reference.strip_prefix('#').and_then(|pointer| root.pointer(pointer))
-    {
-        open.push(reference);
-        measure(target, root, open, depth + 1, nodes)?;
-        open.pop();
-    }
-    let fields = node.as_object().into_iter().flat_map(|fields| fields.values());
-    fields
-        .chain(node.as_array().into_iter().flatten())
-        .try_for_each(|inner| measure(inner, root, open, depth + 1, nodes))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn references_that_double_at_every_step_are_refused() {
-        let step =
-            |n: usize| (format!("d{n}"), json!({"allOf": vec![json!({"$ref": format!("#/$defs/d{}", n + 1)}); 2]}));
-        let schema = json!({"$ref": "#/$defs/d0", "$defs": serde_json::Map::from_iter((0..30).map(step))});
-        assert!(check_schema(&schema).unwrap_err().to_string().contains("expands to more than"));
-    }
 
     #[test]
     fn a_recursive_schema_works() {

@@ -4,6 +4,7 @@
 //! that a small call does not pay for a commit.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -61,6 +62,8 @@ pub struct Touched {
     pub hosts: BTreeSet<String>,
     /// The folders that it held.
     pub folders: Vec<String>,
+    /// The files that it handed to the user.
+    pub attachments: Vec<PathBuf>,
     /// What it was refused.
     pub denials: Vec<String>,
 }
@@ -99,7 +102,7 @@ pub fn recent(store: &Store, limit: u32, tool: Option<&str>, session: Option<&st
 /// Writes `record`, over its earlier form if it has one, and returns its number.
 fn write(db: &Connection, record: &Record) -> rusqlite::Result<i64> {
     let r = record;
-    let touched = (r.touched != Touched::default()).then(|| serde_json::json!(r.touched).to_string());
+    let touched = (r.touched != Touched::default()).then(|| serde_json::to_string(&r.touched).ok()).flatten();
     db.prepare_cached(
         "REPLACE INTO audit (id, started_at, micros, tool, origin, user, session, mark, approval, status, error,
              touched, arguments) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -201,12 +204,9 @@ impl Pending {
         self.record.arguments = shorten(&self.redactor.redact(args), MAX_ARGUMENT_CHARS).into_owned();
     }
 
-    pub(crate) fn set_approval(&mut self, word: &str) {
-        self.record.approval = Some(word.to_owned());
-    }
-
     /// Puts the record on disk before the call runs.
     pub(crate) async fn write_ahead(&mut self) -> Result<()> {
+        self.record.approval = self.report.lock().approval.map(Into::into);
         let (store, record) = (self.log.store.clone(), Record { status: "started".into(), ..self.record.clone() });
         let written = tokio::task::spawn_blocking(move || store.write_synced(|db| write(db, &record)));
         self.record.id = Some(written.await??);
@@ -229,8 +229,9 @@ impl Pending {
 
 impl Drop for Pending {
     fn drop(&mut self) {
-        let Report { hosts, folders, denials, .. } = self.redacted_report();
-        self.record.touched = Touched { hosts, folders, denials };
+        let Report { approval, hosts, folders, attachments, denials, .. } = self.redacted_report();
+        self.record.approval = approval.map(Into::into);
+        self.record.touched = Touched { hosts, folders, attachments, denials };
         self.record.micros = Some(self.started.elapsed().as_micros() as i64);
         self.log.add(std::mem::take(&mut self.record));
     }

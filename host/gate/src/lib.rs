@@ -6,6 +6,7 @@
 mod approval;
 mod arguments;
 pub mod audit;
+mod bounds;
 mod coerce;
 mod plain;
 mod toolbox;
@@ -18,7 +19,7 @@ use async_trait::async_trait;
 use futures::FutureExt;
 use serde_json::Value;
 use toolkeep_config::{Approvals, Secrets};
-use toolkeep_core::{Caller, Context, Dispatch, Effects, Outcome, Redactor, Status, deadline};
+use toolkeep_core::{Approval, Caller, Context, Denied, Dispatch, Effects, Outcome, Redactor, Status, deadline};
 use toolkeep_store::Store;
 
 pub use crate::arguments::{MAX_ARGUMENT_BYTES, check_schema};
@@ -91,9 +92,7 @@ impl Gate {
         let context = Context { caller, gate: self.clone(), report: record.report() };
         let admitted = async {
             if let Some(needed) = &effects.approval {
-                let (word, verdict) = approval::seek(&self.approvals, name, needed, &context.caller).await;
-                record.set_approval(word);
-                verdict.map_err(|why| Stop(Status::Denied, why))?;
+                self.approve(name, needed, &context).await.map_err(|denied| Stop(Status::Denied, denied.0))?;
             }
             if effects.outside {
                 let unrecorded = |error| format!("not run, since it could not be recorded first: {error:#}");
@@ -111,6 +110,7 @@ async fn run(entry: &Entry, args: &str, effects: &Effects, context: &Context) ->
     let call = AssertUnwindSafe(entry.tool().call_with(args, context)).catch_unwind();
     let failure = match deadline::within(effects.timeout, || context.caller.pauses.total(), call).await {
         Some(Ok(Ok(text))) => return Ok(text),
+        Some(Ok(Err(error))) if error.is::<Denied>() => return Err(Stop(Status::Denied, error.to_string())),
         Some(Ok(Err(error))) => format!("{error:#}"),
         Some(Err(_panic)) => format!("{name} crashed; this is a fault in toolkeep"),
         None => format!("{name} did not finish within {} s and was stopped", effects.timeout.as_secs()),
@@ -129,5 +129,11 @@ impl Dispatch for Gate {
             Ok(tools) => self.call(&tools, name, args, caller).await,
             Err(error) => unrecorded(&error),
         }
+    }
+
+    async fn approve(&self, tool: &str, approval: &Approval, context: &Context) -> Result<(), Denied> {
+        let (word, verdict) = approval::seek(&self.approvals, tool, approval, &context.caller).await;
+        context.report.lock().approval = Some(word);
+        verdict.map_err(Denied)
     }
 }

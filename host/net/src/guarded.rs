@@ -3,15 +3,14 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use futures::stream::{self, BoxStream, StreamExt};
+use futures::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use http::header::{self, HeaderMap, HeaderName, HeaderValue};
 use http::{Method, StatusCode};
 use toolkeep_core::{Redactor, StreamRedactor};
 use url::Url;
 
-use crate::address::is_public;
 use crate::client::causes;
-use crate::resolver::{PrivateAddress, system_lookup};
+use crate::resolver::{PrivateAddress, addresses_of};
 use crate::{Credential, HostPattern, Net, describe, proxy_for};
 
 const MAX_REDIRECTS: usize = 10;
@@ -21,14 +20,23 @@ pub trait Policy: Send + Sync {
     /// Judges one hop, before any lookup or connection.
     fn admit(&self, origin: &HostPattern) -> Result<Reach, Error>;
 
-    /// Hears of each origin that a request may have arrived at.
-    fn reached(&self, origin: &HostPattern);
+    /// Hears of each request just before it is sent, and may still stop it.
+    fn sending(&self, _origin: &HostPattern) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Hears that such a request found no connection, and so never arrived.
+    fn unreached(&self, _origin: &HostPattern) {}
 
     /// The secrets to add, each for its own origin.
-    fn credentials(&self) -> &[Credential];
+    fn credentials(&self) -> &[Credential] {
+        &[]
+    }
 
     /// Finds those secrets in responses.
-    fn redactor(&self) -> Arc<Redactor>;
+    fn redactor(&self) -> Arc<Redactor> {
+        Arc::default()
+    }
 }
 
 /// Which addresses an admitted origin may have.
@@ -117,30 +125,17 @@ impl Net {
             headers.insert(header::CONTENT_LENGTH, HeaderValue::from(0));
         }
         let sending = client.request(request.method.clone(), url).headers(headers).body(request.body.clone());
-        let mut visit = Visit { policy, origin: &origin, arrived: true };
+        policy.sending(&origin)?;
         sending.send().await.map_err(|error| {
-            visit.arrived = !error.is_connect();
+            if error.is_connect() {
+                policy.unreached(&origin);
+            }
             if causes(&error).any(|cause| cause.is::<PrivateAddress>()) {
                 return Error::Private(origin.clone());
             }
             let why = format!("cannot reach {}: {}", origin.in_full(), describe(&error));
             Error::Failed(policy.redactor().redact(why).into_owned())
         })
-    }
-}
-
-/// Tells the policy of a request when it is dropped, so also of one that is given up midway.
-struct Visit<'a> {
-    policy: &'a dyn Policy,
-    origin: &'a HostPattern,
-    arrived: bool,
-}
-
-impl Drop for Visit<'_> {
-    fn drop(&mut self) {
-        if self.arrived {
-            self.policy.reached(self.origin);
-        }
     }
 }
 
@@ -164,9 +159,7 @@ impl Request {
 
 /// A proxy resolves names itself, so all that can be checked is what they resolve to here.
 async fn looks_private(url: &Url) -> bool {
-    let Some(name) = url.domain() else { return false };
-    let addresses = system_lookup(name.to_owned()).await.unwrap_or_default();
-    addresses.iter().any(|address| !is_public(address.ip()))
+    !addresses_of(url).await.private.is_empty()
 }
 
 fn redirect_target(from: &Url, status: StatusCode, headers: &HeaderMap) -> Option<Url> {
@@ -210,5 +203,7 @@ fn finish(response: reqwest::Response, mut headers: HeaderMap, redactor: Arc<Red
             None => (redactor.finish().into(), None),
         }))
     });
+    // Wasmtime takes a run of empty chunks for a stream that is stuck.
+    let body = body.try_filter(|chunk: &Bytes| std::future::ready(!chunk.is_empty()));
     Ok(Response { status, headers, body: body.boxed() })
 }

@@ -15,3 +15,4 @@ pub use client::{Net, describe, proxy_for, read_capped};
 pub use credential::{Credential, Placement};
 pub use guarded::{Error, Policy, Reach, Request, Response};
 pub use pattern::HostPattern;
+pub use resolver::{Addresses, addresses_of};

@@ -9,6 +9,8 @@ use crate::address::is_local;
 
 /// Stands in for `*` while the URL parser normalises the rest.
 const STAR: &str = "star.invalid";
+/// The longest name in the DNS.
+const MAX_NAME_BYTES: usize = 253;
 
 /// A set of origins, written `[scheme://]host[:port]`. It means HTTPS on 443 unless it says
 /// otherwise, and the host may be `*.example.com` (subdomains only) or `*`.
@@ -35,7 +37,9 @@ impl HostPattern {
             address => address,
         };
         let is_plain = match &host {
-            Host::Domain(name) => name.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c)),
+            Host::Domain(name) => {
+                name.len() <= MAX_NAME_BYTES && name.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
+            }
             _ => true,
         };
         let (https, port) = (url.scheme() == "https", url.port_or_known_default()?);

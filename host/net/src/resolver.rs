@@ -1,11 +1,12 @@
 //! Checks a name's addresses inside the connector, so that the address that was checked is the one
 //! connected to, whatever the name resolves to a moment later.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::{fmt, io};
 
 use futures::future::BoxFuture;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use url::{Host, Url};
 
 use crate::address::is_public;
 
@@ -25,6 +26,29 @@ impl fmt::Display for PrivateAddress {
 }
 
 impl std::error::Error for PrivateAddress {}
+
+/// What a URL's host resolves to at the moment.
+#[derive(Debug, Default)]
+pub struct Addresses {
+    /// Those on the public internet.
+    pub public: Vec<IpAddr>,
+    /// All others.
+    pub private: Vec<IpAddr>,
+}
+
+/// Looks up the host of `url`. A name that does not resolve has no addresses.
+pub async fn addresses_of(url: &Url) -> Addresses {
+    let all = match url.host() {
+        Some(Host::Ipv4(address)) => vec![address.into()],
+        Some(Host::Ipv6(address)) => vec![address.into()],
+        Some(Host::Domain(name)) => {
+            system_lookup(name.into()).await.unwrap_or_default().iter().map(SocketAddr::ip).collect()
+        }
+        None => Vec::new(),
+    };
+    let (public, private) = all.into_iter().partition(|address| is_public(*address));
+    Addresses { public, private }
+}
 
 pub(crate) fn system_lookup(name: String) -> BoxFuture<'static, io::Result<Vec<SocketAddr>>> {
     Box::pin(async move { Ok(tokio::net::lookup_host((name, 0)).await?.collect()) })

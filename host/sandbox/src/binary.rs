@@ -33,6 +33,25 @@ pub fn embedded_manifest(wasm: &[u8]) -> Option<&[u8]> {
     custom_section(wasm, "toolkeep-manifest")
 }
 
+/// The names that a component imports, and those that it exports.
+pub fn interfaces(wasm: &[u8]) -> (Vec<String>, Vec<String>) {
+    let (mut imports, mut exports, mut depth) = (Vec::new(), Vec::new(), 0);
+    for payload in Parser::new(0).parse_all(wasm).map_while(Result::ok) {
+        match payload {
+            Payload::Version { .. } => depth += 1,
+            Payload::End(_) => depth -= 1,
+            Payload::ComponentImportSection(section) if depth == 1 => {
+                imports.extend(section.into_iter().map_while(Result::ok).map(|import| import.name.name.to_owned()));
+            }
+            Payload::ComponentExportSection(section) if depth == 1 => {
+                exports.extend(section.into_iter().map_while(Result::ok).map(|export| export.name.name.to_owned()));
+            }
+            _ => {}
+        }
+    }
+    (imports, exports)
+}
+
 /// The doc comments of the component's WIT, as `wit-parser` encodes them: a version byte, then JSON.
 pub(crate) fn wit_docs(wasm: &[u8]) -> Value {
     let json = custom_section(wasm, "package-docs").and_then(|section| section.get(1..));

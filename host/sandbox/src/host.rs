@@ -41,7 +41,7 @@ pub enum Denial {
 
 /// The embedding program's side of one call. Every method has a default that does nothing or
 /// refuses, and `()` is the host with only those.
-#[allow(unused_variables)]
+#[allow(unused_variables, clippy::type_complexity)]
 pub trait Host: Send + Sync {
     /// Runs a tool that the plugin was granted.
     fn call_tool<'a>(
@@ -57,7 +57,13 @@ pub trait Host: Send + Sync {
         Err(HostError::Denied("this host takes no attachments".into()))
     }
 
-    /// Hears of each origin that a request went to.
+    /// Answers a request in place of the network, as a test does, with a status, headers and a body.
+    /// The request must still be to a granted host.
+    fn answer(&self, method: &str, url: &str, body: &[u8]) -> Option<(u16, Vec<(String, String)>, Vec<u8>)> {
+        None
+    }
+
+    /// Hears, when the call ends, of each origin that a request went to.
     fn reached(&self, origin: &str) {}
 
     /// Hears of each refusal.

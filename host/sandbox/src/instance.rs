@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
+use toolkeep_net::HostPattern;
 use wasmtime::component::ResourceTable;
 use wasmtime::{Store, UpdateDeadline};
 use wasmtime_wasi::{WasiCtx, WasiCtxBuilder, WasiCtxView, WasiView};
@@ -23,6 +24,8 @@ pub(crate) struct Call {
     pub(crate) host: Arc<dyn Host>,
     /// The end of stdout and stderr.
     pub(crate) output: Mutex<Vec<u8>>,
+    /// The origin of each request, until the call ends and no more may be sent.
+    pub(crate) sent: Mutex<Option<Vec<HostPattern>>>,
     spent: [AtomicU64; Limit::ALL.len()],
     breached: OnceLock<Limit>,
 }
@@ -30,7 +33,7 @@ pub(crate) struct Call {
 impl Call {
     pub(crate) fn new(grants: &Grants, host: Arc<dyn Host>) -> Arc<Self> {
         let (output, spent, breached) = Default::default();
-        Arc::new(Self { grants: grants.0.clone(), host, output, spent, breached })
+        Arc::new(Self { grants: grants.0.clone(), host, output, sent: Mutex::new(Some(Vec::new())), spent, breached })
     }
 
     /// Uses up `amount` of `limit`, if that much is left.
@@ -101,6 +104,14 @@ pub(crate) fn store(runtime: &Runtime, call: &Arc<Call>) -> Result<Store<State>,
         Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
     });
     Ok(store)
+}
+
+/// However the call ends, the host hears of every request, also of one that is still under way.
+impl Drop for State {
+    fn drop(&mut self) {
+        let sent = self.call.sent.lock().take();
+        sent.iter().flatten().for_each(|origin| self.call.host.reached(&origin.in_full()));
+    }
 }
 
 impl WasiView for State {

@@ -26,7 +26,7 @@ use toolkeep_core::sha256;
 use toolkeep_net::Net;
 use wasmtime::component::Linker;
 
-pub use crate::binary::embedded_manifest;
+pub use crate::binary::{embedded_manifest, interfaces};
 use crate::budget::Budget;
 use crate::compile::Compiler;
 pub use crate::compile::run_compiler;

@@ -58,32 +58,28 @@ impl Granted {
     }
 
     /// These grants, and all that `manifest` asks for.
-    pub(crate) fn with_asked(mut self, manifest: &Manifest) -> Self {
-        let (own, asked) = (&mut self.permissions, &manifest.permissions);
-        for (list, more) in [(&mut own.net, &asked.net), (&mut own.read, &asked.read), (&mut own.write, &asked.write)] {
-            add(list, more);
-        }
-        add(&mut own.env, &asked.env);
-        add(&mut own.tools, &asked.tools);
-        add(&mut own.secrets, &asked.secrets);
-        own.store |= asked.store;
-        own.attachments = asked.attachments;
-        for (name, &value) in &manifest.limits {
-            self.limits.entry(name.clone()).and_modify(|own| *own = value.max(*own)).or_insert(value);
-        }
-        self
+    pub(crate) fn with_asked(self, manifest: &Manifest) -> Self {
+        let mut all = self.updated(&Manifest::default(), manifest);
+        all.permissions.attachments = manifest.permissions.attachments;
+        all
     }
 
-    /// What the owner granted beyond what `manifest` asks for.
-    pub(crate) fn beyond(mut self, manifest: &Manifest) -> Self {
-        let (own, asked) = (&mut self.permissions, &manifest.permissions);
-        let lists = [(&mut own.net, &asked.net), (&mut own.read, &asked.read), (&mut own.write, &asked.write)];
-        for (list, asked) in lists.into_iter().chain([(&mut own.env, &asked.env), (&mut own.tools, &asked.tools)]) {
-            list.retain(|item| !asked.contains(item));
+    /// These grants, changed as the skill's asking changed from `old` to `new`. What the owner added
+    /// stays, and what the owner revoked stays revoked.
+    pub(crate) fn updated(mut self, old: &Manifest, new: &Manifest) -> Self {
+        let (own, was, now) = (&mut self.permissions, &old.permissions, &new.permissions);
+        follow(&mut own.net, &was.net, &now.net);
+        follow(&mut own.read, &was.read, &now.read);
+        follow(&mut own.write, &was.write, &now.write);
+        follow(&mut own.env, &was.env, &now.env);
+        follow(&mut own.tools, &was.tools, &now.tools);
+        follow(&mut own.secrets, &was.secrets, &now.secrets);
+        own.store = if was.store == now.store { own.store } else { now.store };
+        own.attachments = if was.attachments == now.attachments { own.attachments } else { now.attachments };
+        self.limits.retain(|name, value| old.limits.get(name) != Some(value) || new.limits.get(name) == Some(value));
+        for (name, &value) in new.limits.iter().filter(|(name, value)| old.limits.get(*name) != Some(value)) {
+            self.limits.entry(name.clone()).and_modify(|own| *own = value.max(*own)).or_insert(value);
         }
-        own.secrets.clear();
-        own.store &= !asked.store;
-        self.limits.retain(|name, value| manifest.limits.get(name) != Some(value));
         self
     }
 
@@ -139,6 +135,11 @@ impl Granted {
         own.attachments = if change.attachments { Some(false) } else { own.attachments };
         Ok(())
     }
+}
+
+fn follow<T: Clone + PartialEq>(list: &mut Vec<T>, was: &[T], now: &[T]) {
+    list.retain(|item| now.contains(item) || !was.contains(item));
+    add(list, &now.iter().filter(|item| !was.contains(item)).cloned().collect::<Vec<_>>());
 }
 
 fn add<T: Clone + PartialEq>(list: &mut Vec<T>, more: &[T]) {

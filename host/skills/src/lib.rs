@@ -1,38 +1,52 @@
-//! Skills: what they ask for, what the owner granted, and their plugins as tools.
+//! Skills: where they come from, what they ask for, what the owner granted, their plugins as tools,
+//! their instructions, and writing them.
 
 mod access;
+pub mod authoring;
 mod catalogue;
+mod difference;
 mod grants;
 mod install;
+mod instructions;
 mod lock;
 mod manage;
 mod manifest;
 mod package;
 mod plugins;
+mod progress;
 mod proposal;
+mod search;
+mod sources;
 mod summary;
 
 use std::ffi::OsString;
-use std::sync::Arc;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use toolkeep_config::files::Stamp;
 use toolkeep_config::{Config, Home, Secrets, Uses};
 use toolkeep_core::{Tool, ToolSource};
+use toolkeep_net::Net;
 use toolkeep_store::Store;
 
+use crate::authoring::Canned;
+use crate::catalogue::Catalogue;
 pub use crate::grants::Change;
 use crate::grants::Granted;
+pub use crate::install::Missing;
 pub use crate::manifest::skill_name;
 use crate::plugins::Loader;
 pub use crate::proposal::Proposal;
+pub use crate::sources::{Fetched, IndexEntry, Source, Typed};
 pub use crate::summary::Summary;
 
 /// The skills of one home.
 pub struct Skills {
     services: Arc<Services>,
-    tools: tokio::sync::Mutex<Option<(Stamp, Arc<[Arc<dyn Tool>]>)>>,
+    seen: tokio::sync::Mutex<Option<Seen>>,
 }
 
 /// What [`Skills`] is built from.
@@ -51,10 +65,19 @@ pub struct Setup {
     pub compiler_command: Vec<OsString>,
 }
 
-/// What each plugin's tool needs to run.
+impl Setup {
+    fn own_folder(&self) -> PathBuf {
+        self.home.resolve(&self.config.skills.dir)
+    }
+}
+
+/// What installing and running need.
 struct Services {
     setup: Setup,
     loader: Loader,
+    net: Net,
+    /// Stands in for the network while `skill test` runs.
+    canned: Option<Arc<Canned>>,
 }
 
 impl std::ops::Deref for Services {
@@ -65,24 +88,83 @@ impl std::ops::Deref for Services {
     }
 }
 
-impl Skills {
-    /// Reads nothing and starts no engine until that is needed.
-    pub fn new(setup: Setup) -> Arc<Self> {
-        let services = Arc::new(Services { loader: Loader::new(&setup), setup });
-        Arc::new(Self { services, tools: tokio::sync::Mutex::default() })
+/// The skills at one moment. A call in flight keeps its tool, and so finishes on its version.
+struct Current {
+    catalogue: Catalogue,
+    tools: Arc<[Arc<dyn Tool>]>,
+    prompt: OnceLock<Arc<str>>,
+}
+
+impl Current {
+    fn prompt(&self) -> Arc<str> {
+        self.prompt.get_or_init(|| instructions::catalogue_text(&self.catalogue.skills).into()).clone()
     }
 }
 
-/// A call in flight keeps its tool, and so finishes on the version that it began with.
+struct Seen {
+    current: Arc<Current>,
+    lock_file: Stamp,
+    next_look: Instant,
+}
+
+impl Skills {
+    /// Reads nothing and starts no engine until that is needed.
+    pub fn new(setup: Setup) -> Arc<Self> {
+        Self::with(Loader::new(&setup), setup, None)
+    }
+
+    fn with(loader: Loader, setup: Setup, canned: Option<Arc<Canned>>) -> Arc<Self> {
+        let net = Net::new(setup.config.trusted_certs(&setup.home));
+        Arc::new(Self { services: Arc::new(Services { setup, loader, net, canned }), seen: Default::default() })
+    }
+
+    /// Starts the sandbox in the background. It loads no component.
+    pub fn warm_up(&self) {
+        let services = self.services.clone();
+        std::thread::spawn(move || services.loader.sandbox().is_ok());
+    }
+
+    fn is_enabled(&self) -> bool {
+        self.services.config.skills.enabled
+    }
+
+    /// Fails if the config keeps the model from using skills.
+    pub fn check_enabled(&self) -> Result<()> {
+        ensure!(self.is_enabled(), "skills are switched off; set `enabled = true` under [skills] in the config");
+        Ok(())
+    }
+
+    async fn current(&self) -> Result<Arc<Current>> {
+        let mut seen = self.seen.lock().await;
+        let lock_file = Stamp::of(&self.services.home.skills_lock());
+        let known = seen.as_ref().filter(|seen| seen.lock_file == lock_file);
+        if let Some(seen) = known.filter(|seen| Instant::now() < seen.next_look) {
+            return Ok(seen.current.clone());
+        }
+        let current = match known.filter(|seen| seen.current.catalogue.is_current(&self.services)) {
+            Some(seen) => seen.current.clone(),
+            None => self.reload(seen.as_ref().map(|seen| &seen.current.catalogue)).await?,
+        };
+        let next_look = Instant::now() + current.catalogue.rest();
+        Ok(seen.insert(Seen { current, lock_file, next_look }).current.clone())
+    }
+
+    async fn reload(&self, before: Option<&Catalogue>) -> Result<Arc<Current>> {
+        if before.is_none() && !toolkeep_bundled::has_plugins() {
+            tracing::warn!("{}", toolkeep_bundled::MISSING);
+        }
+        let catalogue = Catalogue::load(&self.services, None).await?;
+        let new =
+            catalogue.problems.iter().filter(|problem| before.is_none_or(|before| !before.problems.contains(problem)));
+        new.for_each(|problem| tracing::warn!("{problem}"));
+        let tools = plugins::tools(&self.services, &catalogue.skills);
+        Ok(Arc::new(Current { catalogue, tools, prompt: OnceLock::new() }))
+    }
+}
+
 #[async_trait]
 impl ToolSource for Skills {
     async fn tools(&self) -> Result<Arc<[Arc<dyn Tool>]>> {
-        let stamp = Stamp::of(&self.services.home.skills_lock());
-        let mut current = self.tools.lock().await;
-        if let Some((_, tools)) = current.as_ref().filter(|(seen, _)| *seen == stamp) {
-            return Ok(tools.clone());
-        }
-        let tools = plugins::tools(&self.services, catalogue::load(&self.services, Vec::new()).await?);
-        Ok(current.insert((stamp, tools)).1.clone())
+        Ok(self.current().await?.tools.clone())
     }
 }

@@ -2,23 +2,24 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use toolkeep_config::files::{self, Lock};
 use toolkeep_config::{Home, toml_file};
-use toolkeep_core::names::nearest;
 
-use crate::Granted;
-use crate::manifest::skill_name;
 use crate::package::Package;
+use crate::{Granted, Setup};
 
 const FORMAT: i64 = 1;
-const MAX_BYTES: u64 = 32 << 20;
+pub(crate) const MAX_BYTES: u64 = 32 << 20;
 const HEADER: &str = "# Written by toolkeep. Change it with the `toolkeep skill` commands.\n";
 
 /// The source of a skill that is part of the binary, and changes with it.
 const BUILT_IN: &str = "built-in";
+/// Starts the source of a skill in the owner's own folder.
+const OWN: &str = "own:";
 
 #[derive(Clone, Default, Deserialize, Serialize)]
 pub(crate) struct LockFile {
@@ -31,8 +32,15 @@ pub(crate) struct LockFile {
 pub(crate) struct Entry {
     /// Where it came from, as `skill install` takes it.
     pub(crate) source: String,
+    /// Which skill it was, where the source holds several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) part: Option<String>,
+    /// The source as it was then: a commit, a manifest's digest, or the address in an index.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) pinned: Option<String>,
     pub(crate) digest: String,
     /// The public key that signed it.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) signer: Option<String>,
     pub(crate) enabled: bool,
     /// Whether the owner vouches for this digest.
@@ -43,29 +51,63 @@ pub(crate) struct Entry {
     #[serde(default)]
     pub(crate) grants: Granted,
     /// The entry that this one replaced.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) previous: Option<Box<Entry>>,
 }
 
 impl Entry {
     /// An enabled skill from `source`, with no digest and no grants yet.
     pub(crate) fn new(source: String) -> Self {
-        let (digest, settings, grants) = Default::default();
-        Self { source, digest, signer: None, enabled: true, trusted: false, settings, grants, previous: None }
+        let (part, pinned, digest, signer, settings, grants, previous) = Default::default();
+        Self { source, part, pinned, digest, signer, enabled: true, trusted: false, settings, grants, previous }
+    }
+
+    /// A skill at `place` in the owner's own folder, which is trusted and holds no grants.
+    pub(crate) fn own(place: &str, digest: &str) -> Self {
+        Self { digest: digest.to_owned(), trusted: true, ..Self::new(format!("{OWN}{place}")) }
     }
 
     pub(crate) fn is_built_in(&self) -> bool {
         self.source == BUILT_IN
     }
 
-    /// The files of the skill `name`, which must be those that were installed.
-    pub(crate) fn package(&self, name: &str, home: &Home) -> Result<Package> {
-        if self.is_built_in() {
-            return toolkeep_bundled::find(name).map(Package::bundled).context(toolkeep_bundled::MISSING);
+    pub(crate) fn own_path(&self) -> Option<&str> {
+        self.source.strip_prefix(OWN)
+    }
+
+    /// Where its files are, unless that is in the binary. For one of the owner's, it may be a file.
+    pub(crate) fn folder(&self, setup: &Setup) -> Option<PathBuf> {
+        match self.own_path() {
+            Some(place) => Some(setup.own_folder().join(place)),
+            None => (!self.is_built_in()).then(|| setup.home.installed().join(&self.digest)),
         }
-        let remedy = || format!("the files of the skill {name} are missing or changed; install it again");
-        let package = Package::read(&home.installed().join(&self.digest)).with_context(remedy)?;
-        ensure!(package.digest() == self.digest, remedy());
-        Ok(package)
+    }
+
+    pub(crate) fn has_files(&self, setup: &Setup) -> bool {
+        self.folder(setup).is_none_or(|folder| folder.exists())
+    }
+
+    /// The files of the skill `name`. Installed ones must be those that were installed.
+    pub(crate) fn package(&self, name: &str, setup: &Setup) -> Result<Package> {
+        let Some(folder) = self.folder(setup) else {
+            return toolkeep_bundled::find(name).map(Package::bundled).context(toolkeep_bundled::MISSING);
+        };
+        if self.own_path().is_some() {
+            return Package::read_top(&folder);
+        }
+        let package = Package::read(&folder).ok().filter(|package| package.digest() == self.digest);
+        package.with_context(|| {
+            format!("the files of the skill {name} are missing or changed; `toolkeep skill sync` restores them")
+        })
+    }
+
+    /// This entry, with `before` as the one to roll back to.
+    pub(crate) fn after(self, before: &Self) -> Self {
+        let previous = match before.digest == self.digest {
+            true => before.previous.clone(),
+            false => Some(Box::new(Self { previous: None, ..before.clone() })),
+        };
+        Self { previous, ..self }
     }
 }
 
@@ -75,11 +117,10 @@ pub(crate) fn read_text(home: &Home) -> Result<String> {
 }
 
 impl LockFile {
-    pub(crate) fn parse(home: &Home, text: &str) -> Result<Self> {
+    pub(crate) fn parse(path: &Path, text: &str) -> Result<Self> {
         if text.is_empty() {
             return Ok(Self::default());
         }
-        let path = home.skills_lock();
         if let Some(format) = toml_file::integer_at_top(text, "version").filter(|format| *format > FORMAT) {
             bail!(
                 "{} is from a later version of toolkeep (format {format}; this one reads {FORMAT}). Upgrade toolkeep. \
@@ -103,13 +144,13 @@ impl LockFile {
 
     /// The lock file, with an entry for each built-in skill that the owner has not changed.
     pub(crate) fn read_with_built_ins(home: &Home) -> Result<Self> {
-        Self::parse(home, &read_text(home)?)?.with_built_ins()
+        Self::parse(&home.skills_lock(), &read_text(home)?)?.with_built_ins()
     }
 
     pub(crate) fn with_built_ins(mut self) -> Result<Self> {
         for skill in toolkeep_bundled::SKILLS.iter().filter(|skill| skill.built_in) {
             let package = Package::bundled(skill);
-            let grants = Granted::as_asked(&package.manifest()?.0);
+            let grants = Granted::as_asked(&package.declared()?.manifest);
             let unchanged = Entry { trusted: true, grants, ..Entry::new(BUILT_IN.into()) };
             let entry = self.skills.entry(skill.name.into()).or_insert(unchanged);
             if entry.is_built_in() {
@@ -117,15 +158,6 @@ impl LockFile {
             }
         }
         Ok(self)
-    }
-
-    /// The skill that the owner means by `name`, with its name as it is stored.
-    pub(crate) fn find(&self, name: &str) -> Result<(&String, &Entry)> {
-        self.skills.get_key_value(&skill_name(name)?).with_context(|| {
-            let hint =
-                nearest(name, self.skills.keys().map(String::as_str)).map(|near| format!("did you mean {near}?"));
-            format!("no skill named {name} is installed; {}", hint.unwrap_or("`toolkeep skill list` shows them".into()))
-        })
     }
 }
 
@@ -145,7 +177,8 @@ impl<'a> Transaction<'a> {
 
     /// Replaces or removes the entry of `name`, and deletes the versions that nothing refers to.
     pub(crate) fn commit(&self, name: &str, entry: Option<Entry>) -> Result<()> {
-        let mut lock = LockFile { version: FORMAT, ..LockFile::parse(self.home, &read_text(self.home)?)? };
+        let mut lock =
+            LockFile { version: FORMAT, ..LockFile::parse(&self.home.skills_lock(), &read_text(self.home)?)? };
         match entry {
             Some(entry) => lock.skills.insert(name.to_owned(), entry),
             None => lock.skills.remove(name),

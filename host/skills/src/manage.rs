@@ -1,42 +1,52 @@
 //! Looking at installed skills, changing them and removing them.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, bail, ensure};
 
-use crate::lock::{LockFile, Transaction};
+use crate::catalogue::Catalogue;
+use crate::lock::Transaction;
 use crate::plugins::Storage;
-use crate::{Proposal, Skills, Summary, catalogue};
+use crate::search::rank;
+use crate::{Proposal, Skills, Summary};
 
 impl Skills {
-    /// Every skill that loads, by name.
-    pub async fn list(&self) -> Result<Vec<Summary>> {
-        let skills = catalogue::load(&self.services, Vec::new()).await?;
+    /// The skills that fit `query`, the best first; for an empty one, all of them by name.
+    pub async fn list(&self, query: &str) -> Result<Vec<Summary>> {
+        let skills = rank(self.current().await?.catalogue.skills.clone(), query, |skill| {
+            (&skill.name, skill.version.description.clone())
+        });
         skills.iter().map(|skill| Summary::new(&self.services, &skill.name, &skill.entry()?, &skill.version)).collect()
     }
 
-    /// Starts a change to an installed skill.
+    /// Starts a change to a skill that is loaded.
     pub async fn propose_change(&self, name: &str) -> Result<Proposal> {
-        let lock = LockFile::read_with_built_ins(&self.services.home)?;
-        let (name, entry) = lock.find(name)?;
-        let skill = catalogue::load(&self.services, Vec::new())
-            .await?
-            .into_iter()
-            .find(|skill| skill.version.digest == entry.digest);
-        let version =
-            skill.with_context(|| format!("the skill {name} does not load; install it again or remove it"))?.version;
-        Proposal::new(self.services.clone(), name.clone(), Some(entry.clone()), entry.clone(), version)
+        let catalogue = Catalogue::load(&self.services, None).await?;
+        let skill = catalogue.find(name)?;
+        Proposal::new(self.services.clone(), skill.name.clone(), Some(skill), skill.entry()?, skill.version.clone())
+    }
+
+    /// The name of the skill that `name` means, if that can be removed.
+    pub async fn removable(&self, name: &str) -> Result<String> {
+        if let Ok(skill) = self.current().await?.catalogue.find(name) {
+            let (name, entry) = (&skill.name, skill.entry()?);
+            ensure!(!entry.is_built_in(), "{name} is built in; `toolkeep skill disable {name}` switches it off");
+            if let Some(place) = entry.own_path() {
+                let place = self.services.own_folder().join(place);
+                bail!("{name} is your own, and toolkeep never writes there: delete {}, or disable it", place.display());
+            }
+        }
+        Ok(self.locked(name)?.0)
     }
 
     /// Removes a skill with its store and its own secrets, so that nothing installed later under its
     /// name inherits them. Returns its name.
-    pub fn remove(&self, name: &str) -> Result<String> {
-        let (services, transaction) = (&self.services, Transaction::begin(&self.services.home)?);
-        let (name, entry) = transaction.before.find(name)?;
-        ensure!(!entry.is_built_in(), "{name} is built in; `toolkeep skill disable {name}` switches it off");
-        transaction.commit(name, None)?;
+    pub async fn remove(&self, name: &str) -> Result<String> {
+        let (services, name) = (&self.services, self.removable(name).await?);
+        let transaction = Transaction::begin(&services.home)?;
+        transaction.commit(&name, None)?;
         Storage { store: services.store.clone(), skill: name.clone() }.clear()?;
-        for secret in services.secrets.list()?.iter().filter(|secret| secret.skill.as_ref() == Some(name)) {
-            services.secrets.remove(&secret.name, Some(name))?;
+        for secret in services.secrets.list()?.iter().filter(|secret| secret.skill.as_ref() == Some(&name)) {
+            services.secrets.remove(&secret.name, Some(&name))?;
         }
-        Ok(name.clone())
+        Ok(name)
     }
 }

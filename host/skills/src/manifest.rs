@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolkeep_config::toml_file::{self, Source};
-use toolkeep_core::names::nearest;
+use toolkeep_core::names::{is_portable, nearest};
 use toolkeep_core::text::one_line;
 use toolkeep_sandbox::Limit;
 
@@ -84,6 +84,12 @@ impl Manifest {
         let (mut manifest, source) = (parsed.value, parsed.source);
         if !manifest.name.is_empty() {
             manifest.name = skill_name(&manifest.name).map_err(|error| source.error("name", error))?;
+        }
+        let is_key = |key: &&String| is_portable(&key.replace('.', "_"));
+        if let Some(key) = manifest.settings.keys().find(|key| !is_key(key)) {
+            return Err(
+                source.error(&format!("settings.{key}"), "name it with up to 64 letters, digits, `_`, `-` or `.`")
+            );
         }
         manifest.limits = checked_limits(&manifest.limits, &source)?;
         check_permissions(&manifest.permissions, &manifest.settings, &source)?;

@@ -6,12 +6,12 @@ use anyhow::{Context, Result, ensure};
 use toolkeep_core::names::nearest;
 
 use crate::access::{Access, Scope};
-use crate::catalogue::{self, Version};
-use crate::install::check_names;
-use crate::lock::{Entry, Transaction};
+use crate::catalogue::{Catalogue, Skill, Version};
+use crate::lock::{Entry, LockFile, Transaction};
 use crate::manifest::Manifest;
 use crate::package::Package;
-use crate::{Change, Granted, Services, Summary};
+use crate::sources::INLINE;
+use crate::{Change, Granted, Services, Summary, difference};
 
 const MAX_SETTING_BYTES: usize = 16 << 10;
 
@@ -19,12 +19,14 @@ const MAX_SETTING_BYTES: usize = 16 << 10;
 pub struct Proposal {
     services: Arc<Services>,
     name: String,
-    /// The entry that it replaces, which must still be there when it is committed.
-    before: Option<Entry>,
+    /// What the lock file says of it now, and must still say when this is committed.
+    locked: Option<Entry>,
+    /// The skill as it runs now.
+    old: Option<(Entry, Version)>,
     entry: Entry,
     version: Version,
     manifest: Manifest,
-    /// The files to install, if they are new.
+    /// The files to install, if they change.
     package: Option<Package>,
     notes: Vec<String>,
 }
@@ -33,15 +35,24 @@ impl Proposal {
     pub(crate) fn new(
         services: Arc<Services>,
         name: String,
-        before: Option<Entry>,
+        old: Option<&Skill>,
         entry: Entry,
         version: Version,
     ) -> Result<Self> {
+        let locked = LockFile::read_with_built_ins(&services.home)?.skills.remove(&name);
+        let old = old.map(|skill| skill.entry().map(|entry| (entry, skill.version.clone()))).transpose()?;
+        let is_stale = old.as_ref().is_some_and(|(old, _)| old.own_path().is_none() && Some(old) != locked.as_ref());
+        ensure!(!is_stale, "the skill {name} was changed meanwhile; try again");
         let manifest = version.manifest()?;
-        Ok(Self { services, name, before, entry, version, manifest, package: None, notes: Vec::new() })
+        Ok(Self { services, name, locked, old, entry, version, manifest, package: None, notes: Vec::new() })
     }
 
-    pub(crate) fn installing(self, package: Package, notes: Vec<String>) -> Self {
+    pub(crate) fn with_files(self, package: Package, mut notes: Vec<String>) -> Self {
+        let scripts: Vec<&str> = package.scripts().take(20).collect();
+        if !scripts.is_empty() {
+            notes
+                .push(format!("its scripts are not plugins, and installing does not run them: {}", scripts.join(", ")));
+        }
         Self { package: Some(package), notes, ..self }
     }
 
@@ -110,43 +121,104 @@ impl Proposal {
         Ok(missing.map(|secret| (secret.usage.name, secret.host.to_string())).collect())
     }
 
+    /// What the owner must still give before the skill works, as sentences to add to an answer.
+    pub fn needs(&self) -> String {
+        let access = self.access().unwrap_or_default();
+        let settings = access.empty_settings.iter().map(|key| format!(" It needs the setting {key}."));
+        let missing =
+            access.secrets.iter().filter(|secret| !matches!(secret.value(&self.services, &self.name), Ok(Some(_))));
+        settings
+            .chain(missing.map(|secret| format!(" The owner must give its secret: {}", secret.remedy(&self.name))))
+            .collect()
+    }
+
+    /// Vouches for these very files, or takes that back.
+    pub fn set_trusted(&mut self, trusted: bool) {
+        self.entry.trusted = trusted;
+    }
+
+    /// Keeps only the grants that touch nothing of the owner's, for a test in a scratch home.
+    pub(crate) fn confine_to_scratch(&mut self) {
+        let own = &mut self.entry.grants.permissions;
+        own.read.retain(|folder| folder.starts_with('$'));
+        own.write.retain(|folder| folder.starts_with('$'));
+        own.env.clear();
+        own.secrets.clear();
+    }
+
+    /// Refuses new files that would send a secret of the installed skill to another host.
+    pub(crate) fn check_own_secrets(&self) -> Result<()> {
+        let Some(locked) = &self.locked else { return Ok(()) };
+        let old = self.old_access().unwrap_or_default().secrets;
+        for secret in self.access()?.secrets {
+            let (name, skill) = (&secret.usage.name, &self.name);
+            let hosts: Vec<_> = old.iter().filter(|old| old.usage.name == *name).map(|old| &old.host).collect();
+            let is_its_own = hosts.contains(&&secret.host) || (hosts.is_empty() && locked.source == self.entry.source);
+            ensure!(
+                is_its_own || self.services.secrets.get(name, Some(skill))?.is_none(),
+                "it would send the installed skill's secret {name} to a new host, {}. If that is right, first run: \
+                 toolkeep secret remove {name} --skill {skill}",
+                secret.host
+            );
+        }
+        Ok(())
+    }
+
+    fn old_access(&self) -> Option<Access> {
+        let (entry, version) = self.old.as_ref()?;
+        Scope::new(&self.services, &version.manifest().ok()?, entry).resolve(&entry.grants).ok()
+    }
+
     /// Whether the skill could do anything that it cannot do now. It fails if that cannot be granted.
     pub fn widens(&self) -> Result<bool> {
-        let before =
-            self.before.as_ref().map(|entry| Scope::new(&self.services, &self.manifest, entry).resolve(&entry.grants));
-        let before = before.and_then(Result::ok).unwrap_or_default().abilities();
-        Ok(self.access()?.abilities().iter().any(|ability| !before.contains(ability)))
+        Ok(self.access()?.exceeds(&self.old_access().unwrap_or_default()))
     }
 
     /// The skill as it would be, which is what the owner is asked to agree to.
     pub fn summary(&self) -> Result<Summary> {
         let mut summary = Summary::new(&self.services, &self.name, &self.entry, &self.version)?;
         summary.notes.splice(..0, self.notes.clone());
+        if let Some((_, old)) = &self.old {
+            summary.changes = difference::of_skills(
+                (old, &self.old_access().unwrap_or_default()),
+                (&self.version, &self.access().unwrap_or_default()),
+            );
+        }
+        // Text that the model wrote has no source at which the owner could read it.
+        if let Some(package) = self.package.as_ref().filter(|_| self.old.is_some() || self.entry.source == INLINE) {
+            let old = self.old.as_ref().and_then(|(entry, _)| entry.package(&self.name, &self.services).ok());
+            summary.changes.extend(difference::of_files(&old.unwrap_or_else(|| Package::new("")), package));
+        }
         Ok(summary)
     }
 
     /// Makes the change. After a kill at any point, the skill is wholly old or wholly new.
-    pub async fn commit(self) -> Result<()> {
+    pub async fn commit(mut self) -> Result<()> {
+        // The owner's own files change with no install, and a new default must not move a grant.
+        if self.entry.own_path().is_some() {
+            let named = self.scope().named_by(&self.entry.grants);
+            self.entry.settings.extend(named);
+        }
         let (services, name) = (&self.services, &self.name);
         let transaction = Transaction::begin(&services.home)?;
         ensure!(
-            transaction.before.skills.get(name) == self.before.as_ref(),
+            transaction.before.skills.get(name) == self.locked.as_ref(),
             "the skill {name} was changed meanwhile; try again"
         );
         if self.entry.enabled {
-            check_names(name, &self.version, &catalogue::load(services, Vec::new()).await?)?;
+            Catalogue::load(services, None).await?.check_names(name, &self.version)?;
         }
         // Taking a grant away must work even while another has become impossible.
         if self.package.is_some() || self.widens().unwrap_or(false) {
             self.access()?.secrets.iter().try_for_each(|secret| secret.claim(services, name).map(drop))?;
         }
-        if let Some(package) = self.package.as_ref().filter(|_| self.entry.package(name, &services.home).is_err()) {
+        if let Some(package) = self.package.as_ref().filter(|_| self.entry.package(name, services).is_err()) {
             let folder = services.home.installed().join(&self.entry.digest);
             package
                 .write(&folder)
                 .with_context(|| format!("cannot write {}, so nothing was installed", folder.display()))?;
         }
         transaction.commit(name, Some(self.entry.clone()))?;
-        catalogue::load(services, vec![self.version.clone()]).await.map(drop)
+        Catalogue::load(services, Some(self.version.clone())).await.map(drop)
     }
 }

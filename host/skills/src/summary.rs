@@ -13,6 +13,8 @@ use crate::catalogue::Version;
 use crate::grants::Granted;
 use crate::lock::Entry;
 
+const MAX_NOTE_CHARS: usize = 400;
+
 /// What a skill is and can do. Printing it escapes whatever could hide or fake a line.
 #[derive(Clone, Debug, Serialize)]
 pub struct Summary {
@@ -26,6 +28,12 @@ pub struct Summary {
     pub source: String,
     /// The digest of its files.
     pub digest: String,
+    /// The key that signed it.
+    pub signer: Option<String>,
+    /// The words that load its instructions, if it has instructions.
+    pub triggers: Option<Vec<String>>,
+    /// Why its instructions cannot be followed on this machine.
+    pub unavailable: Option<String>,
     /// Whether it is switched on.
     pub enabled: bool,
     /// Whether its results leave a turn unmarked.
@@ -41,6 +49,9 @@ pub struct Summary {
     pub not_granted: Vec<String>,
     /// What its abilities add up to.
     pub warnings: Vec<String>,
+    /// How it differs from what is installed, a line each.
+    #[serde(skip)]
+    pub changes: Vec<String>,
     /// What else the owner should know or do.
     pub notes: Vec<String>,
 }
@@ -69,9 +80,15 @@ impl Summary {
         not_granted.retain(|ability| !abilities.contains(ability));
         Ok(Self {
             name: name.to_owned(),
-            version: manifest.version,
-            description: manifest.description,
-            source: entry.source.clone(),
+            version: version.number.clone(),
+            description: version.description.clone(),
+            source: entry
+                .own_path()
+                .map_or_else(|| entry.source.clone(), |place| setup.own_folder().join(place).display().to_string()),
+            signer: entry.signer.clone(),
+            triggers: version.instructions.as_ref().map(|own| own.triggers.clone()),
+            unavailable: version.instructions.as_ref().and_then(|own| own.unavailable()),
+            changes: Vec::new(),
             digest: entry.digest.clone(),
             enabled: entry.enabled,
             trusted: entry.trusted,
@@ -87,34 +104,50 @@ impl Summary {
 
     /// Its name, version, state and description on one line.
     pub fn headline(&self) -> String {
-        let state = if self.enabled { "" } else { " (disabled)" };
+        let state = match &self.unavailable {
+            _ if !self.enabled => " (disabled)".into(),
+            Some(why) => format!(" (unavailable: {why})"),
+            None => String::new(),
+        };
         format!("{} {}{state}: {}", self.name, one_line(&self.version, 40), one_line(&self.description, 200))
     }
 }
 
+/// What the skill's author wrote comes first and what it can do last, next to the question, so that
+/// no amount of text can push that off the screen.
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut line = |text: String| writeln!(f, "{}", visible(&text).replace('\n', "\\n"));
-        line(self.headline())?;
-        line(format!("From: {}", self.source))?;
-        line(format!("Tools: {}", self.tools.join(", ")))?;
-        for (key, value) in &self.settings {
-            line(format!("Setting: {} = \"{}\"", one_line(key, 64), one_line(value, 200)))?;
-        }
-        line(
-            if self.abilities.is_empty() {
-                "It can touch nothing: no files, network, secrets or other tools."
-            } else {
-                "It can:"
-            }
-            .into(),
-        )?;
-        self.abilities.iter().try_for_each(|ability| line(format!("  - {ability}")))?;
-        if !self.not_granted.is_empty() {
-            line(format!("It also asks to (`toolkeep skill grant {}` allows these):", self.name))?;
-            self.not_granted.iter().try_for_each(|ability| line(format!("  - {ability}")))?;
-        }
-        self.warnings.iter().try_for_each(|warning| line(format!("Warning: {warning}.")))?;
-        self.notes.iter().try_for_each(|note| line(format!("Note: {note}")))
+        let mut lines = vec![self.headline(), format!("From: {}", one_line(&self.source, MAX_NOTE_CHARS))];
+        lines.extend(self.signer.iter().map(|key| format!("Signed by: {key}")));
+        lines.extend((!self.tools.is_empty()).then(|| format!("Tools: {}", self.tools.join(", "))));
+        lines.extend(self.triggers.iter().map(|triggers| match triggers.is_empty() {
+            true => "It has instructions for the model.".into(),
+            false => format!("It has instructions for the model, which these words load: {}", triggers.join(", ")),
+        }));
+        lines.extend(self.settings.iter().map(|(key, value)| format!("Setting: {key} = \"{}\"", one_line(value, 200))));
+        lines.extend(self.notes.iter().map(|note| format!("Note: {}", one_line(note, MAX_NOTE_CHARS))));
+        let mut section = |title: &str, mark: &str, items: &[String]| {
+            lines.extend((!items.is_empty()).then(|| title.to_owned()));
+            lines.extend(items.iter().map(|item| format!("{mark}{item}")));
+        };
+        section("What changes:", "  │ ", &self.changes);
+        section(
+            &format!("It also asks to (`toolkeep skill grant {}` allows these):", self.name),
+            "  - ",
+            &self.not_granted,
+        );
+        section("It can:", "  - ", &self.abilities);
+        lines.extend(
+            self.abilities
+                .is_empty()
+                .then(|| "It can touch nothing of yours: no files, network, secrets or other tools.".into()),
+        );
+        let may_attach = !self.tools.is_empty() && self.grants.permissions.attachments != Some(false);
+        lines.extend(may_attach.then(|| "Like any plugin, it may hand you files with its results.".into()));
+        lines.extend(self.warnings.iter().map(|warning| format!("Warning: {warning}.")));
+        // A long run of spaces could carry text to where a line of its own seems to begin.
+        lines
+            .iter()
+            .try_for_each(|line| writeln!(f, "{}", visible(line).replace('\n', "\\n").replace("        ", "␣␣␣␣␣␣␣␣")))
     }
 }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode};
 
@@ -19,19 +19,25 @@ pub struct Store(Arc<Shared>);
 
 struct Shared {
     path: PathBuf,
-    connection: Mutex<Connection>,
+    connection: Mutex<Option<Connection>>,
 }
 
 impl Store {
     /// Opens the database at `path`, creating or migrating it as needed.
     pub fn open(path: &Path) -> Result<Self> {
-        let connection = Mutex::new(open::open(path)?);
+        let connection = Mutex::new(Some(open::open(path)?));
         Ok(Self(Arc::new(Shared { path: path.to_owned(), connection })))
+    }
+
+    /// Closes the database for all clones. The last process to do so leaves it whole in its one file.
+    pub fn close(&self) {
+        self.0.connection.lock().take();
     }
 
     /// Runs queries that change nothing.
     pub fn read<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
-        work(&self.0.connection.lock()).map_err(|error| explain(&self.0.path, error))
+        work(self.0.connection.lock().as_ref().context("the database has been closed")?)
+            .map_err(|error| explain(&self.0.path, error))
     }
 
     /// Runs `work` in one transaction, which then survives a kill.

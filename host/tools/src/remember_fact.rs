@@ -8,6 +8,8 @@ use toolkeep_core::text::one_line;
 use toolkeep_core::{Builtin, Caller, Context, Effects, Mark};
 use toolkeep_store::Store;
 
+use crate::arguments::{given, optional};
+
 const DEFAULT_CATEGORY: &str = "general";
 const MAX_NAME_CHARS: usize = 100;
 const MAX_VALUE_CHARS: usize = 4000;
@@ -170,12 +172,4 @@ fn excerpt(text: &str, query: &str) -> String {
     let hits = query.split(|c: char| !c.is_alphanumeric()).filter_map(|word| Some((word.len(), lower.find(word)?)));
     let start = text.floor_char_boundary(hits.max().map_or(0, |(_, place)| place.saturating_sub(100)));
     format!("{}{}", if start > 0 { "…" } else { "" }, one_line(&text[start..], 300))
-}
-
-fn optional(text: &Option<String>) -> Option<&str> {
-    text.as_deref().map(str::trim).filter(|text| !text.is_empty())
-}
-
-fn given<'a>(text: &'a Option<String>, name: &str) -> Result<&'a str> {
-    optional(text).with_context(|| format!("this action needs `{name}`"))
 }

@@ -2,7 +2,7 @@
 //! or, for untrusted content, when its turn ends.
 
 use toolkeep_core::text::head;
-use toolkeep_core::{Message, Role};
+use toolkeep_core::{Message, Role, SkillText};
 
 use crate::session::{Session, Stored};
 
@@ -33,10 +33,20 @@ pub(super) fn view_of(stored: &Stored, past: bool) -> Message {
         (Role::Tool, _) => clip(stored),
         _ => message.text.clone(),
     };
+    for SkillText { name, text: instructions, mark } in &message.skills {
+        text += &match mark {
+            Some(_) if past => {
+                format!("\n[The untrusted skill {name} has left the context; manage_skills reads it again.]")
+            }
+            _ => format!("\n[The skill {name} says:]\n{instructions}\n[End of the skill.]"),
+        };
+    }
     let images = if shown.is_none() { message.images.clone() } else { Vec::new() };
     let withheld =
         (images.len() < message.images.len()).then_some("An image was sent here, but this model cannot see it.");
-    for line in message.note.lines().chain(withheld) {
+    // The notes on an untrusted result quote it.
+    let note = if past && message.role == Role::Tool && message.mark.is_some() { "" } else { &message.note };
+    for line in note.lines().chain(withheld) {
         text.extend([if text.is_empty() { "[" } else { "\n[" }, line, "]"]);
     }
     let (calls, call_id, echo) = (message.calls.clone(), message.call_id.clone(), message.echo.clone());

@@ -55,8 +55,7 @@ impl Window {
     /// Takes note that a request of `bytes` was too large for a window of `tokens`.
     pub(crate) fn overflowed(&mut self, agent: &Agent, model: &str, bytes: usize, tokens: Option<u64>) -> Result<()> {
         self.ceiling = bytes * 3 / 4;
-        let guess = (bytes > ALWAYS_FITS_BYTES).then(|| (bytes as f64 / self.bytes_per_token) as u64);
-        tokens.or(guess).map_or(Ok(()), |tokens| self.learn(agent, model, Some(tokens)))
+        tokens.map_or(Ok(()), |tokens| self.learn(agent, model, Some(tokens)))
     }
 
     /// Takes note that the provider counted `tokens` in a request of `bytes`. Only denser text than

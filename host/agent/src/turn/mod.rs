@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use toolkeep_config::files::Lock;
 use toolkeep_core::model::Usage;
-use toolkeep_core::{Builtin, Caller, Message, Origin, Role, ToolCall, sha256};
+use toolkeep_core::{Builtin, Caller, Message, Origin, Role, SkillText, ToolCall, sha256};
 use toolkeep_gate::Tools;
 
 use self::request::Said;
@@ -54,14 +54,14 @@ pub(crate) async fn run(
         caller: Caller { origin: Origin::Model, session: Some(id.name().clone()), ..caller },
         model: session.model.clone().unwrap_or_else(|| agent.config.provider.models.primary.clone()),
         session,
-        system: prompt::system(&agent.home)?,
+        system: prompt::system(&agent.home, &agent.skills.catalogue().await?)?,
         window: Window::new(agent.config.agent.context_tokens),
         iterations: Iterations::new(&agent.config.agent),
         repeats: Repeats::default(),
         rounds: 0,
         usage: Usage::default(),
     };
-    turn.begin(input)?;
+    turn.begin(input).await?;
     let (text, ending) = turn.converse().await?;
     Ok(Answer { text, ending, usage: turn.usage })
 }
@@ -80,16 +80,31 @@ async fn lock(agent: &Agent, id: &SessionId, observe: Observer<'_>) -> Result<Lo
 }
 
 impl Turn<'_> {
-    fn begin(&mut self, input: Input) -> Result<()> {
+    async fn begin(&mut self, input: Input) -> Result<()> {
         let text = self.agent.gate.redactor()?.redact(input.text);
         let mut message =
             Message { images: input.images, mark: self.caller.mark.clone(), ..Message::new(Role::User, text) };
+        message.skills = self.skills_for(&message.text).await?;
         message.add_note(&prompt::time(&self.agent.zone));
         let (facts, told) = self.facts_after(self.session.facts_told, self.window.bytes() / 8)?;
         facts.inspect(|facts| message.add_note(facts));
         let mut messages = self.session.loose_ends();
         messages.push(message);
         self.session.begin_turn(messages, told)
+    }
+
+    /// The skills that `text` calls for and that the context does not hold yet.
+    async fn skills_for(&mut self, text: &str) -> Result<Vec<SkillText>> {
+        let mut skills = self.agent.skills.called_for(text, self.window.bytes() / 4).await?;
+        let redactor = self.agent.gate.redactor()?;
+        skills.iter_mut().for_each(|skill| skill.text = redactor.redact(&skill.text).into_owned());
+        let held = || self.session.messages.iter().flat_map(|stored| &stored.message.skills);
+        skills.retain(|skill| skill.mark.is_some() || held().all(|known| known != skill));
+        for skill in &skills {
+            (self.observe)(Event::Notice(&format!("loaded the skill {}", skill.name)));
+            self.caller.mark = self.caller.mark.take().or_else(|| skill.mark.clone());
+        }
+        Ok(skills)
     }
 
     /// The recent facts newer than `told`, and the number of the newest.
@@ -107,7 +122,10 @@ impl Turn<'_> {
             match (self.ask(&tools, ending.is_none()).await?, ending) {
                 (Said::Cancelled, _) => return Ok((String::new(), Ending::Cancelled)),
                 (Said::Text(text), _) => return Ok((text, ending.unwrap_or(Ending::Answered))),
-                (Said::Calls(calls), _) => self.round(&calls, &tools).await?,
+                (Said::Calls(calls), _) => {
+                    asked_again = false;
+                    self.round(&calls, &tools).await?;
+                }
                 (Said::Nothing, Some(ending)) => return Ok((self.own_summary()?, ending)),
                 (Said::Nothing, None) if asked_again => {
                     bail!("the model {} gave no answer, twice. Ask again, or try another model", self.model)

@@ -110,7 +110,7 @@ impl Turn<'_> {
         if let Some(end) = compaction.fold_point(&self.session) {
             (self.observe)(Event::Notice("the context is full, so older messages are being summarised"));
             let summary = self.summarise(&compaction, end).await?;
-            self.session.fold(end, summary)?;
+            self.session.fold(end, summary);
         }
         compaction.clip_unread_results(&mut self.session)?;
         Ok(view(&self.session))

@@ -46,6 +46,8 @@ fn describe(record: &Record, zone: &TimeZone) -> String {
     add("after untrusted content from", record.mark.iter().collect());
     add("reached", record.touched.hosts.iter().collect());
     add("held", record.touched.folders.iter().collect());
+    let attachments: Vec<String> = record.touched.attachments.iter().map(|path| path.display().to_string()).collect();
+    add("attached", attachments.iter().collect());
     add("told", record.touched.denials.iter().collect());
     add("error", record.error.iter().collect());
     lines.join("\n")

@@ -18,29 +18,41 @@ use crate::wiring::App;
 
 pub(crate) async fn run(args: Args) -> Result<()> {
     let home = Home::open(args.home.as_deref().filter(|dir| !dir.as_os_str().is_empty()))?;
-    match args.command {
+    let command = match args.command {
         // These two must work while the config is broken, since they may be its remedy.
-        Command::Init(args) => init::run(&home, args).await,
-        Command::Secret(command) => secret::run(&home, command).await,
-        Command::Chat { session } => chat(home, session).await,
-        Command::Ask(args) => ask::run(&App::open(home)?.with_agent(), args).await,
-        Command::Tool(command) => tool::run(&App::open(home)?, command).await,
-        Command::Skill(command) => skill::run(&App::open(home)?, command).await,
-        Command::Audit(args) => audit::run(&App::open(home)?, &args),
-        Command::Compile => unreachable!("main starts the compiler"),
-    }
+        Command::Init(args) => return init::run(&home, args).await,
+        Command::Secret(command) => return secret::run(&home, command).await,
+        chat @ Command::Chat { .. } => offer_init(&home).await.map(|()| chat)?,
+        other => other,
+    };
+    let app = App::open(home)?;
+    let store = app.store.clone();
+    let result = match command {
+        Command::Chat { session } => terminal::chat(&app.with_agent(), session.unwrap_or_else(SessionId::fresh)).await,
+        Command::Ask(args) => {
+            // Starting the sandbox while the model thinks makes its first call of a plugin quick.
+            app.skills.warm_up();
+            ask::run(&app.with_agent(), args).await
+        }
+        Command::Tool(command) => tool::run(&app, command).await,
+        Command::Skill(command) => skill::run(&app, command).await,
+        Command::Audit(args) => audit::run(&app, &args),
+        Command::Init(_) | Command::Secret(_) | Command::Compile => unreachable!("these need no app"),
+    };
+    store.close();
+    result
 }
 
-async fn chat(home: Home, session: Option<SessionId>) -> Result<()> {
+async fn offer_init(home: &Home) -> Result<()> {
     let offer =
-        prompt::is_interactive() && !home.config().exists() && Loaded::from_home(&home)?.config.provider.is_unset();
+        prompt::is_interactive() && !home.config().exists() && Loaded::from_home(home)?.config.provider.is_unset();
     if offer
         && prompt::confirm("No model is connected yet. Connect one now?").await == Some(true)
-        && let Err(error) = init::run(&home, init::Args::default()).await
+        && let Err(error) = init::run(home, init::Args::default()).await
     {
         tell(&format!("error: {error:#}"));
     }
-    terminal::chat(&App::open(home)?.with_agent(), session.unwrap_or_else(SessionId::fresh)).await
+    Ok(())
 }
 
 /// Prints `items` as JSON, or as a line each. `none` is for a person who would otherwise see nothing.

@@ -154,7 +154,8 @@ impl<'a> Assembler<'a> {
         if calls.is_empty() {
             calls = written_calls;
         }
-        let has_echo = !calls.is_empty() && !(self.reasoning.is_empty() && signatures.iter().all(Map::is_empty));
+        let has_thoughts = !self.reasoning.is_empty() || signatures.iter().any(|fields| !fields.is_empty());
+        let has_echo = has_thoughts && !calls.is_empty();
         let echo = has_echo.then(|| Echo { provider: provider.to_owned(), message: self.reasoning, calls: signatures });
         Ok(Reply {
             model: self.request.model.to_owned(),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytes::{Bytes, BytesMut};
 use futures::{StreamExt, stream};
 use http_body::Frame;
-use http_body_util::{BodyExt, StreamBody};
+use http_body_util::{BodyExt, Full, StreamBody};
 use tokio::time::timeout;
 use toolkeep_core::Redactor;
 use toolkeep_net::{Credential, Error as NetError, HostPattern, Net, Policy, Reach, Request};
@@ -73,6 +73,9 @@ impl Sender {
         let (head, body) = request.into_parts();
         let url = head.uri.to_string().parse().map_err(|_| Error::HttpRequestUriInvalid)?;
         let request = Request { method: head.method, url, headers: head.headers, body: self.collect(body).await? };
+        if let Some(answer) = self.answer_by_host(&request)? {
+            return Ok(answer);
+        }
 
         let patience =
             options.first_byte_timeout.map(|wait| wait.saturating_add(options.connect_timeout.unwrap_or_default()));
@@ -89,6 +92,21 @@ impl Sender {
         let mut answer = http::Response::new(StreamBody::new(frames).boxed_unsync());
         (*answer.status_mut(), *answer.headers_mut()) = (response.status, response.headers);
         Ok(answer)
+    }
+
+    fn answer_by_host(&self, request: &Request) -> Result<Option<http::Response<WasiBody>>, Error> {
+        let Some((status, headers, body)) =
+            self.call.host.answer(request.method.as_str(), request.url.as_str(), &request.body)
+        else {
+            return Ok(None);
+        };
+        let origin = HostPattern::origin_of(&request.url).ok_or(Error::HttpRequestUriInvalid)?;
+        self.call.admit(&origin).map_err(|error| self.refusal(error))?;
+        let head = headers
+            .iter()
+            .fold(http::Response::builder().status(status), |head, (name, value)| head.header(name, value));
+        let body = Full::new(Bytes::from(body)).map_err(Into::into).boxed_unsync();
+        head.body(body).map(Some).map_err(|error| Error::InternalError(Some(error.to_string())))
     }
 
     async fn collect(&self, body: WasiBody) -> Result<Bytes, Error> {
@@ -125,8 +143,16 @@ impl Policy for Call {
         widest.ok_or_else(|| NetError::Refused(origin.clone()))
     }
 
-    fn reached(&self, origin: &HostPattern) {
-        self.host.reached(&origin.in_full());
+    fn sending(&self, origin: &HostPattern) -> Result<(), NetError> {
+        let mut sent = self.sent.lock();
+        sent.as_mut().ok_or_else(|| NetError::Failed("the call has ended".into()))?.push(origin.clone());
+        Ok(())
+    }
+
+    fn unreached(&self, origin: &HostPattern) {
+        if let Some(sent) = &mut *self.sent.lock() {
+            sent.extract_if(.., |known| known == origin).next();
+        }
     }
 
     fn credentials(&self) -> &[Credential] {

@@ -54,7 +54,7 @@ fn cut_loose(schema: &mut Value) {
             fields.retain(|key, value| match (key.as_str(), value.as_str()) {
                 ("$ref", Some(target)) => target.starts_with('#'),
                 ("$schema", Some(draft)) => draft.contains("://json-schema.org/"),
-                ("$id" | "$dynamicRef" | "$recursiveRef", Some(_)) => false,
+                ("$id" | "id" | "$dynamicRef" | "$recursiveRef", Some(_)) => false,
                 _ => true,
             });
             fields.values_mut().for_each(cut_loose);

@@ -16,6 +16,8 @@ const SYSTEM: [&str; 3] = ["/proc", "/sys", "/dev"];
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Folder {
     pub(crate) path: PathBuf,
+    /// Where it leads, which is what the owner must judge.
+    pub(crate) real: PathBuf,
     pub(crate) writable: bool,
     pub(crate) in_workspace: bool,
     /// It holds files that other people sent.
@@ -56,8 +58,10 @@ impl Folder {
 
         // Each of these may be a link to somewhere else, or be configured to lie there.
         let state = [home.config(), home.secrets(), home.skills_lock(), home.resolve(&setup.config.state.db_path)];
-        let mut protected =
-            state.into_iter().chain([home.instructions(), home.cache(), home.installed()]).map(|path| real_path(&path));
+        let mut protected = state
+            .into_iter()
+            .chain([home.instructions(), home.cache(), home.installed(), setup.own_folder()])
+            .map(|path| real_path(&path));
         if home.path().starts_with(&real) || protected.any(|own| own.starts_with(&real) || real.starts_with(&own)) {
             bail!(
                 "the folder {shown} cannot be granted, since toolkeep's home or its state is in it; name a narrower one"
@@ -74,7 +78,7 @@ impl Folder {
             in_workspace || !path.starts_with(home.workspace()),
             "the folder {shown} is a link that leaves the workspace"
         );
-        Ok(Self { writable, in_workspace, has_inbox: in_inbox || inbox.starts_with(&real), path })
+        Ok(Self { writable, in_workspace, has_inbox: in_inbox || inbox.starts_with(&real), path, real })
     }
 
     /// The variables in which a plugin finds this folder.

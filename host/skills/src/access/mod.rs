@@ -24,6 +24,7 @@ use crate::{Granted, Setup};
 
 /// With either of these, a plugin could give itself anything else.
 const UNGRANTABLE_TOOLS: [&str; 2] = ["manage_config", "manage_skills"];
+const MAX_PERMISSIONS: usize = 32;
 const SETTING: (&str, &str) = ("{settings.", "}");
 
 /// Everything that a skill can touch.
@@ -39,6 +40,27 @@ pub(crate) struct Access {
     pub(crate) limits: BTreeMap<Limit, u32>,
     /// Settings that a grant names and that are empty, so that it grants nothing yet.
     pub(crate) empty_settings: Vec<String>,
+}
+
+impl Access {
+    /// Whether it allows anything that `old` does not.
+    pub(crate) fn exceeds(&self, old: &Self) -> bool {
+        let had_host = |new: &HostGrant| {
+            old.hosts.iter().any(|old| old.pattern.covers(&new.pattern) && old.private >= new.private)
+        };
+        let had_folder =
+            |new: &Folder| old.folders.iter().any(|old| old.real == new.real && old.writable >= new.writable);
+        let had_limit = |(limit, &value): (&Limit, &u32)| {
+            value <= limit.default_value().max(old.limits.get(limit).copied().unwrap_or(0))
+        };
+        let same = self.hosts.iter().all(had_host)
+            && self.folders.iter().all(had_folder)
+            && self.limits.iter().all(had_limit)
+            && self.secrets.iter().all(|secret| old.secrets.contains(secret))
+            && self.env.iter().all(|name| old.env.contains(name))
+            && self.tools.iter().all(|name| old.tools.contains(name));
+        !same || self.store && !old.store || self.attachments && !old.attachments
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -125,6 +147,12 @@ impl<'a> Scope<'a> {
         fill(written, &self.settings)?.map(|path| folders::expand(self.setup, &path)).transpose()
     }
 
+    /// The settings that `granted` names, with their values.
+    pub(crate) fn named_by(&self, granted: &Granted) -> Vec<(String, String)> {
+        let keys = templates(&granted.permissions).flat_map(|template| named_settings(template));
+        keys.filter_map(|key| Some((key.to_owned(), self.settings.get(key)?.clone()))).collect()
+    }
+
     /// The settings as a plugin gets them: one that names a folder is that folder's real path.
     pub(crate) fn settings_for_plugin(&self, granted: &Granted) -> impl Iterator<Item = (&str, String)> {
         let paths = granted.permissions.read.iter().chain(&granted.permissions.write);
@@ -143,6 +171,8 @@ pub(crate) fn check_permissions(
     source: &Source,
 ) -> Result<()> {
     let each = |key: &str, list: &[String], check: &dyn Fn(&str) -> Result<()>| {
+        let too_many = format!("more than {MAX_PERMISSIONS}, which no owner could judge; ask for fewer");
+        ensure!(list.len() <= MAX_PERMISSIONS, source.error(&format!("permissions.{key}"), too_many));
         let at = |index| format!("permissions.{key}[{index}]");
         list.iter()
             .enumerate()
@@ -154,6 +184,8 @@ pub(crate) fn check_permissions(
     each("write", &permissions.write, &folder)?;
     each("env", &permissions.env, &check_variable)?;
     each("tools", &permissions.tools, &check_tool)?;
+    let too_many = || source.error("permissions.secrets", format!("more than {MAX_PERMISSIONS}; ask for fewer"));
+    ensure!(permissions.secrets.len() <= MAX_PERMISSIONS, too_many());
     for (index, secret) in permissions.secrets.iter().enumerate() {
         let checked = check_secret(secret, &permissions.net, settings);
         checked.map_err(|error| source.error(&format!("permissions.secrets[{index}]"), error))?;

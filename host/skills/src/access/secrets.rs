@@ -93,7 +93,7 @@ impl SecretGrant {
             if other == skill || uses.peek().is_none() || setup.secrets.get(name, Some(&other))?.is_some() {
                 continue;
             }
-            let scope = Scope::new(setup, &entry.package(&other, &setup.home)?.manifest()?.0, &entry);
+            let scope = Scope::new(setup, &entry.package(&other, setup)?.declared()?.manifest, &entry);
             if uses.any(|secret| scope.host(&secret.host).ok().flatten().as_ref() != Some(&self.host)) {
                 return Ok(Some(other));
             }

@@ -1,8 +1,9 @@
 //! What a skill can do, in plain words, for the owner to judge.
 
 use toolkeep_core::names::RESERVED;
+use toolkeep_core::text::one_line;
 
-use super::{Access, HostGrant};
+use super::{Access, HostGrant, SecretGrant};
 
 /// Folders under the user's home that hold keys.
 const KEY_FOLDERS: [&str; 6] = [".ssh", ".gnupg", ".aws", ".kube", ".docker", ".config"];
@@ -11,15 +12,10 @@ impl Access {
     /// Each completes "It can …".
     pub(crate) fn abilities(&self) -> Vec<String> {
         let mut lines: Vec<String> = self.hosts.iter().map(host_words).collect();
-        lines.extend(self.secrets.iter().map(|secret| {
-            format!(
-                "act as you at {}: toolkeep adds your secret {} to those requests, unseen by the plugin",
-                secret.host, secret.usage.name
-            )
-        }));
+        lines.extend(self.secrets.iter().map(secret_words));
         lines.extend(self.folders.iter().map(|folder| {
             let verbs = if folder.writable { "read, write and delete" } else { "read" };
-            format!("{verbs} everything in {}", folder.path.display())
+            format!("{verbs} everything in {}", folder.real.display())
         }));
         lines.extend(self.env.iter().map(|name| format!("read the environment variable {name}")));
         lines.extend(self.tools.iter().map(|name| format!("call the tool {name}, {}", tool_reach(name))));
@@ -33,7 +29,7 @@ impl Access {
 
     /// What its abilities add up to, where that is more than each shows.
     pub(crate) fn warnings(&self) -> Vec<String> {
-        let folders = self.folders.iter().map(|folder| format!("the files in {}", folder.path.display()));
+        let folders = self.folders.iter().map(|folder| format!("the files in {}", folder.real.display()));
         let variables = self.env.iter().map(|name| format!("the variable {name}"));
         let results = self.tools.iter().map(|name| format!("what {name} tells it"));
         let reads = folders.chain(variables).chain(results).collect::<Vec<_>>().join(", ");
@@ -55,10 +51,10 @@ impl Access {
             }
         }
         for folder in self.folders.iter().filter(|folder| !folder.in_workspace) {
-            let shown = folder.path.display();
+            let shown = folder.real.display();
             if KEY_FOLDERS
                 .iter()
-                .any(|name| folder.path.iter().any(|part| part == *name) || folder.path.join(name).exists())
+                .any(|name| folder.real.iter().any(|part| part == *name) || folder.real.join(name).exists())
             {
                 warnings.push(format!("{shown} may hold your keys or credentials"));
             }
@@ -68,6 +64,17 @@ impl Access {
         }
         warnings
     }
+}
+
+/// Where a secret goes matters: a service may publish what it is sent in the wrong place.
+fn secret_words(SecretGrant { host, usage }: &SecretGrant) -> String {
+    let place = match (&usage.basic_user, &usage.header, &usage.query) {
+        (Some(user), ..) => format!("as the password of {}", one_line(user, 60)),
+        (_, Some(header), _) => format!("in the header {}", one_line(header, 60)),
+        (.., query) => format!("in the query parameter {}", one_line(query.as_deref().unwrap_or_default(), 60)),
+    };
+    let form = usage.format.as_ref().map(|format| format!(", as \"{}\"", one_line(format, 60))).unwrap_or_default();
+    format!("act as you at {host}: toolkeep sends your secret {} there {place}{form}", usage.name)
 }
 
 fn host_words(HostGrant { pattern, private }: &HostGrant) -> String {

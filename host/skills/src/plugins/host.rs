@@ -1,6 +1,7 @@
 //! toolkeep's side of one call of a plugin.
 
 use std::path::PathBuf;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -15,6 +16,7 @@ use super::tool::PluginTool;
 
 /// How many plugins' calls may enclose one another.
 const MAX_DEPTH: u32 = 4;
+const MAX_INDIRECT_CALLS: u32 = 100;
 /// A plugin that is refused in a loop says nothing new.
 const MAX_DENIALS: usize = 10;
 
@@ -47,8 +49,12 @@ impl CallHost {
 impl Host for CallHost {
     fn call_tool<'a>(&'a self, name: &'a str, args: &'a str) -> BoxFuture<'a, Result<String, HostError>> {
         Box::pin(async move {
-            if self.inner_caller.depth >= MAX_DEPTH {
-                let why = format!("plugins may call one another only to a depth of {MAX_DEPTH}");
+            let Caller { depth, nested, .. } = &self.inner_caller;
+            let made = nested.as_ref().filter(|_| *depth > 1).map_or(0, |nested| nested.calls.fetch_add(1, Relaxed));
+            if *depth >= MAX_DEPTH || made >= MAX_INDIRECT_CALLS {
+                let why = format!(
+                    "plugins may call one another only to a depth of {MAX_DEPTH}, and {MAX_INDIRECT_CALLS} times below the first"
+                );
                 self.tell(format!("Denied: {why}."));
                 return Err(HostError::Limit(why));
             }
@@ -84,6 +90,10 @@ impl Host for CallHost {
             .map_err(|error| HostError::Failed(format!("cannot save the file: {error:#}")))?;
         self.context.report.lock().attachments.push(path);
         Ok(())
+    }
+
+    fn answer(&self, method: &str, url: &str, body: &[u8]) -> Option<(u16, Vec<(String, String)>, Vec<u8>)> {
+        Some(self.tool.services().canned.as_ref()?.answer(method, url, body))
     }
 
     fn reached(&self, origin: &str) {

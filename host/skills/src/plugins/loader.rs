@@ -11,13 +11,12 @@ use toolkeep_sandbox::{Grants, Options, Plugin, Sandbox, ToolInfo};
 
 use crate::Setup;
 use crate::package::Package;
+use crate::progress::with_progress;
 
 /// Each loaded component holds a file descriptor.
 const MAX_LOADED: usize = 64;
 /// Each compiler may take gigabytes.
 const MAX_COMPILERS: usize = 2;
-/// A larger component takes long enough to compile that the owner should hear why.
-const SLOW_BYTES: usize = 1 << 20;
 
 type Slot = Arc<OnceCell<Arc<Plugin>>>;
 
@@ -39,19 +38,27 @@ impl Loader {
         options.memory_budget_mb = settings.memory_budget_mb;
         options.stack_kb = settings.stack_kb;
         options.trusted_certs = setup.config.trusted_certs(&setup.home);
+        Self::with(options)
+    }
+
+    fn with(options: Options) -> Self {
         Self { options, sandbox: OnceLock::new(), loaded: Mutex::default(), compilers: Semaphore::new(MAX_COMPILERS) }
     }
 
-    fn sandbox(&self) -> Result<&Sandbox> {
+    pub(crate) fn sandbox(&self) -> Result<&Sandbox> {
         let started =
             self.sandbox.get_or_init(|| Sandbox::new(self.options.clone()).map_err(|error| format!("{error:#}")));
         started.as_ref().map_err(|why| anyhow!("the sandbox cannot start: {why}"))
     }
 
+    /// A loader for a scratch home, which shares this one's compiled code.
+    pub(crate) fn twin(&self) -> Self {
+        Self::with(self.options.clone())
+    }
+
     pub(crate) async fn describe(&self, file: &str, wasm: &[u8], limits: &Grants) -> Result<Vec<ToolInfo>> {
         let _turn = self.compilers.acquire().await?;
-        announce(file, wasm);
-        self.sandbox()?.describe(wasm, limits).await
+        compiling(file, self.sandbox()?.describe(wasm, limits)).await
     }
 
     /// The component with this SHA-256. `package` is read only if it must be compiled again.
@@ -67,8 +74,7 @@ impl Loader {
             let (package, _turn) = (package()?, self.compilers.acquire().await?);
             let (file, wasm) =
                 package.plugins().find(|(_, wasm)| sha256(wasm) == component).context("its component is gone")?;
-            announce(file, wasm);
-            self.sandbox()?.load(wasm).await.map(Arc::new)
+            compiling(file, self.sandbox()?.load(wasm)).await.map(Arc::new)
         };
         self.slot(component).get_or_try_init(load).await.cloned()
     }
@@ -83,9 +89,7 @@ impl Loader {
     }
 }
 
-fn announce(file: &str, wasm: &[u8]) {
-    match wasm.len() {
-        size @ SLOW_BYTES.. => tracing::info!("compiling {file} ({} MiB), which happens once", size >> 20),
-        _ => tracing::debug!("compiling {file}"),
-    }
+async fn compiling<T>(file: &str, work: impl Future<Output = T>) -> T {
+    tracing::debug!("compiling {file}");
+    with_progress(work, |elapsed| format!("compiling {file}, which happens once ({} s)", elapsed.as_secs())).await
 }

@@ -17,10 +17,10 @@ use crate::Services;
 use crate::catalogue::Skill;
 
 /// The tools of the enabled skills, by name.
-pub(crate) fn tools(services: &Arc<Services>, skills: Vec<Skill>) -> Arc<[Arc<dyn Tool>]> {
+pub(crate) fn tools(services: &Arc<Services>, skills: &[Arc<Skill>]) -> Arc<[Arc<dyn Tool>]> {
     let mut tools: Vec<PluginTool> = Vec::new();
-    for skill in skills.into_iter().filter(|skill| skill.enabled) {
-        let (count, installed) = (skill.version.tools.len(), Installed::new(services.clone(), skill));
+    for skill in skills.iter().filter(|skill| skill.enabled && !skill.version.tools.is_empty()) {
+        let (count, installed) = (skill.version.tools.len(), Installed::new(services.clone(), skill.clone()));
         tools.extend((0..count).map(|index| PluginTool::new(installed.clone(), index)));
     }
     // Installing refuses a clash, but a later release may bundle a name that a plugin has. The

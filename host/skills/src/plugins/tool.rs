@@ -26,12 +26,12 @@ const QUEUE_TIME: Duration = Duration::from_secs(120);
 /// One version of a skill with its grants, shared by its tools.
 pub(super) struct Installed {
     services: Arc<Services>,
-    skill: Skill,
+    skill: Arc<Skill>,
     details: OnceLock<Result<(Entry, Manifest), String>>,
 }
 
 impl Installed {
-    pub(super) fn new(services: Arc<Services>, skill: Skill) -> Arc<Self> {
+    pub(super) fn new(services: Arc<Services>, skill: Arc<Skill>) -> Arc<Self> {
         Arc::new(Self { services, skill, details: OnceLock::new() })
     }
 
@@ -193,7 +193,7 @@ impl Tool for PluginTool {
         }
         // Compiling has a limit of its own, and is not the call's time.
         let compiling = context.caller.pauses.pause();
-        let plugin = services.loader.plugin(&spec.component, || entry.package(skill, &services.home)).await?;
+        let plugin = services.loader.plugin(&spec.component, || entry.package(skill, services)).await?;
         drop(compiling);
         plugin.call(&spec.export, args, &grants, Arc::new(host)).await.map_err(|error| remedies::failure(skill, error))
     }

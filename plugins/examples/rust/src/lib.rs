@@ -17,4 +17,4 @@ fn page_title(args: Args) -> Result<String> {
 }
 
 toolkeep_sdk::export!(page_title);
-toolkeep_sdk::manifest!("../skill.toml");
+toolkeep_sdk::manifest!("../../skill.toml");

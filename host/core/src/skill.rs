@@ -1,0 +1,28 @@
+use std::sync::Arc;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+
+use crate::Mark;
+
+/// A skill's instructions, loaded beside a message.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SkillText {
+    /// The skill.
+    pub name: String,
+    /// Its instructions, or their first page.
+    pub text: String,
+    /// Set if the skill is not trusted.
+    pub mark: Option<Mark>,
+}
+
+/// Instruction skills, as the loop sees them.
+#[async_trait]
+pub trait SkillSource: Send + Sync {
+    /// Their names and descriptions for the system prompt, within a fixed budget.
+    async fn catalogue(&self) -> Result<Arc<str>>;
+
+    /// The skills that `message` names with `/skill` or triggers, in about `max_chars` together.
+    async fn called_for(&self, message: &str, max_chars: usize) -> Result<Vec<SkillText>>;
+}
