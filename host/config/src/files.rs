@@ -36,7 +36,7 @@ pub fn read_text(path: &Path, max_bytes: u64) -> Result<Option<String>> {
 pub fn decode(bytes: &[u8], name: &Path) -> Result<String> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     ensure!(!malformed, "{} is not UTF-8 text; save it as UTF-8", name.display());
-    Ok(text.replace("\r\n", "\n"))
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// Replaces `path` with a file that only this user can read. After a crash it is wholly the old

@@ -95,6 +95,8 @@ impl Reader<'_> {
         let key = written.split_once('=').map(|(key, _)| format!(" {}:", one_line(key, 60)));
         let remedy = if written.contains(['“', '”', '‘', '’']) {
             "Replace the curly quotes with straight ones"
+        } else if written.contains('\u{a0}') {
+            "Replace the no-break space, which a copy from a web page leaves, with a plain one"
         } else if written.contains('\\') {
             "Put text that holds a backslash in 'single quotes'"
         } else {

@@ -21,6 +21,11 @@ pub trait Tool: Send + Sync {
     /// Runs the tool on a JSON object that the gate has checked against the schema.
     async fn call(&self, args: &str) -> Result<String>;
 
+    /// The [`schema`](Self::schema) as JSON text, for a tool that has it so already.
+    fn schema_text(&self) -> String {
+        self.schema().to_string()
+    }
+
     /// What this call would do. The default assumes the most: an effect outside toolkeep.
     fn effects(&self, _args: &Value, _caller: &Caller) -> Result<Effects> {
         Ok(Effects::OUTSIDE)

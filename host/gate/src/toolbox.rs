@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Result, anyhow};
 use parking_lot::Mutex;
 use serde_json::Value;
-use serde_json::value::to_raw_value;
+use serde_json::value::RawValue;
 use toolkeep_core::model::Offer;
 use toolkeep_core::names::nearest;
 use toolkeep_core::text::one_line;
@@ -101,7 +101,7 @@ impl Entry {
     pub fn offer(&self) -> &Offer {
         self.offer.get_or_init(|| Offer {
             name: self.tool.name().to_owned(),
-            schema: to_raw_value(&self.tool.schema()).expect("a Value is always JSON").into(),
+            schema: RawValue::from_string(self.tool.schema_text()).expect("a tool's schema is JSON").into(),
         })
     }
 

@@ -135,12 +135,7 @@ pub fn build(project: &Path) -> Result<()> {
         Language::Python => {
             ensure!(toolkeep_bundled::has_plugins(), toolkeep_bundled::MISSING);
             let mut command = Command::new("componentize-py");
-            command.current_dir(project).arg("-d").arg(kit.join("wit")).args([
-                "-w",
-                "plugin",
-                "-w",
-                "wasi:http/imports",
-            ]);
+            command.current_dir(project).arg("-d").arg(kit.join("wit")).args(["-w", "python"]);
             command.args(["componentize", "app", "-o", OUTPUT]);
             let built = run(command, "install it with `pipx install componentize-py==0.25.1`");
             let _ = fs::remove_dir_all(project.join("__pycache__"));

@@ -156,9 +156,15 @@ impl Catalogue {
     pub(crate) fn find(&self, name: &str) -> Result<&Skill> {
         let wanted = skill_name(name)?;
         self.skills.iter().find(|skill| skill.name == wanted).map(Arc::as_ref).with_context(|| {
+            if let Some(problem) = self.problems.iter().find(|problem| problem.to_lowercase().contains(&wanted)) {
+                return problem.clone();
+            }
             let hint = nearest(name, self.skills.iter().map(|skill| skill.name.as_str()))
                 .map(|near| format!("did you mean {near}?"));
-            format!("no skill named {wanted} is loaded; {}", hint.unwrap_or("`toolkeep skill list` shows them".into()))
+            format!(
+                "no skill named {wanted} is loaded; {}",
+                hint.unwrap_or("`toolkeep skill list` shows them, and why any is skipped".into())
+            )
         })
     }
 

@@ -65,7 +65,7 @@ impl FrontMatter {
         }
         // Quotes that do not parse, as in 'the user's files', still only enclose the text.
         let inner = ['"', '\''].iter().find_map(|quote| raw.strip_prefix(*quote)?.strip_suffix(*quote)).unwrap_or(raw);
-        inner.split_whitespace().collect::<Vec<_>>().join(" ")
+        inner.lines().map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
     }
 
     /// The value of `key` as YAML; as JSON if it is a string of that, and else as text.

@@ -154,6 +154,15 @@ impl Tool for PluginTool {
         function_schema(self.name(), self.description(), parameters)
     }
 
+    /// With hundreds of plugins, parsing each schema only to print it again slows every start.
+    fn schema_text(&self) -> String {
+        let (name, description) = (Value::from(self.name()), Value::from(self.description()));
+        let parameters = &self.spec().parameters;
+        format!(
+            r#"{{"type":"function","function":{{"name":{name},"description":{description},"parameters":{parameters}}}}}"#
+        )
+    }
+
     async fn call(&self, _: &str) -> Result<String> {
         bail!("{} must be called through the gate, which says who is calling", self.name())
     }

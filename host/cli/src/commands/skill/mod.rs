@@ -81,9 +81,6 @@ pub(crate) enum Command {
 pub(crate) struct Named {
     /// The skill
     name: String,
-    /// Accepted for scripts' sake; this command does not ask
-    #[arg(long = "yes", short = 'y', hide = true)]
-    _yes: bool,
 }
 
 #[derive(clap::Args)]
