@@ -21,7 +21,7 @@ fn counting_model(on_answer: impl Fn() + Send + Sync + 'static) -> Model {
     Model::new(move |request| {
         let messages = list(&request["messages"]);
         let (wanted, made) =
-            (content(&messages[1]).lines().next().unwrap().parse().unwrap_or(0), messages.len() / 2 - 1);
+            (content(&messages[1]).lines().last().unwrap().parse().unwrap_or(0), messages.len() / 2 - 1);
         assert!(made == 0 || content(messages.last().unwrap()) == (17 * made).to_string());
         let reply = if made < wanted {
             call("calculate", json!({"expression": format!("17*{}", made + 1)}))

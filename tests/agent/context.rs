@@ -32,8 +32,8 @@ fn pointer(note: &str) -> Option<Value> {
 fn a_long_result_is_clipped_and_read_result_gives_that_session_the_rest() {
     let text: String = (0..7000).map(|n| format!("é{n} ")).collect();
     let model = Model::new(|request| match content(last(request)) {
-        told if told.starts_with("read") => call("read_file", json!({"path": "long"})),
-        told if told.starts_with("steal") => call("read_result", json!({"id": 3})),
+        told if told.ends_with("\nread") => call("read_file", json!({"path": "long"})),
+        told if told.ends_with("steal") => call("read_result", json!({"id": 3})),
         told => pointer(&told).map_or_else(|| say("ok"), |rest| call("read_result", rest)),
     });
     let home = model.home("");

@@ -26,29 +26,29 @@ pub(crate) fn view(session: &Session) -> Vec<Message> {
 /// With `past`, untrusted content is only a stub: what it told the model to do later is gone.
 pub(super) fn view_of(stored: &Stored, past: bool) -> Message {
     let Stored { id, message, shown } = stored;
-    let mut text = match (message.role, &message.mark) {
-        (Role::Tool, Some(source)) if past => {
+    let is_stub = past && message.role == Role::Tool && message.mark.is_some();
+    let own = match (message.role, &message.mark) {
+        (_, Some(source)) if is_stub => {
             format!("[Untrusted result from {source}. It has left the context; read_result(id={id}) brings it back.]")
         }
         (Role::Tool, _) => clip(stored),
         _ => message.text.clone(),
     };
-    for SkillText { name, text: instructions, mark } in &message.skills {
-        text += &match mark {
-            Some(_) if past => {
-                format!("\n[The untrusted skill {name} has left the context; manage_skills reads it again.]")
-            }
-            _ => format!("\n[The skill {name} says:]\n{instructions}\n[End of the skill.]"),
-        };
-    }
-    let images = if shown.is_none() { message.images.clone() } else { Vec::new() };
-    let withheld =
-        (images.len() < message.images.len()).then_some("An image was sent here, but this model cannot see it.");
     // The notes on an untrusted result quote it.
-    let note = if past && message.role == Role::Tool && message.mark.is_some() { "" } else { &message.note };
-    for line in note.lines().chain(withheld) {
-        text.extend([if text.is_empty() { "[" } else { "\n[" }, line, "]"]);
+    let mut parts: Vec<String> = message.note.lines().filter(|_| !is_stub).map(|line| format!("[{line}]")).collect();
+    parts.extend(message.skills.iter().map(|SkillText { name, text, mark }| match mark {
+        Some(_) if past => format!("[The untrusted skill {name} has left the context; manage_skills reads it again.]"),
+        _ => format!("[The skill {name} says:]\n{text}\n[End of the skill.]"),
+    }));
+    let images = if shown.is_none() { message.images.clone() } else { Vec::new() };
+    if images.len() < message.images.len() {
+        parts.push("[An image was sent here, but this model cannot see it.]".into());
     }
+    // A small model answers what it reads last, so a person's words end their message.
+    if !own.is_empty() {
+        parts.insert(if message.role == Role::User { parts.len() } else { 0 }, own);
+    }
+    let text = parts.join("\n");
     let (calls, call_id, echo) = (message.calls.clone(), message.call_id.clone(), message.echo.clone());
     Message { images, calls, call_id, echo, ..Message::new(message.role, text) }
 }
