@@ -228,3 +228,13 @@ fn the_proxy_variables_are_obeyed() {
     assert_eq!(proxy.requests()[0].target, format!("{}/v1/chat/completions", model.server.url));
     assert_eq!(home.with_env("NO_PROXY", "127.0.0.1").run("ask hi").ok(), "direct");
 }
+
+#[test]
+fn a_model_that_takes_tools_only_without_reasoning_is_asked_so() {
+    let model = Model::new(|request| match request["reasoning_effort"].as_str() {
+        Some("none") => say("hello"),
+        _ => model::error(400, "Function tools with reasoning_effort are not supported for scripted"),
+    });
+    assert_eq!(model.home("").feed("chat", "hi\nagain\n").ok(), "hello\nhello");
+    assert_eq!(model.posts().len(), 3);
+}

@@ -20,7 +20,7 @@ pub const HOSTED: [Hosted; 2] = [
         name: "OpenAI",
         base_url: "https://api.openai.com/v1",
         key_variable: "OPENAI_API_KEY",
-        model: "gpt-5-mini",
+        model: "gpt-6-luna",
     },
     Hosted {
         name: "OpenRouter",

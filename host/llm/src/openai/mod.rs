@@ -3,6 +3,7 @@
 mod reply;
 mod request;
 
+use std::collections::HashSet;
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,6 +12,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use async_trait::async_trait;
 use futures::{StreamExt, stream};
+use parking_lot::Mutex;
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{RequestBuilder, Response};
 use secrecy::ExposeSecret;
@@ -46,6 +48,8 @@ pub(crate) struct OpenAi {
     redactor: Arc<Redactor>,
     wants_short_ids: AtomicBool,
     refuses_usage_option: AtomicBool,
+    /// By model, since others at the same address refuse the option.
+    without_reasoning: Mutex<HashSet<String>>,
 }
 
 impl OpenAi {
@@ -62,6 +66,7 @@ impl OpenAi {
             redactor: secrets.redactor()?,
             wants_short_ids: AtomicBool::new(false),
             refuses_usage_option: AtomicBool::new(false),
+            without_reasoning: Mutex::default(),
         })
     }
 
@@ -114,6 +119,7 @@ impl OpenAi {
         let dialect = Dialect {
             short_ids: self.wants_short_ids.load(Ordering::Relaxed),
             usage_option: !self.refuses_usage_option.load(Ordering::Relaxed),
+            no_reasoning: self.without_reasoning.lock().contains(request.model),
         };
         let body = request::body(request, &self.address, dialect);
         let has_images = request.messages.iter().any(|message| !message.images.is_empty());
@@ -176,10 +182,11 @@ impl OpenAi {
     }
 
     /// Changes the dialect if `complaint` is about a part of it, and says whether that is new.
-    fn adapt(&self, complaint: &str) -> bool {
+    fn adapt(&self, model: &str, complaint: &str) -> bool {
         let complaint = complaint.to_lowercase();
         let about_ids = complaint.split(|c: char| !c.is_alphanumeric()).any(|word| matches!(word, "id" | "ids"));
         (complaint.contains("stream_options") && !self.refuses_usage_option.swap(true, Ordering::Relaxed))
+            || (complaint.contains("reasoning_effort") && self.without_reasoning.lock().insert(model.into()))
             || (about_ids && !self.wants_short_ids.swap(true, Ordering::Relaxed))
     }
 }
@@ -189,7 +196,7 @@ impl Client for OpenAi {
     async fn attempt(&self, request: Request<'_>, progress: OnProgress<'_>) -> Result<Reply, Failure> {
         loop {
             match self.exchange(request, progress).await {
-                Err(failure) if failure.kind == Kind::Malformed && self.adapt(&failure.message) => {}
+                Err(failure) if failure.kind == Kind::Malformed && self.adapt(request.model, &failure.message) => {}
                 done => return done,
             }
         }

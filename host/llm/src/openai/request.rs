@@ -15,6 +15,8 @@ pub(super) struct Dialect {
     pub(super) short_ids: bool,
     /// The server accepts `stream_options`.
     pub(super) usage_option: bool,
+    /// The model takes tools only with reasoning off, as OpenAI's newer ones do on this protocol.
+    pub(super) no_reasoning: bool,
 }
 
 #[derive(Serialize)]
@@ -23,6 +25,8 @@ struct Body<'a> {
     stream: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     stream_options: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reasoning_effort: Option<&'static str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<&'a RawValue>,
     messages: Vec<WireMessage<'a>>,
@@ -71,6 +75,7 @@ pub(super) fn body(request: Request<'_>, provider: &str, dialect: Dialect) -> Ve
         model: request.model,
         stream: true,
         stream_options: dialect.usage_option.then(|| json!({"include_usage": true})),
+        reasoning_effort: dialect.no_reasoning.then_some("none"),
         tools: request.tools.iter().map(|offer| &*offer.schema).collect(),
         messages: std::iter::once(system).chain(messages).collect(),
         tool_choice: (!request.may_call && !request.tools.is_empty()).then_some("none"),
