@@ -1,11 +1,12 @@
 //! A 1 KiB echo on a fresh instance: on bare Wasmtime, in the sandbox, and through the gate.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Instant;
 
 use serde_json::json;
 use toolkeep_config::{Loaded, Secrets};
 use toolkeep_core::{Answer, Caller, Dispatch, Status};
+use toolkeep_exec::Supervisor;
 use toolkeep_gate::{Gate, Toolbox};
 use toolkeep_sandbox::{Grants, Options, Sandbox};
 use toolkeep_skills::{Setup, Skills};
@@ -79,13 +80,11 @@ fn gate(home: &Home) -> (Arc<Gate>, Store) {
     let Loaded { config, uses, .. } = Loaded::from_home(&home).unwrap();
     let (secrets, store) = (Arc::new(Secrets::new(&home)), Store::open(&home.resolve(&config.state.db_path)).unwrap());
     secrets.set("token", None, &"a-secret-to-look-for".into()).unwrap();
-    let (approvals, config, compiler_command) = (config.approvals.clone(), Arc::new(config), Vec::new());
-    let skills =
-        Skills::new(Setup { home, config, uses, secrets: secrets.clone(), store: store.clone(), compiler_command });
-    (
-        Gate::new(Toolbox::new(toolkeep_tools::builtins(&store, &skills), skills), approvals, secrets, store.clone()),
-        store,
-    )
+    let (config, supervisor) = (Arc::new(config), Supervisor::new(&home));
+    let (own_config, own_secrets) = (config.clone(), secrets.clone());
+    let skills = Skills::new(Setup { home, config, uses, secrets, store: store.clone(), compiler_command: Vec::new() });
+    let toolbox = Toolbox::new(toolkeep_tools::builtins(&skills, &supervisor, Weak::new()), skills);
+    (Gate::new(toolbox, &own_config, own_secrets, store.clone()), store)
 }
 
 /// Wasmtime at its quickest: pooled, copy-on-write, kept resident, and called with no fiber.

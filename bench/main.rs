@@ -6,6 +6,7 @@
 mod support;
 
 mod calls;
+mod commands;
 mod processes;
 
 use std::time::Duration;
@@ -14,6 +15,7 @@ fn main() {
     println!("{:<58}{:>12}{:>12}", "", "measured", "target");
     processes::turns();
     calls::echo();
+    commands::classifying();
     processes::many_plugins();
     processes::many_instruction_skills();
 }

@@ -7,6 +7,7 @@ mod agent {
     mod budgets;
     mod context;
     mod memory;
+    mod subagents;
     mod turns;
 }
 
@@ -14,8 +15,11 @@ mod commands {
     mod chat;
     mod config;
     mod init;
+    mod manage_config;
     mod state;
 }
+
+mod machine;
 
 mod provider {
     mod failures;

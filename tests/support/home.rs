@@ -65,6 +65,14 @@ impl Home {
         self
     }
 
+    /// With a shell script as the program `name`, first on PATH.
+    pub fn with_stand_in(self, name: &str, script: &str) -> Self {
+        self.write(format!("bin/{name}"), format!("#!/bin/sh\n{script}\n"));
+        self.shell("chmod +x bin/*");
+        let path = format!("{}/bin:/usr/bin:/bin", self.user.display());
+        self.with_env("PATH", &path)
+    }
+
     /// Writes a file under the user's home folder.
     pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> PathBuf {
         let path = self.user.join(path);

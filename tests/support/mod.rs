@@ -1,5 +1,6 @@
 //! The harness, which the benchmarks share.
 
+pub mod everyday;
 pub mod guests;
 mod home;
 pub mod model;

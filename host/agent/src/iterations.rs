@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use toolkeep_config::Agent as Settings;
+use toolkeep_config::Config;
 use toolkeep_core::{Builtin, Caller, Context, Effects};
 
 const EXTENSION: u32 = 10;
@@ -20,9 +20,10 @@ pub(crate) struct Iterations {
 }
 
 impl Iterations {
-    pub(crate) fn new(settings: &Settings) -> Self {
-        let cap = settings.max_iterations_cap;
-        Self { allowed: Arc::new(settings.max_iterations.min(cap).into()), cap }
+    pub(crate) fn new(config: &Config, caller: &Caller) -> Self {
+        let own = if caller.parents.is_empty() { config.agent.max_iterations } else { config.subagents.max_iterations };
+        let cap = config.agent.max_iterations_cap;
+        Self { allowed: Arc::new(own.min(cap).into()), cap }
     }
 
     pub(crate) fn is_spent(&self, used: u32) -> bool {

@@ -8,17 +8,17 @@ mod prompt;
 mod read_result;
 mod repeats;
 mod session;
+mod subagent;
 mod turn;
 pub mod usage;
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
-use jiff::tz::TimeZone;
 use toolkeep_config::{Config, Home};
 use toolkeep_core::model::{Provider, Usage};
-use toolkeep_core::{Caller, Image, Outcome, SkillSource, ToolCall};
+use toolkeep_core::{Caller, Image, Mark, Outcome, SkillSource, ToolCall};
 use toolkeep_gate::Gate;
 use toolkeep_store::Store;
 
@@ -31,13 +31,16 @@ pub const MAX_INPUT_BYTES: usize = 1 << 20;
 pub struct Agent {
     home: Home,
     config: Arc<Config>,
-    zone: TimeZone,
     store: Store,
     gate: Arc<Gate>,
-    provider: Arc<dyn Provider>,
+    connect: Connect,
+    provider: OnceLock<Arc<dyn Provider>>,
     skills: Arc<dyn SkillSource>,
     warned_of_truncation: AtomicBool,
 }
+
+/// Gives the provider, or says why there is none and how to get one.
+pub type Connect = Box<dyn Fn() -> Result<Arc<dyn Provider>> + Send + Sync>;
 
 /// A person's message.
 #[derive(Clone, Debug, Default)]
@@ -89,6 +92,8 @@ pub struct Answer {
     pub ending: Ending,
     /// What all its requests used.
     pub usage: Usage,
+    /// The untrusted content that it read.
+    pub mark: Option<Mark>,
 }
 
 impl Agent {
@@ -98,11 +103,24 @@ impl Agent {
         config: Arc<Config>,
         store: Store,
         gate: Arc<Gate>,
-        provider: Arc<dyn Provider>,
+        connect: Connect,
         skills: Arc<dyn SkillSource>,
-    ) -> Result<Self> {
-        let zone = config.time_zone()?;
-        Ok(Self { home, config, zone, store, gate, provider, skills, warned_of_truncation: AtomicBool::new(false) })
+    ) -> Self {
+        let (provider, warned_of_truncation) = Default::default();
+        Self { home, config, store, gate, connect, provider, skills, warned_of_truncation }
+    }
+
+    /// The way to its tools.
+    pub fn gate(&self) -> &Arc<Gate> {
+        &self.gate
+    }
+
+    /// Its provider, connected when first needed.
+    pub fn provider(&self) -> Result<&Arc<dyn Provider>> {
+        match self.provider.get() {
+            Some(provider) => Ok(provider),
+            None => (self.connect)().map(|provider| self.provider.get_or_init(|| provider)),
+        }
     }
 
     /// Answers `input` in `session`, for the person that `caller` describes. After an error or a

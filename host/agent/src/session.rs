@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use rusqlite::types::Type;
 use rusqlite::{Connection, OptionalExtension, Row, params};
-use toolkeep_core::{Message, Role};
+use toolkeep_core::{Caller, Mark, Message, Role};
 use toolkeep_store::{Store, now_ms};
 
 const MAX_ID_CHARS: usize = 128;
@@ -59,6 +59,16 @@ pub fn set_session_model(store: &Store, id: &SessionId, user: &str, model: Optio
     })
 }
 
+/// Makes the session of a sub-agent, which uses the model that its person chose.
+pub(crate) fn create_child(store: &Store, id: &SessionId, caller: &Caller) -> Result<()> {
+    store.write(|db| {
+        create(db, id, &caller.user)?;
+        let update =
+            "UPDATE sessions SET parent = ?1, model = (SELECT model FROM sessions WHERE id = ?1) WHERE id = ?2";
+        db.execute(update, params![caller.conversation(), id.0]).map(drop)
+    })
+}
+
 fn create(db: &Connection, id: &SessionId, user: &str) -> rusqlite::Result<()> {
     let mut insert = db.prepare_cached("INSERT OR IGNORE INTO sessions (id, user, created_at) VALUES (?, ?, ?)")?;
     insert.execute(params![id.0, user, now_ms()]).map(drop)
@@ -99,6 +109,8 @@ pub(crate) struct Session {
     pub(crate) id: SessionId,
     user: Arc<str>,
     pub(crate) model: Option<String>,
+    /// The first untrusted source that it read.
+    pub(crate) mark: Option<Mark>,
     /// Stands for the messages that have left the context.
     pub(crate) summary: String,
     /// The last fact that the context mentions.
@@ -111,9 +123,9 @@ pub(crate) struct Session {
 impl Session {
     pub(crate) fn load(store: &Store, id: &SessionId, user: &Arc<str>) -> Result<Self> {
         store.read(|db| {
-            let mut head = db.prepare_cached("SELECT model, summary, facts_told FROM sessions WHERE id = ?")?;
+            let mut head = db.prepare_cached("SELECT model, summary, facts_told, mark FROM sessions WHERE id = ?")?;
             let head = head.query_one([&id.0], |row| row.try_into()).optional()?;
-            let (model, summary, facts_told) = head.unwrap_or_default();
+            let (model, summary, facts_told, mark): (_, _, _, Option<String>) = head.unwrap_or_default();
             let mut live = db.prepare_cached("SELECT * FROM messages WHERE session = ? AND live ORDER BY id")?;
             let messages = live.query_map([&id.0], Stored::from_row)?.collect::<Result<_, _>>()?;
             Ok(Self {
@@ -121,6 +133,7 @@ impl Session {
                 id: id.clone(),
                 user: user.clone(),
                 model,
+                mark: mark.map(Mark::new),
                 summary,
                 facts_told,
                 messages,
@@ -158,8 +171,14 @@ impl Session {
         first: impl FnOnce(&Connection) -> rusqlite::Result<()>,
     ) -> Result<()> {
         let extras = messages.iter().map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?;
+        let marks =
+            |message: &Message| message.skills.iter().find_map(|skill| skill.mark.clone()).or(message.mark.clone());
+        let first_mark = messages.iter().find_map(marks).filter(|_| self.mark.is_none());
         let ids: Vec<i64> = self.store.write(|db| {
             first(db)?;
+            if let Some(mark) = &first_mark {
+                db.execute("UPDATE sessions SET mark = ? WHERE id = ?", params![mark.to_string(), self.id.0])?;
+            }
             if let Some((first_kept, opener)) = self.unstored_fold.take() {
                 let leave = "UPDATE messages SET live = 0 WHERE session = ? AND live AND id < ? AND id != ?";
                 db.execute(leave, params![self.id.0, first_kept, opener])?;
@@ -173,6 +192,7 @@ impl Session {
             });
             rows.collect()
         })?;
+        self.mark = self.mark.take().or(first_mark);
         self.messages.extend(ids.into_iter().zip(messages).map(|(id, message)| Stored { id, message, shown: None }));
         Ok(())
     }

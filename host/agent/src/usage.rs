@@ -35,7 +35,7 @@ pub(crate) fn check_budget(store: &Store, zone: &TimeZone, budget: u64) -> Resul
 pub(crate) fn record(
     db: &Connection,
     zone: &TimeZone,
-    session: &SessionId,
+    session: &str,
     model: &str,
     usage: Usage,
 ) -> rusqlite::Result<()> {
@@ -45,7 +45,7 @@ pub(crate) fn record(
              output_tokens = output_tokens + ?6, cost = cost + ?7",
     )?;
     let [input, cached, output] = [usage.input_tokens, usage.cached_tokens, usage.output_tokens].map(u64::cast_signed);
-    add.execute(params![day(zone), session.name(), model, input, cached, output, usage.cost]).map(drop)
+    add.execute(params![day(zone), session, model, input, cached, output, usage.cost]).map(drop)
 }
 
 fn day(zone: &TimeZone) -> String {

@@ -81,7 +81,7 @@ fn model(services: &Services, session: &SessionId, caller: &Caller, name: &str) 
         let chosen = Some(name).filter(|name| !name.eq_ignore_ascii_case("default"));
         set_session_model(&services.store, session, &caller.user, chosen)?;
     }
-    services.agent()?;
+    services.agent.provider()?;
     let model = session_model(&services.store, session)?;
     Ok(format!("This session uses {}.", model.as_ref().unwrap_or(&services.config.provider.models.primary)))
 }

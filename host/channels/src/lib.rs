@@ -5,9 +5,8 @@ pub mod terminal;
 
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
 use toolkeep_agent::Agent;
-use toolkeep_config::{Config, Home};
+use toolkeep_config::{Config, Home, Secrets};
 use toolkeep_gate::Gate;
 use toolkeep_skills::Skills;
 use toolkeep_store::Store;
@@ -18,18 +17,20 @@ pub struct Services {
     pub home: Home,
     /// Its config.
     pub config: Arc<Config>,
+    /// Its secrets.
+    pub secrets: Arc<Secrets>,
     /// Its database.
     pub store: Store,
     /// Its skills.
     pub skills: Arc<Skills>,
     /// The way to every tool.
     pub gate: Arc<Gate>,
-    /// The agent, or why there is none and how to get one.
-    pub agent: Result<Agent, String>,
+    /// The agent.
+    pub agent: Arc<Agent>,
 }
 
-impl Services {
-    fn agent(&self) -> Result<&Agent> {
-        self.agent.as_ref().map_err(|why| anyhow!("{why}"))
-    }
+/// The services on the latest config, for what runs long.
+pub trait Live: Send + Sync {
+    /// Those to answer the next message with.
+    fn services(&self) -> Arc<Services>;
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 use toolkeep_agent::SessionId;
 
-use crate::commands::{ask, audit, init, secret, skill, tool};
+use crate::commands::{approvals, ask, audit, init, secret, skill, tool};
 
 /// A self-hosted AI agent that can safely be given a stranger's tools
 #[derive(Parser)]
@@ -42,6 +42,9 @@ pub(crate) enum Command {
     /// Keep keys and tokens
     #[command(subcommand)]
     Secret(secret::Command),
+    /// List and revoke standing approvals
+    #[command(subcommand)]
+    Approvals(approvals::Command),
     /// Show what ran, for whom, on whose approval, and what it touched
     Audit(audit::Args),
     #[command(name = "__compile", hide = true)]

@@ -1,68 +1,110 @@
-//! Puts the crates together for one home.
+//! Puts the crates together for one home, and again whenever its config changes.
 
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
+use parking_lot::Mutex;
 use toolkeep_agent::Agent;
-use toolkeep_channels::Services;
-use toolkeep_config::{Config, HOSTED, Home, Loaded, Secrets};
+use toolkeep_channels::{Live, Services};
+use toolkeep_config::files::Stamp;
+use toolkeep_config::{HOSTED, Home, Loaded, Secrets};
 use toolkeep_core::model::Provider;
+use toolkeep_exec::Supervisor;
 use toolkeep_gate::{Gate, Toolbox};
 use toolkeep_net::Net;
 use toolkeep_skills::{Setup, Skills};
 use toolkeep_store::Store;
 
-/// Everything but a model.
+/// All of toolkeep, on the latest config that is valid.
 pub(crate) struct App {
-    pub(crate) home: Home,
-    pub(crate) config: Arc<Config>,
-    pub(crate) secrets: Arc<Secrets>,
-    pub(crate) store: Store,
-    pub(crate) skills: Arc<Skills>,
-    pub(crate) gate: Arc<Gate>,
+    pub(crate) supervisor: Arc<Supervisor>,
+    current: Mutex<(Stamp, Arc<Services>)>,
 }
 
 impl App {
-    pub(crate) fn open(home: Home) -> Result<Self> {
-        let Loaded { config, warnings, uses } = Loaded::from_home(&home)?;
-        warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-        let (config, secrets) = (Arc::new(config), Arc::new(Secrets::new(&home)));
-        secrets.protect(&config);
-        let store = Store::open(&home.resolve(&config.state.db_path))?;
-
-        // This names the running program even after an upgrade has replaced its file.
-        let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
-        let skills = Skills::new(Setup {
-            home: home.clone(),
-            config: config.clone(),
-            uses,
-            secrets: secrets.clone(),
-            store: store.clone(),
-            compiler_command: vec![program.into(), "__compile".into()],
-        });
-        let toolbox = Toolbox::new(toolkeep_tools::builtins(&store, &skills), skills.clone());
-        let gate = Gate::new(toolbox, config.approvals.clone(), secrets.clone(), store.clone());
-        Ok(Self { home, config, secrets, store, skills, gate })
+    /// With `forgiving`, a broken config is replaced by the last good one.
+    pub(crate) fn open(home: &Home, forgiving: bool) -> Result<Self> {
+        let (stamp, supervisor) = (Stamp::of(&home.config()), Supervisor::new(home));
+        let loaded = Loaded::from_home(home).or_else(|error| match Loaded::last_good(home) {
+            Some(good) if forgiving => {
+                tracing::warn!("{error:#}. The last good config is used meanwhile");
+                Ok(good)
+            }
+            Some(_) => bail!(
+                "{error:#}. Or return to the last good config: toolkeep tool call manage_config '{{\"action\":\"restore\"}}'"
+            ),
+            None => Err(error),
+        })?;
+        let services = wire(home, loaded, &supervisor, None)?;
+        Ok(Self { supervisor, current: Mutex::new((stamp, services)) })
     }
 
-    /// Adds the agent. Without a model, the rest still works.
-    pub(crate) fn with_agent(self) -> Services {
-        let agent = self.provider().and_then(|provider| {
-            let Self { home, config, store, gate, skills, .. } = &self;
-            Agent::new(home.clone(), config.clone(), store.clone(), gate.clone(), provider, skills.clone())
-        });
-        let Self { home, config, store, skills, gate, .. } = self;
-        Services { home, config, store, skills, gate, agent: agent.map_err(|error| format!("{error:#}")) }
-    }
-
-    fn provider(&self) -> Result<Arc<dyn Provider>> {
-        let (settings, path) = (&self.config.provider, self.home.config());
-        if settings.is_unset() {
-            let variables: Vec<&str> = HOSTED.iter().map(|service| service.key_variable).collect();
-            bail!("no model is connected. Run `toolkeep init`, or set {}", variables.join(" or "));
+    /// Ends all that was started, and leaves the database whole in its one file.
+    pub(crate) fn close(&self) {
+        let left = self.supervisor.shut_down();
+        if left > 0 {
+            tracing::warn!("ended {left} of the commands in the background, since toolkeep is exiting");
         }
-        let remedy = format!("set provider.models.primary in {}, or run `toolkeep init`", path.display());
-        ensure!(!settings.models.primary.is_empty(), "no model is chosen: {remedy}");
-        toolkeep_llm::connect(settings, &self.secrets, &Net::new(self.config.trusted_certs(&self.home)))
+        let services = &self.current.lock().1;
+        let _ = services.gate.flush();
+        services.store.close();
     }
+}
+
+impl Live for App {
+    fn services(&self) -> Arc<Services> {
+        let (known, services) = &mut *self.current.lock();
+        let (home, stamp) = (services.home.clone(), Stamp::of(&services.home.config()));
+        if std::mem::replace(known, stamp) != stamp {
+            match Loaded::from_home(&home).and_then(|loaded| wire(&home, loaded, &self.supervisor, Some(services))) {
+                Ok(rewired) => *services = rewired,
+                Err(error) => tracing::warn!("{error:#}. The last good config is used meanwhile"),
+            }
+        }
+        services.clone()
+    }
+}
+
+/// What is under way keeps the services that it began with.
+fn wire(home: &Home, loaded: Loaded, supervisor: &Arc<Supervisor>, old: Option<&Services>) -> Result<Arc<Services>> {
+    let Loaded { config, unknown, uses, credentials } = loaded;
+    unknown.iter().for_each(|key| tracing::warn!("{}", key.message));
+    let (home, config) = (home.clone(), Arc::new(config));
+    let secrets = old.map_or_else(|| Arc::new(Secrets::new(&home)), |old| old.secrets.clone());
+    credentials.into_iter().for_each(|credential| secrets.protect(credential));
+    let store = match old.filter(|old| old.config.state.db_path == config.state.db_path) {
+        Some(old) => old.store.clone(),
+        None => Store::open(&home.resolve(&config.state.db_path))?,
+    };
+
+    // This names the running program even after an upgrade has replaced its file.
+    let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+    let compiler_command = vec![program.into(), "__compile".into()];
+    let setup = Setup { home, config, uses, secrets, store, compiler_command };
+    let skills = Skills::new(setup.clone());
+    let Setup { home, config, secrets, store, .. } = setup.clone();
+    let agent = Arc::new_cyclic(|agent| {
+        let toolbox = Toolbox::new(toolkeep_tools::builtins(&skills, supervisor, agent.clone()), skills.clone());
+        let gate = Gate::new(toolbox, &config, secrets.clone(), store.clone());
+        Agent::new(
+            home.clone(),
+            config.clone(),
+            store.clone(),
+            gate,
+            Box::new(move || provider(&setup)),
+            skills.clone(),
+        )
+    });
+    Ok(Arc::new(Services { home, config, secrets, store, skills, gate: agent.gate().clone(), agent }))
+}
+
+fn provider(Setup { home, config, secrets, .. }: &Setup) -> Result<Arc<dyn Provider>> {
+    let settings = &config.provider;
+    if settings.is_unset() {
+        let variables: Vec<&str> = HOSTED.iter().map(|service| service.key_variable).collect();
+        bail!("no model is connected. Run `toolkeep init`, or set {}", variables.join(" or "));
+    }
+    let remedy = format!("set provider.models.primary in {}, or run `toolkeep init`", home.config().display());
+    ensure!(!settings.models.primary.is_empty(), "no model is chosen: {remedy}");
+    toolkeep_llm::connect(settings, secrets, &Net::new(config.trusted_certs(home)))
 }

@@ -56,6 +56,13 @@ pub fn write_atomic(path: &Path, bytes: &[u8]) -> Result<()> {
     write().with_context(|| format!("cannot write {}, so it is unchanged", path.display()))
 }
 
+/// `path` with the links resolved in as much of it as exists.
+pub fn real_path(path: &Path) -> PathBuf {
+    let existing =
+        path.ancestors().find_map(|start| Some((start.canonicalize().ok()?, path.strip_prefix(start).ok()?)));
+    existing.map_or_else(|| path.to_owned(), |(real, rest)| real.components().chain(rest.components()).collect())
+}
+
 /// Tells one state of a file from another without reading it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Stamp(Option<(u64, u64, i64, i64)>);

@@ -72,6 +72,11 @@ impl Home {
         self.0.join("cache")
     }
 
+    /// Records of the processes that each toolkeep has started.
+    pub fn running(&self) -> PathBuf {
+        self.0.join("run")
+    }
+
     /// The file that processes lock to take turns at `name`.
     pub fn lock(&self, name: &str) -> PathBuf {
         self.0.join("locks").join(name)

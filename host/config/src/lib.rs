@@ -1,6 +1,6 @@
 //! The home folder, `config.toml`, secrets, and how files that people write are read.
 
-mod edit;
+pub mod edit;
 mod environment;
 pub mod files;
 mod home;
@@ -12,7 +12,6 @@ pub mod toml_file;
 mod variables;
 mod zone;
 
-pub use edit::set_strings;
 pub use environment::{HOSTED, Hosted};
 pub use home::{Home, expand_tilde};
 pub use keychain::store_in_keychain;

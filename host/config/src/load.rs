@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use secrecy::SecretString;
 use toml::de::{DeTable, DeValue};
 use url::Url;
 
-use crate::toml_file::{self, Source};
+use crate::edit::copies;
+use crate::toml_file::{self, Source, Unknown};
 use crate::{Config, HOSTED, Home, environment, files, variables};
 
 pub(crate) const MAX_BYTES: u64 = 1 << 20;
@@ -16,10 +18,12 @@ pub(crate) const MAX_BYTES: u64 = 1 << 20;
 pub struct Loaded {
     /// Its values, with variables expanded.
     pub config: Config,
-    /// One for each key that was ignored.
-    pub warnings: Vec<String>,
+    /// The keys that were ignored.
+    pub unknown: Vec<Unknown>,
     /// What it refers to.
     pub uses: Uses,
+    /// The keys and tokens that stand in it, to be redacted.
+    pub credentials: Vec<SecretString>,
 }
 
 /// The secrets and variables that the config refers to, which no plugin can be granted.
@@ -34,26 +38,30 @@ pub struct Uses {
 impl Loaded {
     /// Reads the config of `home`. Without a file, every key has its default.
     pub fn from_home(home: &Home) -> Result<Self> {
-        let text = files::read_text(&home.config(), MAX_BYTES)?;
-        Self::from_text(home, &text.unwrap_or_default())
+        let bytes = files::read(&home.config(), MAX_BYTES)?.unwrap_or_default();
+        Self::from_bytes(home, &bytes).inspect(|_| copies::keep_as_good(home, &bytes))
     }
 
-    pub(crate) fn from_text(home: &Home, text: &str) -> Result<Self> {
+    /// The config of `home` as it was when it last loaded, if that still does.
+    pub fn last_good(home: &Home) -> Option<Self> {
+        Self::from_bytes(home, &copies::last_good(home)?).ok()
+    }
+
+    pub(crate) fn from_bytes(home: &Home, bytes: &[u8]) -> Result<Self> {
+        let text = &files::decode(bytes, &home.config())?;
         let expand = |text: &str| variables::expand(text, |name| std::env::var(name).ok());
         let parsed = toml_file::parse::<Config>(&home.config(), text, Some(&expand))?;
         let mut config = parsed.value;
         environment::complete(&mut config.provider);
         check(&config, home, &parsed.source)?;
 
-        let mut uses = Uses::default();
-        uses.variables.extend(HOSTED.iter().map(|service| service.key_variable.to_owned()));
-        uses.collect("", &DeValue::Table(DeTable::parse(text)?.into_inner()));
-        let warnings = parsed.unknown.into_iter().map(|key| key.message).collect();
-        Ok(Self { config, warnings, uses })
+        let mut loaded = Self { config, unknown: parsed.unknown, uses: Uses::default(), credentials: Vec::new() };
+        loaded.uses.variables.extend(HOSTED.iter().map(|service| service.key_variable.to_owned()));
+        loaded.collect("", &DeValue::Table(DeTable::parse(text)?.into_inner()));
+        loaded.note_credential(&loaded.config.provider.api_key.clone());
+        Ok(loaded)
     }
-}
 
-impl Uses {
     /// Looks in unknown sections too, since their secrets are no less secret.
     fn collect(&mut self, key: &str, value: &DeValue<'_>) {
         match value {
@@ -61,15 +69,30 @@ impl Uses {
             DeValue::Array(items) => items.iter().for_each(|item| self.collect(key, item.get_ref())),
             DeValue::String(text) => {
                 let key = toml_file::normal(key);
-                self.secrets.extend(Reference::of(text, &key).name().map(str::to_owned));
-                let _ = variables::expand(text, |name| {
-                    self.variables.insert(name.to_owned());
-                    Some(String::new())
+                self.uses.secrets.extend(Reference::of(text, &key).name().map(str::to_owned));
+                let expanded = variables::expand(text, |name| {
+                    self.uses.variables.insert(name.to_owned());
+                    Some(std::env::var(name).unwrap_or_default())
                 });
+                expanded.iter().filter(|_| is_credential(&key)).for_each(|value| self.note_credential(value));
             }
             _ => {}
         }
     }
+
+    fn note_credential(&mut self, value: &str) {
+        if let Reference::Literal(value) = Reference::of(value, "") {
+            // The credential in "Bearer abc" is its last word.
+            self.credentials.extend(value.split_whitespace().last().map(Into::into));
+        }
+    }
+}
+
+/// Whether a key, header or option of this name holds a secret.
+pub(crate) fn is_credential(name: &str) -> bool {
+    let name = toml_file::normal(name);
+    name != "trusted_keys"
+        && ["auth", "key", "token", "secret", "cookie", "passw"].iter().any(|word| name.contains(word))
 }
 
 /// What a config value that may be a secret stands for.

@@ -12,7 +12,7 @@ use toolkeep_core::names::is_portable;
 
 use crate::files::{self, Lock, Stamp};
 use crate::load::Reference;
-use crate::{Config, Home, keychain};
+use crate::{Home, keychain};
 
 const FORMAT: u32 = 1;
 const MAX_FILE_BYTES: u64 = 8 << 20;
@@ -82,20 +82,6 @@ impl Secrets {
         Self { path: home.secrets(), lock: home.lock("secrets"), others: Mutex::default(), cached: Mutex::default() }
     }
 
-    /// Has the credentials that stand in `config` redacted too.
-    pub fn protect(&self, config: &Config) {
-        let is_credential = |name: &str| {
-            ["auth", "key", "token", "secret", "cookie"].iter().any(|word| name.to_lowercase().contains(word))
-        };
-        let headers = config.provider.headers.iter().filter(|(name, _)| is_credential(name));
-        for value in headers.map(|(_, value)| value).chain([&config.provider.api_key]) {
-            if let Reference::Literal(value) = Reference::of(value, "") {
-                // The credential in "Bearer abc" is its last word.
-                self.also_redact(value.rsplit(' ').next().unwrap_or(value).into());
-            }
-        }
-    }
-
     /// The value that the config's `key` stands for when it says `value`.
     pub fn resolve(&self, key: &str, value: &str) -> Result<SecretString> {
         let last = key.rsplit('.').next().unwrap_or(key);
@@ -108,7 +94,7 @@ impl Secrets {
                 None => {
                     let value = keychain::read(name)
                         .map_err(|error| anyhow!("{} (the keychain said: {error})", missing(name)))?;
-                    self.also_redact(value.clone());
+                    self.protect(value.clone());
                     Ok(value)
                 }
             },
@@ -159,8 +145,10 @@ impl Secrets {
         Ok(self.snapshot()?.redactor.clone())
     }
 
-    fn also_redact(&self, value: SecretString) {
-        if value.expose_secret().len() >= MIN_CONFIG_LEN {
+    /// Has a secret that lives elsewhere, such as in the config, redacted too.
+    pub fn protect(&self, value: SecretString) {
+        let is_known = self.others.lock().iter().any(|known| known.expose_secret() == value.expose_secret());
+        if value.expose_secret().len() >= MIN_CONFIG_LEN && !is_known {
             self.others.lock().push(value);
             *self.cached.lock() = None;
         }

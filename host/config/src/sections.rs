@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 macro_rules! section {
     ($(#[$doc:meta])* $name:ident { $($(#[$attr:meta])* $key:ident: $type:ty = $default:expr,)* }) => {
         $(#[$doc])*
-        #[derive(Clone, Deserialize, Serialize, JsonSchema)]
+        #[derive(Clone, PartialEq, Deserialize, Serialize, JsonSchema)]
         #[serde(default)]
         pub struct $name { $($(#[$attr])* pub $key: $type,)* }
 
@@ -32,10 +32,16 @@ section! {
         state: State = State::default(),
         /// `[network]`
         network: Network = Network::default(),
+        /// `[terminal]`
+        terminal: Terminal = Terminal::default(),
         /// `[approvals]`
         approvals: Approvals = Approvals::default(),
         /// `[files]`
         files: Files = Files::default(),
+        /// `[subagents]`
+        subagents: Subagents = Subagents::default(),
+        /// `[cli_agents]`
+        cli_agents: CliAgents = CliAgents::default(),
         /// `[skills]`
         skills: Skills = Skills::default(),
         /// `[sandbox]`
@@ -44,7 +50,7 @@ section! {
 }
 
 /// The protocol that a provider speaks.
-#[derive(Clone, Copy, Debug, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ProviderKind {
     /// OpenAI's Chat Completions.
@@ -115,6 +121,93 @@ section! {
     Network {
         /// PEM files trusted beside the system's certificates.
         trusted_certs: Vec<String> = Vec::new(),
+    }
+}
+
+/// How long an "always" holds, and for what.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum PermissionMode {
+    /// It lasts. For a high or critical command, it covers that exact line.
+    Default,
+    /// It lasts for the session, and so does a mark.
+    Cautious,
+    /// It lasts, and covers a high or critical command's whole kind.
+    Yolo,
+}
+
+const TOOLCHAINS: [&str; 7] =
+    ["~/.cargo/bin", "~/.cargo/registry", "~/.rustup", "~/.pyenv", "~/.nvm", "~/.local/bin", "~/.local/lib"];
+
+section! {
+    /// Shell commands.
+    Terminal {
+        /// Commands that start with one of these run unasked.
+        allowed_prefixes: Vec<String> = Vec::new(),
+        /// How long an "always" holds.
+        permission_mode: PermissionMode = PermissionMode::Default,
+        /// When a command goes on in the background.
+        #[schemars(range(min = 1))]
+        initial_timeout_secs: u32 = 30,
+        /// The most of its output that is returned at once.
+        #[schemars(range(min = 1, max = 1_000_000))]
+        max_output_chars: u32 = 4000,
+        /// Folders with programs, which a confined command may read beside the system's.
+        toolchains: Vec<String> = TOOLCHAINS.map(String::from).into(),
+    }
+}
+
+section! {
+    /// `spawn_agent`.
+    Subagents {
+        /// Whether the tool exists.
+        enabled: bool = true,
+        /// How many may enclose one another.
+        #[schemars(range(min = 1, max = 16))]
+        max_depth: u32 = 3,
+        /// Rounds of tool calls that each starts with.
+        #[schemars(range(min = 1))]
+        max_iterations: u32 = 10,
+        /// The most of its answer that is returned.
+        #[schemars(range(min = 1))]
+        max_response_chars: u32 = 8000,
+        /// How long each may take.
+        #[schemars(range(min = 1))]
+        timeout_secs: u32 = 300,
+    }
+}
+
+section! {
+    /// `cli_agent`.
+    CliAgents {
+        /// Whether the tool exists.
+        enabled: bool = false,
+        /// How long an agent may take.
+        #[schemars(range(min = 1))]
+        timeout_secs: u32 = 600,
+        /// The most of its answer that is returned.
+        #[schemars(range(min = 1))]
+        max_output_chars: u32 = 16_000,
+        /// More agents, or other settings for the usual ones.
+        tools: BTreeMap<String, CliAgent> = BTreeMap::new(),
+    }
+}
+
+section! {
+    /// One agent's command line.
+    CliAgent {
+        /// The program; empty for one of the agent's name.
+        command: String = String::new(),
+        /// Its arguments. The prompt replaces `{prompt}`, or else follows them.
+        args: Vec<String> = Vec::new(),
+        /// What it is good for.
+        description: String = String::new(),
+        /// More variables for it. A value may be `secret:NAME`.
+        env: BTreeMap<String, String> = BTreeMap::new(),
+        /// 0 for the section's.
+        timeout_secs: u32 = 0,
+        /// 0 for the section's.
+        max_output_chars: u32 = 0,
     }
 }
 

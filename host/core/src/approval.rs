@@ -13,6 +13,8 @@ pub struct Question<'a> {
     pub origin: &'a Origin,
     /// What it would do, and why that asks.
     pub approval: &'a Approval,
+    /// What "always" would allow, and for how long. `None` where it is not offered.
+    pub always: Option<&'a str>,
     /// How long the owner has to answer, counted from the question's delivery.
     pub timeout: Duration,
 }
@@ -22,6 +24,8 @@ pub struct Question<'a> {
 pub enum Answer {
     /// The owner allowed this one call.
     Once,
+    /// The owner allowed it, and from now on whatever the approval's rules cover.
+    Always,
     /// The owner refused.
     Deny,
     /// The owner did not answer in time.

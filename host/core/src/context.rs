@@ -12,7 +12,10 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::deadline::Pauses;
+use crate::model::Usage;
 use crate::{Approval, Approver, Denied, Mark};
+
+const MAX_DENIALS: usize = 10;
 
 /// What issued a call.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,6 +59,14 @@ pub struct Caller {
     pub depth: u32,
     /// What has happened so far under the outermost of those.
     pub nested: Option<Arc<Nested>>,
+    /// The only tools that it may call, if a plugin's grants limit those.
+    pub granted: Option<Arc<[String]>>,
+    /// The sessions of the agents that spawned this one, the person's own first.
+    pub parents: Vec<Arc<str>>,
+    /// How many sub-agents have been spawned for the person's message.
+    pub spawned: Arc<AtomicU32>,
+    /// Shows the person a line about a call that takes long.
+    pub progress: Arc<dyn Fn(&str) + Send + Sync>,
 }
 
 /// Counts that all the calls under one plugin's call share, so that nesting multiplies no limit.
@@ -80,16 +91,26 @@ impl Caller {
             pauses: Pauses::default(),
             depth: 0,
             nested: None,
+            granted: None,
+            parents: Vec::new(),
+            spawned: Arc::default(),
+            progress: Arc::new(|_| ()),
         }
     }
 
+    /// The session that the person is in, also for a sub-agent.
+    pub fn conversation(&self) -> Option<&Arc<str>> {
+        self.parents.first().or(self.session.as_ref())
+    }
+
     /// The caller of whatever the plugin `tool` calls, which always counts as marked.
-    pub fn through_plugin(&self, tool: &str) -> Self {
+    pub fn through_plugin(&self, tool: &str, granted: &[String]) -> Self {
         Self {
             origin: Origin::Plugin(tool.to_owned()),
             mark: Some(Mark::new(format!("the plugin {tool}"))),
             depth: self.depth + 1,
             nested: Some(self.nested.clone().unwrap_or_default()),
+            granted: Some(granted.into()),
             ..self.clone()
         }
     }
@@ -121,6 +142,25 @@ pub struct Report {
     pub attachments: Vec<PathBuf>,
     /// What it was refused while it ran, each with its remedy. The model and the owner see these.
     pub denials: Vec<String>,
+    /// What the sub-agents that it ran have used.
+    pub usage: Usage,
+}
+
+impl Report {
+    /// Takes over what the user must hear of a call that was made inside this one.
+    pub fn absorb(&mut self, inner: &Self) {
+        self.mark = self.mark.take().or_else(|| inner.mark.clone());
+        self.attachments.extend_from_slice(&inner.attachments);
+        self.usage += inner.usage;
+        inner.denials.iter().for_each(|denial| self.deny(denial.clone()));
+    }
+
+    /// Adds a denial. One that is refused in a loop says nothing new, so only the first few are kept.
+    pub fn deny(&mut self, denial: String) {
+        if self.denials.len() < MAX_DENIALS && !self.denials.contains(&denial) {
+            self.denials.push(denial);
+        }
+    }
 }
 
 /// How a call ended.

@@ -9,6 +9,8 @@ pub struct Effects {
     pub outside: bool,
     /// It needs the owner's approval.
     pub approval: Option<Approval>,
+    /// The owner's standing approval that lets it run unasked, in the audit log's words.
+    pub covered_by: Option<&'static str>,
     /// How long it may run. Time spent waiting for the owner does not count.
     pub timeout: Duration,
 }
@@ -20,11 +22,21 @@ pub struct Approval {
     pub action: String,
     /// The rule that makes it ask.
     pub reason: String,
+    /// The rules that together would cover this call from now on. With none, "always" is not offered.
+    pub rules: Vec<String>,
+}
+
+impl Approval {
+    /// An approval that can only be given once.
+    pub fn once(action: String, reason: String) -> Self {
+        Self { action, reason, rules: Vec::new() }
+    }
 }
 
 impl Effects {
     /// Only reads.
-    pub const NONE: Self = Self { ordered: false, outside: false, approval: None, timeout: Duration::from_secs(60) };
+    pub const NONE: Self =
+        Self { ordered: false, outside: false, approval: None, covered_by: None, timeout: Duration::from_secs(60) };
 
     /// Changes toolkeep's own state.
     pub const INTERNAL: Self = {
@@ -40,8 +52,13 @@ impl Effects {
         effects
     };
 
+    /// The same effects, for a tool that keeps its own time and names the setting when that is up.
+    pub fn with_own_deadline(self) -> Self {
+        Self { timeout: Duration::from_secs(u32::MAX.into()), ..self }
+    }
+
     /// The same effects, once the owner has approved `action`.
     pub fn asking(self, action: String, reason: String) -> Self {
-        Self { approval: Some(Approval { action, reason }), ..self }
+        Self { approval: Some(Approval::once(action, reason)), ..self }
     }
 }

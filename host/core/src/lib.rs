@@ -18,7 +18,7 @@ pub use approval::{Answer, Approver, Denied, Question};
 pub use context::{Caller, Context, Dispatch, Nested, Origin, Outcome, Report, Status};
 pub use effects::{Approval, Effects};
 pub use message::{Echo, Image, Mark, Message, Role, ToolCall};
-pub use redact::{Redactor, StreamRedactor};
+pub use redact::{PLACEHOLDER, Redactor, StreamRedactor};
 pub use skill::{SkillSource, SkillText};
 pub use tool::{Tool, ToolSource, function_schema, parameters_of};
 pub use typed::{Builtin, schema_for};

@@ -17,6 +17,11 @@ impl Mark {
     pub fn new(source: impl Into<String>) -> Self {
         Self(source.into())
     }
+
+    /// Why a call asks in a turn that has this mark.
+    pub fn reason(&self) -> String {
+        format!("this follows untrusted content from {self}")
+    }
 }
 
 impl fmt::Display for Mark {

@@ -7,7 +7,8 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine};
 
-const PLACEHOLDER: &str = "[REDACTED]";
+/// What stands in for a secret.
+pub const PLACEHOLDER: &str = "[REDACTED]";
 
 /// A base64 fragment shorter than this would match innocent text.
 const MIN_FRAGMENT: usize = 8;

@@ -23,6 +23,11 @@ pub trait Builtin: Send + Sync + Sized + 'static {
     /// The parameters. The doc comments of its fields are sent to the model too.
     type Args: DeserializeOwned + JsonSchema + Send;
 
+    /// The description, for a tool whose own depends on this machine.
+    fn description(&self) -> &str {
+        Self::DESCRIPTION
+    }
+
     /// What this call would do. An error means that the arguments do not make sense.
     fn effects(&self, args: &Self::Args, caller: &Caller) -> Result<Effects>;
 
@@ -45,11 +50,11 @@ impl<T: Builtin> Tool for Typed<T> {
     }
 
     fn description(&self) -> &str {
-        T::DESCRIPTION
+        self.0.description()
     }
 
     fn schema(&self) -> Value {
-        function_schema(T::NAME, T::DESCRIPTION, schema_for::<T::Args>())
+        function_schema(T::NAME, self.0.description(), schema_for::<T::Args>())
     }
 
     async fn call(&self, _: &str) -> Result<String> {

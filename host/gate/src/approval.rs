@@ -3,42 +3,74 @@
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use toolkeep_config::Approvals;
-use toolkeep_core::{Answer, Approval, Caller, Question};
+use toolkeep_config::Config;
+use toolkeep_core::{Answer, Approval, Caller, Context, Denied, Question};
+use toolkeep_store::Store;
+
+use crate::standing::Standing;
 
 /// More than this, and a plugin could wear its owner down.
 const MAX_PROMPTS_FOR_A_PLUGIN: u32 = 3;
 
-/// The word for the audit log, and either leave to run or the refusal's text.
-pub(crate) async fn seek(
-    settings: &Approvals,
-    tool: &str,
-    approval: &Approval,
-    caller: &Caller,
-) -> (&'static str, Result<(), String>) {
-    if settings.auto_approve {
-        return ("auto_approve", Ok(()));
-    }
-    let refuse =
-        |word, why: &str| (word, Err(format!("Denied: {tool} needs approval ({}), and {why}", approval.reason)));
-    let raised = caller.nested.as_ref().map_or(0, |nested| nested.prompts.fetch_add(1, Ordering::Relaxed));
-    if raised >= MAX_PROMPTS_FOR_A_PLUGIN {
-        let why = format!("one call of a plugin may ask only {MAX_PROMPTS_FOR_A_PLUGIN} times. Call the plugin again.");
-        return refuse("too many", &why);
+pub(crate) struct Approvals {
+    settings: toolkeep_config::Approvals,
+    standing: Standing,
+}
+
+/// How far the leave to run goes.
+#[derive(PartialEq)]
+pub(crate) enum Leave {
+    Once,
+    Always,
+}
+
+impl Approvals {
+    pub(crate) fn new(config: &Config, store: &Store) -> Self {
+        Self { settings: config.approvals.clone(), standing: Standing::new(config, store) }
     }
 
-    let timeout = Duration::from_secs(settings.timeout_secs);
-    let _pause = caller.pauses.pause();
-    match caller.approver.ask(&Question { tool, origin: &caller.origin, approval, timeout }).await {
-        Answer::Once => ("owner", Ok(())),
-        Answer::Deny => refuse("refused", "the owner refused. Do not try it another way."),
-        Answer::Expired => {
-            let why = format!("no answer came within {} s (approvals.timeout_secs).", settings.timeout_secs);
-            refuse("expired", &why)
+    /// Gets leave for a call, and notes in its report how that went.
+    pub(crate) async fn seek(&self, tool: &str, approval: &Approval, context: &Context) -> Result<Leave, Denied> {
+        let (word, verdict) = self.decide(tool, approval, &context.caller).await;
+        context.report.lock().approval = Some(word);
+        verdict.map_err(|why| Denied(format!("Denied: {tool} needs approval ({}), and {why}", approval.reason)))
+    }
+
+    pub(crate) fn remember(&self, leave: Leave, tool: &str, approval: &Approval, caller: &Caller) {
+        if leave == Leave::Always
+            && let Err(error) = self.standing.grant(tool, &approval.rules, caller)
+        {
+            tracing::warn!("the approval holds only this once: {error:#}");
         }
-        Answer::Nobody => refuse(
-            "nobody to ask",
-            "there is nobody to ask. Run it in a terminal, pass --yes to `tool call`, or set approvals.auto_approve.",
-        ),
+    }
+
+    /// The word for the audit log, and either leave to run or why there is none.
+    async fn decide(&self, tool: &str, approval: &Approval, caller: &Caller) -> (&'static str, Result<Leave, String>) {
+        if self.settings.auto_approve {
+            return ("auto_approve", Ok(Leave::Once));
+        }
+        if !approval.rules.is_empty() && approval.rules.iter().all(|rule| self.standing.holds(tool, rule, caller)) {
+            return (Standing::WORD, Ok(Leave::Once));
+        }
+        let raised = caller.nested.as_ref().map_or(0, |nested| nested.prompts.fetch_add(1, Ordering::Relaxed));
+        if raised >= MAX_PROMPTS_FOR_A_PLUGIN {
+            let why =
+                format!("one call of a plugin may ask only {MAX_PROMPTS_FOR_A_PLUGIN} times. Call the plugin again.");
+            return ("too many", Err(why));
+        }
+
+        let (seconds, always) = (self.settings.timeout_secs, self.standing.offer(&approval.rules, caller));
+        let (origin, timeout) = (&caller.origin, Duration::from_secs(seconds));
+        let _pause = caller.pauses.pause();
+        match caller.approver.ask(&Question { tool, origin, approval, always: always.as_deref(), timeout }).await {
+            Answer::Always if always.is_some() => ("owner, always", Ok(Leave::Always)),
+            Answer::Once | Answer::Always => ("owner", Ok(Leave::Once)),
+            Answer::Deny => ("refused", Err("the owner refused. Do not try it another way.".into())),
+            Answer::Expired => ("expired", Err(format!("no answer came within {seconds} s (approvals.timeout_secs)."))),
+            Answer::Nobody => {
+                let remedy = "Run it in a terminal, pass --yes to `tool call`, or set approvals.auto_approve.";
+                ("nobody to ask", Err(format!("there is nobody to ask. {remedy}")))
+            }
+        }
     }
 }

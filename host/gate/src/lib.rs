@@ -9,7 +9,9 @@ pub mod audit;
 mod bounds;
 mod coerce;
 mod plain;
+pub mod standing;
 mod toolbox;
+pub mod written;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -18,13 +20,16 @@ use anyhow::Result;
 use async_trait::async_trait;
 use futures::FutureExt;
 use serde_json::Value;
-use toolkeep_config::{Approvals, Secrets};
+use toolkeep_config::{Config, Secrets};
 use toolkeep_core::{Approval, Caller, Context, Denied, Dispatch, Effects, Outcome, Redactor, Status, deadline};
 use toolkeep_store::Store;
 
+use crate::approval::Approvals;
 pub use crate::arguments::{MAX_ARGUMENT_BYTES, check_schema};
 use crate::audit::{Log, Pending};
 pub use crate::toolbox::{Entry, Toolbox, Tools};
+
+const MAX_ASKS: u32 = 3;
 
 /// Runs calls. A call that fails is an [`Outcome`] like any other, never an error.
 pub struct Gate {
@@ -39,8 +44,8 @@ struct Stop(Status, String);
 
 impl Gate {
     /// A gate to the tools in `toolbox`.
-    pub fn new(toolbox: Toolbox, approvals: Approvals, secrets: Arc<Secrets>, store: Store) -> Arc<Self> {
-        Arc::new(Self { toolbox, approvals, secrets, log: Log::new(store) })
+    pub fn new(toolbox: Toolbox, config: &Config, secrets: Arc<Secrets>, store: Store) -> Arc<Self> {
+        Arc::new(Self { toolbox, approvals: Approvals::new(config, &store), secrets, log: Log::new(store) })
     }
 
     /// The tools that can be called now.
@@ -82,18 +87,19 @@ impl Gate {
         caller: &Caller,
         record: &mut Pending,
     ) -> Result<String, Stop> {
-        let invalid = |error: anyhow::Error| Stop(Status::Invalid, format!("{error:#}"));
+        let invalid = |error: anyhow::Error| match error.downcast::<Denied>() {
+            Ok(denied) => Stop(Status::Denied, denied.0),
+            Err(error) => Stop(Status::Invalid, format!("{error:#}")),
+        };
         let entry = tools.find(name).map_err(invalid)?;
-        let (args, effects) = entry.prepare(args, caller).map_err(invalid)?;
-        let args = Value::to_string(&args);
+        let (parsed, effects) = entry.prepare(args, caller).map_err(invalid)?;
+        let args = Value::to_string(&parsed);
         record.set_arguments(&args);
 
         let caller = Caller { pauses: caller.pauses.inner(), ..caller.clone() };
         let context = Context { caller, gate: self.clone(), report: record.report() };
         let admitted = async {
-            if let Some(needed) = &effects.approval {
-                self.approve(name, needed, &context).await.map_err(|denied| Stop(Status::Denied, denied.0))?;
-            }
+            let effects = self.admit(entry, &parsed, effects, &context).await?;
             if effects.outside {
                 let unrecorded = |error| format!("not run, since it could not be recorded first: {error:#}");
                 record.write_ahead().await.map_err(|error| Stop(Status::Failed, unrecorded(error)))?;
@@ -102,6 +108,34 @@ impl Gate {
         };
         let cancelled = || Err(Stop(Status::Cancelled, "Stopped by the user before it finished.".into()));
         context.caller.cancel.run_until_cancelled(admitted).await.unwrap_or_else(cancelled)
+    }
+
+    /// Asks until what the owner approved is still what would run, and returns those effects.
+    async fn admit(
+        &self,
+        entry: &Entry,
+        args: &Value,
+        mut effects: Effects,
+        context: &Context,
+    ) -> Result<Effects, Stop> {
+        let (tool, denied) = (entry.tool(), |denied: Denied| Stop(Status::Denied, denied.0));
+        context.report.lock().approval = effects.covered_by;
+        for _ in 0..MAX_ASKS {
+            let Some(shown) = effects.approval else { return Ok(effects) };
+            let leave = self.approvals.seek(tool.name(), &shown, context).await.map_err(denied)?;
+            effects =
+                tool.effects(args, &context.caller).map_err(|error| Stop(Status::Failed, format!("{error:#}")))?;
+            if effects.approval.as_ref().is_none_or(|now| now.action == shown.action) {
+                self.approvals.remember(leave, tool.name(), &shown, &context.caller);
+                return Ok(effects);
+            }
+            let changed = |now: &mut Approval| now.reason.insert_str(0, "it has changed since you were asked, and ");
+            effects.approval.as_mut().map(changed);
+        }
+        Err(Stop(
+            Status::Denied,
+            format!("Denied: what {} would do kept changing while the owner was asked.", tool.name()),
+        ))
     }
 }
 
@@ -132,8 +166,8 @@ impl Dispatch for Gate {
     }
 
     async fn approve(&self, tool: &str, approval: &Approval, context: &Context) -> Result<(), Denied> {
-        let (word, verdict) = approval::seek(&self.approvals, tool, approval, &context.caller).await;
-        context.report.lock().approval = Some(word);
-        verdict.map_err(Denied)
+        let leave = self.approvals.seek(tool, approval, context).await?;
+        self.approvals.remember(leave, tool, approval, &context.caller);
+        Ok(())
     }
 }

@@ -60,6 +60,11 @@ impl Tools {
         Self(all)
     }
 
+    /// Those of these tools that are among `names`.
+    pub fn only(&self, names: &[String]) -> Self {
+        Self(self.0.iter().filter(|entry| names.iter().any(|name| name == entry.tool.name())).cloned().collect())
+    }
+
     /// Each tool in order.
     pub fn iter(&self) -> impl Iterator<Item = &Entry> {
         self.0.iter().map(|entry| &**entry)
@@ -109,7 +114,7 @@ impl Entry {
     pub(crate) fn prepare(&self, args: &str, caller: &Caller) -> Result<(Value, Effects)> {
         let name = self.tool.name();
         let checker = self.checker.get_or_init(|| Checker::new(parameters_of(&self.tool.schema()).clone()));
-        let invalid = |error| anyhow!("Invalid arguments for {name}: {error:#}");
+        let invalid = |error: anyhow::Error| error.context(format!("Invalid arguments for {name}"));
         let args = checker.check(args).map_err(invalid)?;
         let effects = self.tool.effects(&args, caller).map_err(invalid)?;
         Ok((args, effects))

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use futures::future::BoxFuture;
 use futures::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use http::header::{self, HeaderMap, HeaderName, HeaderValue};
 use http::{Method, StatusCode};
@@ -19,6 +20,11 @@ const MAX_REDIRECTS: usize = 10;
 pub trait Policy: Send + Sync {
     /// Judges one hop, before any lookup or connection.
     fn admit(&self, origin: &HostPattern) -> Result<Reach, Error>;
+
+    /// Decides on a request that carries a secret and may change something, since it is not GET or HEAD.
+    fn may_act<'a>(&'a self, _request: &'a Request) -> BoxFuture<'a, bool> {
+        Box::pin(async { true })
+    }
 
     /// Hears of each request just before it is sent, and may still stop it.
     fn sending(&self, _origin: &HostPattern) -> Result<(), Error> {
@@ -115,8 +121,13 @@ impl Net {
         };
         let client = client.map_err(|error| Error::Failed(format!("{error:#}")))?;
 
+        let credentials = || policy.credentials().iter().filter(|credential| credential.is_for(&origin));
+        let only_reads = matches!(request.method, Method::GET | Method::HEAD);
+        if !only_reads && credentials().next().is_some() && !policy.may_act(request).await {
+            return Err(Error::Failed("the owner did not allow this request".into()));
+        }
         let (mut url, mut headers) = (request.url.clone(), request.headers.clone());
-        for credential in policy.credentials().iter().filter(|credential| credential.is_for(&origin)) {
+        for credential in credentials() {
             credential.add_to(&mut url, &mut headers);
             // An echo that is fetched in ranges would slip past redaction piece by piece.
             remove(&mut headers, [header::RANGE, header::IF_RANGE]);

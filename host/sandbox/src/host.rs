@@ -1,6 +1,6 @@
 //! What the embedding program provides to a call, and hears of it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::pin::Pin;
 use std::time::Duration;
 
@@ -39,6 +39,21 @@ pub enum Denial {
     Limit(Limit, u32),
 }
 
+/// Something granted that a plugin is about to do, and that the host may still refuse.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Act<'a> {
+    /// Change something in this granted folder.
+    Change(&'a Path),
+    /// Send a request that carries a secret and is not GET or HEAD.
+    Send {
+        /// Its method.
+        method: &'a str,
+        /// Its address, without the secret.
+        url: &'a str,
+    },
+}
+
 /// The embedding program's side of one call. Every method has a default that does nothing or
 /// refuses, and `()` is the host with only those.
 #[allow(unused_variables, clippy::type_complexity)]
@@ -50,6 +65,11 @@ pub trait Host: Send + Sync {
         args: &'a str,
     ) -> Pin<Box<dyn Future<Output = Result<String, HostError>> + Send + 'a>> {
         Box::pin(async { Err(HostError::Denied("this host has no tools".into())) })
+    }
+
+    /// Is asked before each such act. The default lets the grants decide.
+    fn permit<'a>(&'a self, act: Act<'a>) -> Pin<Box<dyn Future<Output = bool> + Send + 'a>> {
+        Box::pin(async { true })
     }
 
     /// Takes a file for the user. `file_name` is a plain name, with no folder in it.

@@ -33,7 +33,7 @@ pub use crate::compile::run_compiler;
 pub use crate::error::Error;
 pub use crate::exports::ToolInfo;
 pub use crate::grants::{Grants, SecretPlace};
-pub use crate::host::{Denial, Host, HostError, Store};
+pub use crate::host::{Act, Denial, Host, HostError, Store};
 use crate::instance::State;
 pub use crate::limits::Limit;
 pub use crate::options::Options;

@@ -50,6 +50,7 @@ pub struct Skills {
 }
 
 /// What [`Skills`] is built from.
+#[derive(Clone)]
 pub struct Setup {
     /// The home.
     pub home: Home,
@@ -116,6 +117,11 @@ impl Skills {
     fn with(loader: Loader, setup: Setup, canned: Option<Arc<Canned>>) -> Arc<Self> {
         let net = Net::new(setup.config.trusted_certs(&setup.home));
         Arc::new(Self { services: Arc::new(Services { setup, loader, net, canned }), seen: Default::default() })
+    }
+
+    /// What it was built from.
+    pub fn setup(&self) -> &Setup {
+        &self.services.setup
     }
 
     /// Starts the sandbox in the background. It loads no component.

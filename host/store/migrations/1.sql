@@ -4,6 +4,8 @@ CREATE TABLE sessions (
     id         TEXT PRIMARY KEY,
     user       TEXT NOT NULL,
     created_at INTEGER NOT NULL,
+    parent     TEXT,                      -- for a sub-agent: the session that its person is in
+    mark       TEXT,                      -- the first untrusted source that it read
     model      TEXT,                      -- set by /model
     summary    TEXT NOT NULL DEFAULT '',  -- stands for the messages that are no longer live
     facts_told INTEGER NOT NULL DEFAULT 0 -- the last fact that its messages mention
@@ -65,6 +67,23 @@ CREATE TABLE audit (
     touched    TEXT,          -- JSON: hosts, folders, denials
     arguments  TEXT NOT NULL
 ) STRICT;
+
+-- What the owner answered "always" to.
+CREATE TABLE approvals (
+    id         INTEGER PRIMARY KEY AUTOINCREMENT,
+    tool       TEXT NOT NULL,
+    rule       TEXT NOT NULL,
+    session    TEXT NOT NULL, -- empty for one that lasts
+    created_at INTEGER NOT NULL,
+    UNIQUE (tool, rule, session)
+) STRICT;
+
+-- The folders in which something was changed unasked.
+CREATE TABLE written_folders (
+    path    TEXT PRIMARY KEY,
+    mark    TEXT,                      -- the latest untrusted source that changed it
+    cleared TEXT NOT NULL DEFAULT '[]' -- JSON: the rules that the owner has let run there since
+) STRICT, WITHOUT ROWID;
 
 CREATE TABLE usage (
     day           TEXT NOT NULL, -- in the owner's time zone

@@ -72,7 +72,7 @@ impl Builtin for ManageSkills {
                 let reason = match &caller.mark {
                     _ if caller.origin == Origin::Owner || source.is_name() => return Ok(change),
                     _ if source.is_private() => "it is on this machine or your private network".into(),
-                    Some(mark) => format!("this follows untrusted content from {mark}"),
+                    Some(mark) => mark.reason(),
                     None => return Ok(change),
                 };
                 change.asking(format!("Fetch {source}, to show you the skill there"), reason)
@@ -221,7 +221,7 @@ async fn approve(action: String, context: &Context) -> Result<()> {
         Some(mark) => format!("this changes skills after untrusted content from {mark}"),
         None => "only the owner changes skills and their grants".into(),
     };
-    Ok(context.gate.approve(ManageSkills::NAME, &Approval { action, reason }, context).await?)
+    Ok(context.gate.approve(ManageSkills::NAME, &Approval::once(action, reason), context).await?)
 }
 
 fn first(mut lines: Vec<String>) -> String {

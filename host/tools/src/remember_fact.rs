@@ -49,9 +49,7 @@ impl Builtin for RememberFact {
     type Args = Args;
 
     fn effects(&self, args: &Args, caller: &Caller) -> Result<Effects> {
-        let asking = |action: String, mark: &Mark| {
-            Effects::INTERNAL.asking(action, format!("this follows untrusted content from {mark}"))
-        };
+        let asking = |action: String, mark: &Mark| Effects::INTERNAL.asking(action, mark.reason());
         Ok(match (args.action, &caller.mark) {
             (Action::Search, _) => given(&args.query, "query").map(|_| Effects::NONE)?,
             (Action::List, _) => Effects::NONE,

@@ -43,11 +43,11 @@ impl Window {
             return Ok(());
         }
         let query = "SELECT tokens FROM context_windows WHERE provider = ? AND model = ? AND learnt_at > ?";
-        let key = (agent.provider.address(), model, now_ms() - REMEMBER_MS);
+        let key = (agent.provider()?.address(), model, now_ms() - REMEMBER_MS);
         let known = agent.store.read(|db| db.query_one(query, key, |row| row.get::<_, Option<u32>>(0)).optional())?;
         match known {
             Some(tokens) => (self.tokens, self.settled) = (tokens.map(u64::from), true),
-            None => self.learn(agent, model, agent.provider.context_window(model).await)?,
+            None => self.learn(agent, model, agent.provider()?.context_window(model).await)?,
         }
         Ok(())
     }
@@ -69,7 +69,7 @@ impl Window {
     fn learn(&mut self, agent: &Agent, model: &str, tokens: Option<u64>) -> Result<()> {
         let tokens = tokens.and_then(|tokens| u32::try_from(tokens).ok()).filter(|&tokens| tokens > 0);
         (self.tokens, self.settled) = (tokens.map(u64::from), true);
-        let row = params![agent.provider.address(), model, tokens, now_ms()];
+        let row = params![agent.provider()?.address(), model, tokens, now_ms()];
         agent.store.write(|db| db.execute("REPLACE INTO context_windows VALUES (?, ?, ?, ?)", row).map(drop))
     }
 }

@@ -89,7 +89,7 @@ pub fn search_messages(store: &Store, user: &str, query: &str, limit: u32) -> Re
                  SELECT messages.id, -1e-7 FROM json_each(?3) AS word CROSS JOIN messages
                  WHERE role != 'tool' AND instr(lower(text), word.value)
              ) AS hits USING (id) JOIN sessions ON sessions.id = session
-             WHERE user = ?1 GROUP BY messages.id ORDER BY sum(rank), messages.id DESC LIMIT ?4",
+             WHERE user = ?1 AND parent IS NULL GROUP BY messages.id ORDER BY sum(rank), messages.id DESC LIMIT ?4",
         )?;
         let found = search.query_map(params![user, terms.indexed, terms.short, limit], |row| {
             let mark = row.get::<_, Option<String>>(3)?.map(Mark::new);

@@ -5,6 +5,8 @@ mod request;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
+use jiff::tz::TimeZone;
+use toolkeep_config::PermissionMode;
 use toolkeep_config::files::Lock;
 use toolkeep_core::model::Usage;
 use toolkeep_core::{Builtin, Caller, Message, Origin, Role, SkillText, ToolCall, sha256};
@@ -26,6 +28,7 @@ struct Turn<'a> {
     observe: Observer<'a>,
     caller: Caller,
     session: Session,
+    zone: TimeZone,
     model: String,
     system: String,
     window: Window,
@@ -44,26 +47,28 @@ pub(crate) async fn run(
 ) -> Result<Answer> {
     ensure!(!(input.text.trim().is_empty() && input.images.is_empty()), "the message is empty");
     ensure!(input.text.len() <= MAX_INPUT_BYTES, "a message holds at most {} KiB", MAX_INPUT_BYTES >> 10);
+    agent.provider()?;
     let Some(_lock) = caller.cancel.run_until_cancelled(lock(agent, id, observe)).await.transpose()? else {
-        return Ok(Answer { text: String::new(), ending: Ending::Cancelled, usage: Usage::default() });
+        return Ok(Answer { text: String::new(), ending: Ending::Cancelled, usage: Usage::default(), mark: None });
     };
     let session = Session::load(&agent.store, id, &caller.user)?;
     let mut turn = Turn {
         agent,
         observe,
+        iterations: Iterations::new(&agent.config, &caller),
+        zone: agent.config.time_zone()?,
         caller: Caller { origin: Origin::Model, session: Some(id.name().clone()), ..caller },
         model: session.model.clone().unwrap_or_else(|| agent.config.provider.models.primary.clone()),
         session,
         system: prompt::system(&agent.home, &agent.skills.catalogue().await?)?,
         window: Window::new(agent.config.agent.context_tokens),
-        iterations: Iterations::new(&agent.config.agent),
         repeats: Repeats::default(),
         rounds: 0,
         usage: Usage::default(),
     };
     turn.begin(input).await?;
     let (text, ending) = turn.converse().await?;
-    Ok(Answer { text, ending, usage: turn.usage })
+    Ok(Answer { text, ending, usage: turn.usage, mark: turn.caller.mark })
 }
 
 /// One turn at a time in a session, also across processes.
@@ -85,7 +90,11 @@ impl Turn<'_> {
         let mut message =
             Message { images: input.images, mark: self.caller.mark.clone(), ..Message::new(Role::User, text) };
         message.skills = self.skills_for(&message.text).await?;
-        message.add_note(&prompt::time(&self.agent.zone));
+        // What the model wrote after untrusted content stays in the context.
+        if self.agent.config.terminal.permission_mode == PermissionMode::Cautious {
+            self.caller.mark = self.caller.mark.take().or_else(|| self.session.mark.clone());
+        }
+        message.add_note(&prompt::time(&self.zone));
         let (facts, told) = self.facts_after(self.session.facts_told, self.window.bytes() / 8)?;
         facts.inspect(|facts| message.add_note(facts));
         let mut messages = self.session.loose_ends();
@@ -117,7 +126,11 @@ impl Turn<'_> {
         let own = [self.iterations.clone().into_tool(), ReadResult(self.agent.store.clone()).into_tool()];
         let mut asked_again = false;
         loop {
-            let tools = self.agent.gate.tools().await?.with(own.clone());
+            let all = self.agent.gate.tools().await?;
+            let tools = match &self.caller.granted {
+                Some(granted) => all.only(granted).with(own.clone()),
+                None => all.with(own.clone()),
+            };
             let ending = self.forced_ending();
             match (self.ask(&tools, ending.is_none()).await?, ending) {
                 (Said::Cancelled, _) => return Ok((String::new(), Ending::Cancelled)),
@@ -149,6 +162,7 @@ impl Turn<'_> {
             let outcomes = calls::run(group, &self.agent.gate, tools, &caller, self.observe).await?;
             let mut results = Vec::new();
             for (call, outcome) in group.iter().zip(outcomes) {
+                self.usage += outcome.report.usage;
                 let mut result = calls::result(call, outcome);
                 self.repeats.count(self.rounds, call, &result.text).inspect(|warning| result.add_note(warning));
                 self.caller.mark = self.caller.mark.take().or_else(|| result.mark.clone());

@@ -80,7 +80,7 @@ impl Turn<'_> {
                 return Err(Error::Overflow { window: None }.into());
             }
             let request = Request { model: &self.model, system: &self.system, messages: &messages, tools, may_call };
-            match agent.provider.complete(request, &progress).await {
+            match agent.provider()?.complete(request, &progress).await {
                 Ok(reply) => return Ok((reply, sent)),
                 Err(Error::Overflow { window }) if overflows < MAX_OVERFLOWS => {
                     (overflows, refused_size) = (overflows + 1, sent);
@@ -93,7 +93,7 @@ impl Turn<'_> {
     }
 
     fn check_budget(&self) -> Result<()> {
-        usage::check_budget(&self.agent.store, &self.agent.zone, self.agent.config.state.daily_token_budget)
+        usage::check_budget(&self.agent.store, &self.zone, self.agent.config.state.daily_token_budget)
     }
 
     /// The messages to send beside `fixed` bytes of prompt and tools, compacted if they must be.
@@ -123,7 +123,7 @@ impl Turn<'_> {
         let request =
             Request { model: fast.unwrap_or(&self.model), system, messages: &messages, tools: &[], may_call: false };
         let mut summary = String::new();
-        if let Ok(reply) = self.agent.provider.complete(request, &|_| ()).await {
+        if let Ok(reply) = self.agent.provider()?.complete(request, &|_| ()).await {
             let text = reply.message.text.trim();
             summary = text[..text.floor_char_boundary(compaction.summary_bytes())].to_owned();
             self.account(reply, total_size(&messages), false)?;
@@ -169,9 +169,10 @@ impl Turn<'_> {
             ..Usage::default()
         });
         self.usage += used;
-        let (zone, id) = (&self.agent.zone, self.session.id.clone());
+        // What a sub-agent uses counts for the person's own session.
+        let (zone, session) = (&self.zone, self.caller.conversation().map_or("", |session| session));
         let messages = Vec::from_iter(keep.then_some(reply.message));
-        self.session.append_with(messages, |db| usage::record(db, zone, &id, &reply.model, used))
+        self.session.append_with(messages, |db| usage::record(db, zone, session, &reply.model, used))
     }
 }
 

@@ -26,11 +26,16 @@ impl Approver for TerminalApprover {
         };
         tell(&visible(&format!("{}{asker} needs your approval: {}.", question.tool, question.approval.reason)));
         question.approval.action.lines().for_each(|line| tell(&format!("  │ {}", visible(line))));
+        question.always.inspect(|always| tell(&format!("Always means: {}", visible(&always.replace('\n', "\\n")))));
         // What was typed before the question was not an answer to it.
         let _ = tcflush(std::io::stdin(), QueueSelector::IFlush);
-        match tokio::time::timeout(question.timeout, prompt::confirm("Allow it once?")).await {
-            Ok(Some(true)) => Answer::Once,
-            Ok(_) => Answer::Deny,
+        let choices = if question.always.is_some() { "[y/N, or a for always]" } else { "[y/N]" };
+        match tokio::time::timeout(question.timeout, prompt::line(&format!("Allow it once? {choices} "))).await {
+            Ok(typed) => match &*typed.unwrap_or_default().to_lowercase() {
+                "y" | "yes" | "once" => Answer::Once,
+                "a" | "always" if question.always.is_some() => Answer::Always,
+                _ => Answer::Deny,
+            },
             Err(_) => {
                 tell("");
                 Answer::Expired

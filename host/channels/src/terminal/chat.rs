@@ -6,22 +6,23 @@ use rustyline::{Config, DefaultEditor};
 use toolkeep_agent::{Input, SessionId};
 
 use super::{Screen, interruptible, owner, prompt, say, show_outcome, tell, turn};
-use crate::Services;
 use crate::commands::{Command, Response};
+use crate::{Live, Services};
 
 const HISTORY_LINES: usize = 1000;
 
 /// Talks until the input ends.
-pub async fn chat(services: &Services, mut session: SessionId) -> Result<()> {
+pub async fn chat(live: &dyn Live, mut session: SessionId) -> Result<()> {
+    let services = live.services();
     let history = services.home.path().join("chat_history");
     let settings = Config::builder().max_history_size(HISTORY_LINES)?.history_ignore_space(true).build();
     let mut editor = DefaultEditor::with_config(settings)?;
     let _ = editor.load_history(&history);
-    match &services.agent {
+    match services.agent.provider() {
         Ok(_) => tell(&format!("toolkeep, session {session}. /help lists the commands; Ctrl-D leaves.")),
-        Err(why) => {
-            tell(&format!("note: {why}\nTools work without a model: try /call calculate {{\"expression\":\"17*23\"}}"))
-        }
+        Err(why) => tell(&format!(
+            "note: {why:#}\nTools work without a model: try /call calculate {{\"expression\":\"17*23\"}}"
+        )),
     }
     loop {
         let line =
@@ -43,6 +44,7 @@ pub async fn chat(services: &Services, mut session: SessionId) -> Result<()> {
             // A full disk should cost the history, not the message.
             let _ = editor.append_history(&history);
         }
+        let services = &*live.services();
         let done = match Command::parse(&line) {
             Some(command) if matches!(&*command.name, "quit" | "exit") => return Ok(()),
             Some(command) => run(&command, services, &mut session).await,

@@ -19,7 +19,10 @@ use crate::Services;
 
 /// The owner, who answers approvals here if stdin is a terminal.
 pub fn owner() -> Caller {
-    Caller::owner(Arc::new(TerminalApprover::default()))
+    Caller {
+        progress: Arc::new(|line| tell(&format!("  {line}"))),
+        ..Caller::owner(Arc::new(TerminalApprover::default()))
+    }
 }
 
 /// Runs `work`, for which Ctrl-C cancels `caller` rather than ending the program.
@@ -42,7 +45,7 @@ pub async fn turn(
     screen: &Screen,
     also: &(dyn Fn(Event<'_>) + Sync),
 ) -> Result<Answer> {
-    let (agent, caller) = (services.agent()?, owner());
+    let (agent, caller) = (&services.agent, owner());
     let observe = |event: Event<'_>| {
         screen.show(event);
         also(event);

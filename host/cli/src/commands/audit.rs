@@ -1,10 +1,9 @@
 use anyhow::Result;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use toolkeep_channels::Services;
 use toolkeep_core::text::one_line;
 use toolkeep_gate::audit::{self, Record};
-
-use crate::wiring::App;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -22,7 +21,7 @@ pub(crate) struct Args {
     json: bool,
 }
 
-pub(crate) fn run(app: &App, args: &Args) -> Result<()> {
+pub(crate) fn run(app: &Services, args: &Args) -> Result<()> {
     let (records, zone) = (
         audit::recent(&app.store, args.limit, args.tool.as_deref(), args.session.as_deref())?,
         app.config.time_zone()?,

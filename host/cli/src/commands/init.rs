@@ -1,7 +1,8 @@
 use anyhow::{Context, Result, bail};
 use secrecy::ExposeSecret;
 use toolkeep_channels::terminal::{prompt, tell};
-use toolkeep_config::{Config, HOSTED, Home, Loaded, Secrets, check_base_url, set_strings};
+use toolkeep_config::edit::{Edit, literal};
+use toolkeep_config::{Config, HOSTED, Home, Loaded, Secrets, check_base_url};
 use toolkeep_core::model::{Progress, Request};
 use toolkeep_core::text::one_line;
 use toolkeep_core::{Message, Role, names};
@@ -44,7 +45,7 @@ pub(crate) async fn run(home: &Home, args: Args) -> Result<()> {
     (config.provider.base_url, config.provider.api_key) = (base_url.clone(), key.expose_secret().into());
     config.provider.models.fallback.clear();
     let (secrets, net) = (Secrets::new(home), Net::new(config.trusted_certs(home)));
-    secrets.protect(&config);
+    secrets.protect(key.clone());
     let model = match args.model {
         Some(model) => model,
         None => {
@@ -58,23 +59,22 @@ pub(crate) async fn run(home: &Home, args: Args) -> Result<()> {
     check(&config, &model, &secrets, &net).await.context("nothing was written")?;
 
     let key_reference = match from_environment {
-        Some((variable, _)) => format!("${{{variable}}}"),
-        None if key.expose_secret().is_empty() => String::new(),
+        Some((variable, _)) => format!("\"${{{variable}}}\""),
+        None if key.expose_secret().is_empty() => literal(""),
         None => {
             // A name for each server, so that a failed write never pairs one's key with another.
             let name = names::portable(&url::Url::parse(&base_url)?.origin().ascii_serialization().replace("://", "_"));
             secrets.set(&name, None, &key)?;
-            format!("secret:{name}")
+            literal(&format!("secret:{name}"))
         }
     };
-    let [base_url, model] = [base_url, model].map(|text| text.replace("${", "$${"));
-    let changes = [
-        ("kind", "openai_compatible"),
-        ("base_url", &base_url),
-        ("api_key", &key_reference),
-        ("models.primary", &model),
-    ];
-    set_strings(home, &changes.map(|(key, value)| (format!("provider.{key}"), value)))?;
+    Edit::Set(&[
+        ("provider.kind", &literal("openai_compatible")),
+        ("provider.base_url", &literal(&base_url)),
+        ("provider.api_key", &key_reference),
+        ("provider.models.primary", &literal(&model)),
+    ])
+    .apply(home)?;
     tell(&format!("The model answers. Wrote {}; `toolkeep chat` talks to it.", home.config().display()));
     Ok(())
 }

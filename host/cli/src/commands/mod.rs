@@ -1,5 +1,6 @@
 //! A module for each command: its arguments, and how it shows its result.
 
+pub(crate) mod approvals;
 pub(crate) mod ask;
 pub(crate) mod audit;
 pub(crate) mod init;
@@ -7,9 +8,13 @@ pub(crate) mod secret;
 pub(crate) mod skill;
 pub(crate) mod tool;
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use serde::Serialize;
+use tokio::signal::unix::{SignalKind, signal};
 use toolkeep_agent::SessionId;
+use toolkeep_channels::Live;
 use toolkeep_channels::terminal::{self, prompt, say, tell};
 use toolkeep_config::{Home, Loaded};
 
@@ -25,22 +30,38 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         chat @ Command::Chat { .. } => offer_init(&home).await.map(|()| chat)?,
         other => other,
     };
-    let app = App::open(home)?;
-    let store = app.store.clone();
+    let mends_config = matches!(&command, Command::Tool(tool::Command::Call { name, .. }) if name == "manage_config");
+    let app = Arc::new(App::open(&home, mends_config)?);
+    close_on_signals(&app)?;
+    let services = &*app.services();
     let result = match command {
-        Command::Chat { session } => terminal::chat(&app.with_agent(), session.unwrap_or_else(SessionId::fresh)).await,
+        Command::Chat { session } => terminal::chat(&*app, session.unwrap_or_else(SessionId::fresh)).await,
         Command::Ask(args) => {
             // Starting the sandbox while the model thinks makes its first call of a plugin quick.
-            app.skills.warm_up();
-            ask::run(&app.with_agent(), args).await
+            services.skills.warm_up();
+            ask::run(services, args).await
         }
-        Command::Tool(command) => tool::run(&app, command).await,
-        Command::Skill(command) => skill::run(&app, command).await,
-        Command::Audit(args) => audit::run(&app, &args),
+        Command::Tool(command) => tool::run(services, command).await,
+        Command::Skill(command) => skill::run(services, command).await,
+        Command::Approvals(command) => approvals::run(services, command),
+        Command::Audit(args) => audit::run(services, &args),
         Command::Init(_) | Command::Secret(_) | Command::Compile => unreachable!("these need no app"),
     };
-    store.close();
+    app.close();
     result
+}
+
+/// A closed terminal or a `kill` must not leave commands running.
+fn close_on_signals(app: &Arc<App>) -> Result<()> {
+    for kind in [SignalKind::terminate(), SignalKind::hangup()] {
+        let (app, mut signals) = (app.clone(), signal(kind)?);
+        tokio::spawn(async move {
+            signals.recv().await;
+            app.close();
+            std::process::exit(128 + kind.as_raw_value())
+        });
+    }
+    Ok(())
 }
 
 async fn offer_init(home: &Home) -> Result<()> {

@@ -1,11 +1,10 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use toolkeep_channels::Services;
 use toolkeep_channels::terminal::{self, prompt, say};
 use toolkeep_core::{Answer, Caller, Dispatch};
 use toolkeep_gate::MAX_ARGUMENT_BYTES;
-
-use crate::wiring::App;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -28,7 +27,7 @@ pub(crate) enum Command {
     },
 }
 
-pub(crate) async fn run(app: &App, command: Command) -> Result<()> {
+pub(crate) async fn run(app: &Services, command: Command) -> Result<()> {
     match command {
         Command::List { json: true } => {
             let tools = app.gate.tools().await?;
@@ -39,7 +38,8 @@ pub(crate) async fn run(app: &App, command: Command) -> Result<()> {
         }
         Command::Call { name, json, yes } => {
             let args = if json == "-" { prompt::read_stdin(MAX_ARGUMENT_BYTES)? } else { json };
-            let caller = if yes { Caller::owner(Arc::new(Answer::Once)) } else { terminal::owner() };
+            let caller = terminal::owner();
+            let caller = if yes { Caller { approver: Arc::new(Answer::Once), ..caller } } else { caller };
             let outcome = terminal::interruptible(&caller, app.gate.clone().dispatch(&name, &args, &caller)).await?;
             let flushed = app.gate.flush();
             terminal::show_outcome(&outcome).and(flushed)

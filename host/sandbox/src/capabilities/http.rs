@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
+use futures::future::BoxFuture;
 use futures::{StreamExt, stream};
 use http_body::Frame;
 use http_body_util::{BodyExt, Full, StreamBody};
@@ -14,7 +15,7 @@ use wasmtime::component::ResourceTable;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpCtx, WasiHttpCtxView, WasiHttpHooks};
 
 use crate::instance::Call;
-use crate::{Denial, Limit};
+use crate::{Act, Denial, Limit};
 
 /// With the limit on handles, these bound what a plugin can make the host hold.
 const MAX_HEADER_BYTES: usize = 64 << 10;
@@ -141,6 +142,10 @@ impl Policy for Call {
         let covering = self.grants.hosts.iter().filter(|(pattern, _)| pattern.covers(origin));
         let widest = covering.map(|(_, reach)| *reach).max_by_key(|reach| *reach == Reach::Private);
         widest.ok_or_else(|| NetError::Refused(origin.clone()))
+    }
+
+    fn may_act<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, bool> {
+        self.host.permit(Act::Send { method: request.method.as_str(), url: request.url.as_str() })
     }
 
     fn sending(&self, origin: &HostPattern) -> Result<(), NetError> {

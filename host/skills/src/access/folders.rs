@@ -4,6 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use toolkeep_config::expand_tilde;
+use toolkeep_config::files::real_path;
 use toolkeep_core::text::one_line;
 
 use crate::Setup;
@@ -89,11 +90,4 @@ impl Folder {
         let known = places.into_iter().chain([home]).filter_map(|(name, path)| Some((name, path?)));
         known.filter(|(_, path)| self.path.starts_with(path))
     }
-}
-
-/// `path` with the links resolved in as much of it as exists.
-fn real_path(path: &Path) -> PathBuf {
-    let existing =
-        path.ancestors().find_map(|start| Some((start.canonicalize().ok()?, path.strip_prefix(start).ok()?)));
-    existing.map_or_else(|| path.to_owned(), |(real, rest)| real.components().chain(rest.components()).collect())
 }

@@ -95,7 +95,8 @@ fn tool_reach(name: &str) -> &'static str {
             "which runs commands as you: some unasked, the rest with your approval"
         }
         "web_fetch" | "web_search" | "browser" => "which reaches the web beyond the hosts listed here",
-        "spawn_agent" | "run_script" | "scheduler" => "which can go on to call any other tool",
+        "spawn_agent" => "which spends your model's tokens, on an agent that has only this skill's tools",
+        "run_script" | "scheduler" => "which can go on to call any other tool",
         "manage_people" => "which reads and changes your contact book",
         "send_file" => "which sends you files from the workspace and the outbox folders",
         _ if RESERVED.contains(&name) => "which is built in",

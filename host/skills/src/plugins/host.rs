@@ -9,31 +9,28 @@ use futures::future::BoxFuture;
 use tokio_util::task::AbortOnDropHandle;
 use toolkeep_config::files::create_private_dir;
 use toolkeep_core::{Caller, Context, Status};
-use toolkeep_sandbox::{Denial, Host, HostError};
+use toolkeep_sandbox::{Act, Denial, Host, HostError};
 
+use super::leave::Leave;
 use super::remedies;
 use super::tool::PluginTool;
 
 /// How many plugins' calls may enclose one another.
 const MAX_DEPTH: u32 = 4;
 const MAX_INDIRECT_CALLS: u32 = 100;
-/// A plugin that is refused in a loop says nothing new.
-const MAX_DENIALS: usize = 10;
 
 pub(super) struct CallHost {
     pub(super) tool: PluginTool,
     pub(super) context: Context,
     pub(super) may_attach: bool,
+    pub(super) leave: Leave,
     /// The caller of the tools that the plugin calls, which counts its prompts.
     pub(super) inner_caller: Caller,
 }
 
 impl CallHost {
     pub(super) fn tell(&self, denial: String) {
-        let denials = &mut self.context.report.lock().denials;
-        if denials.len() < MAX_DENIALS && !denials.contains(&denial) {
-            denials.push(denial);
-        }
+        self.context.report.lock().deny(denial);
     }
 
     /// Each file gets a folder of its own, so that it keeps its name and replaces no other.
@@ -64,16 +61,19 @@ impl Host for CallHost {
             let call = tokio::spawn(async move { gate.dispatch(&name, &args, &caller).await });
             let outcome = AbortOnDropHandle::new(call).await.map_err(|error| HostError::Failed(error.to_string()))?;
 
-            outcome.report.denials.into_iter().for_each(|denial| self.tell(denial));
-            let mut report = self.context.report.lock();
-            report.attachments.extend(outcome.report.attachments);
-            report.mark = report.mark.take().or(outcome.report.mark);
+            self.context.report.lock().absorb(&outcome.report);
             match outcome.status {
                 Status::Ok => Ok(outcome.text),
                 Status::Denied => Err(HostError::Denied(outcome.text)),
                 Status::Failed | Status::Invalid | Status::Cancelled => Err(HostError::Failed(outcome.text)),
             }
         })
+    }
+
+    fn permit<'a>(&'a self, act: Act<'a>) -> BoxFuture<'a, bool> {
+        Box::pin(
+            async move { self.leave.seek(act, &self.tool, &self.context).await.map_err(|why| self.tell(why)).is_ok() },
+        )
     }
 
     fn attach(&self, file_name: &str, _media_type: &str, data: &[u8]) -> Result<(), HostError> {

@@ -1,6 +1,7 @@
 //! Installed plugins as tools.
 
 mod host;
+mod leave;
 mod loader;
 mod remedies;
 mod storage;

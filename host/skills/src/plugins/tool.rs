@@ -13,6 +13,7 @@ use toolkeep_core::{Caller, Context, Effects, Mark, Tool, function_schema};
 use toolkeep_sandbox::{Grants, Limit};
 
 use super::host::CallHost;
+use super::leave::Leave;
 use super::{Storage, remedies};
 use crate::Services;
 use crate::access::{Access, Folder, Scope};
@@ -168,17 +169,29 @@ impl Tool for PluginTool {
     }
 
     /// Follows from the grants alone: what a plugin says of itself is not relied on.
-    fn effects(&self, _: &Value, _: &Caller) -> Result<Effects> {
+    fn effects(&self, args: &Value, caller: &Caller) -> Result<Effects> {
         let (entry, manifest) = self.installed.details()?;
         let (granted, permissions) = (&entry.grants, &entry.grants.permissions);
         let writes = !permissions.write.is_empty() && !self.is_read_only(manifest);
         let seconds =
             granted.limits.get(Limit::TimeoutSecs.name()).copied().unwrap_or(Limit::TimeoutSecs.default_value());
-        Ok(Effects {
+        let effects = Effects {
             ordered: writes || permissions.store || !permissions.tools.is_empty(),
             outside: writes || !permissions.net.is_empty() || !granted.private.is_empty(),
-            approval: None,
             timeout: Duration::from_secs(seconds.into()) + QUEUE_TIME,
+            ..Effects::NONE
+        };
+        let is_any = |host: &String| {
+            Scope::new(self.services(), manifest, entry)
+                .host(host)
+                .is_ok_and(|host| host.is_some_and(|host| host.is_any()))
+        };
+        Ok(match &caller.mark {
+            Some(mark) if permissions.net.iter().any(is_any) => effects.asking(
+                format!("Call {} with {args}", self.name()),
+                format!("it may reach any host, and {}", mark.reason()),
+            ),
+            _ => effects,
         })
     }
 
@@ -189,13 +202,20 @@ impl Tool for PluginTool {
         let access = scope
             .resolve(&entry.grants)
             .map_err(|error| anyhow!("{error:#}. Revoke that with `toolkeep skill revoke {skill}`"))?;
-        if !entry.trusted || !access.hosts.is_empty() || access.folders.iter().any(|folder| folder.has_inbox) {
-            context.report.lock().mark = Some(Mark::new(format!("the plugin {}", spec.name)));
-        }
+        let is_untrusted =
+            !entry.trusted || !access.hosts.is_empty() || access.folders.iter().any(|folder| folder.has_inbox);
+        let own_mark = is_untrusted.then(|| Mark::new(format!("the plugin {}", spec.name)));
+        context.report.lock().mark = own_mark.clone();
 
-        let inner_caller = context.caller.through_plugin(&spec.name);
-        let host =
-            CallHost { tool: self.clone(), context: context.clone(), may_attach: access.attachments, inner_caller };
+        let inner_caller = context.caller.through_plugin(&spec.name, &access.tools);
+        let leave = Leave::new(access.folders.clone(), &entry.digest, args, own_mark);
+        let host = CallHost {
+            tool: self.clone(),
+            context: context.clone(),
+            may_attach: access.attachments,
+            leave,
+            inner_caller,
+        };
         let mut grants = self.grants(&access, &host)?;
         for (key, value) in scope.settings_for_plugin(&entry.grants) {
             grants.set_setting(key, &value);

@@ -6,12 +6,12 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use secrecy::ExposeSecret;
 use tokio::task::block_in_place;
+use toolkeep_channels::Services;
 use toolkeep_channels::terminal::{prompt, say, tell};
 use toolkeep_skills::authoring::{self, Language, SigningKey, TESTS_FILE};
 use toolkeep_skills::{Fetched, Typed};
 
 use super::{Consent, commit, install};
-use crate::wiring::App;
 
 const WATCH_EVERY: Duration = Duration::from_millis(250);
 
@@ -77,7 +77,7 @@ pub(crate) struct Project {
     path: PathBuf,
 }
 
-pub(super) async fn run(app: &App, command: Command) -> Result<()> {
+pub(super) async fn run(app: &Services, command: Command) -> Result<()> {
     let done = match command {
         Command::New { name, lang } => {
             authoring::create(&name, lang)?;
@@ -110,16 +110,16 @@ pub(super) async fn run(app: &App, command: Command) -> Result<()> {
     Ok(say(&done)?)
 }
 
-async fn read(app: &App, path: &Path) -> Result<Fetched> {
+async fn read(app: &Services, path: &Path) -> Result<Fetched> {
     app.skills.fetch(&std::path::absolute(path)?.to_string_lossy().parse()?, Typed::ByOwner).await
 }
 
-async fn build(app: &App, path: &Path) -> Result<Fetched> {
+async fn build(app: &Services, path: &Path) -> Result<Fetched> {
     block_in_place(|| authoring::build(path))?;
     read(app, path).await
 }
 
-async fn test(app: &App, skill: &Fetched, file: &Path) -> Result<()> {
+async fn test(app: &Services, skill: &Fetched, file: &Path) -> Result<()> {
     let results = app.skills.test(skill, file).await?;
     for case in &results {
         say(&format!("{} {}", if case.faults.is_empty() { "ok    " } else { "FAILED" }, case.name))?;
@@ -130,7 +130,7 @@ async fn test(app: &App, skill: &Fetched, file: &Path) -> Result<()> {
     Ok(())
 }
 
-async fn dev(app: &App, path: &Path, consent: &Consent) -> Result<()> {
+async fn dev(app: &Services, path: &Path, consent: &Consent) -> Result<()> {
     ensure!(path.exists(), "there is no folder {}", path.display());
     let mut agreed = false;
     loop {
@@ -156,7 +156,7 @@ async fn dev(app: &App, path: &Path, consent: &Consent) -> Result<()> {
     }
 }
 
-async fn signing_key(app: &App, given: Option<PathBuf>) -> Result<SigningKey> {
+async fn signing_key(app: &Services, given: Option<PathBuf>) -> Result<SigningKey> {
     let own = app.home.path().join("signing.key");
     if given.is_none() && !own.exists() {
         tell(&format!("note: making the key {}. Keep it: updates must be signed with the same key", own.display()));

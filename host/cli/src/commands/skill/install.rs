@@ -4,11 +4,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use secrecy::ExposeSecret;
+use toolkeep_channels::Services;
 use toolkeep_channels::terminal::{prompt, say, tell};
 use toolkeep_skills::{Fetched, Proposal, Typed};
 
 use super::{Consent, assignment, commit};
-use crate::wiring::App;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -24,7 +24,7 @@ pub(crate) struct Args {
     consent: Consent,
 }
 
-pub(super) async fn install(app: &App, args: Args) -> Result<()> {
+pub(super) async fn install(app: &Services, args: Args) -> Result<()> {
     let fetched = app.skills.fetch(&args.source.parse()?, Typed::ByOwner).await?;
     let mut picks: Vec<Option<String>> = args.picks.into_iter().map(Some).collect();
     if picks.is_empty() {
@@ -51,7 +51,7 @@ async fn pick(fetched: &Fetched) -> Result<Option<String>> {
 }
 
 /// Asks for the settings that a grant needs, then for consent, then for the secrets.
-pub(super) async fn agree(app: &App, proposal: &mut Proposal, consent: &Consent, question: &str) -> Result<()> {
+pub(super) async fn agree(app: &Services, proposal: &mut Proposal, consent: &Consent, question: &str) -> Result<()> {
     let may_ask = prompt::is_interactive() && !consent.yes;
     for key in proposal.empty_settings()?.iter().filter(|_| may_ask) {
         let question = format!("{} needs the setting {key} (Enter to skip): ", proposal.name());
@@ -68,7 +68,7 @@ pub(super) async fn agree(app: &App, proposal: &mut Proposal, consent: &Consent,
     Ok(())
 }
 
-pub(super) async fn update(app: &App, names: Vec<String>, consent: &Consent) -> Result<()> {
+pub(super) async fn update(app: &Services, names: Vec<String>, consent: &Consent) -> Result<()> {
     let names = if names.is_empty() { app.skills.updatable()? } else { names };
     let mut failed = Vec::new();
     for name in names {
@@ -90,7 +90,7 @@ pub(super) async fn update(app: &App, names: Vec<String>, consent: &Consent) -> 
     Ok(())
 }
 
-pub(super) async fn sync(app: &App, file: Option<&Path>, consent: &Consent) -> Result<()> {
+pub(super) async fn sync(app: &Services, file: Option<&Path>, consent: &Consent) -> Result<()> {
     let (missing, mut failed) = (app.skills.missing(file)?, Vec::new());
     if missing.is_empty() {
         say("Every skill in the lock file is installed.")?;

@@ -5,11 +5,11 @@ mod install;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use toolkeep_channels::Services;
 use toolkeep_channels::terminal::say;
 use toolkeep_skills::{Change, IndexEntry, Proposal, Summary};
 
 use self::consent::{Consent, Permissions};
-use crate::wiring::App;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -92,7 +92,7 @@ pub(crate) struct Listing {
     json: bool,
 }
 
-pub(crate) async fn run(app: &App, command: Command) -> Result<()> {
+pub(crate) async fn run(app: &Services, command: Command) -> Result<()> {
     let skills = &app.skills;
     match command {
         Command::Install(args) => install::install(app, args).await,
@@ -150,7 +150,7 @@ pub(crate) async fn run(app: &App, command: Command) -> Result<()> {
     }
 }
 
-async fn change(app: &App, skill: &Named, done: &str, change: impl FnOnce(&mut Proposal)) -> Result<()> {
+async fn change(app: &Services, skill: &Named, done: &str, change: impl FnOnce(&mut Proposal)) -> Result<()> {
     let mut proposal = app.skills.propose_change(&skill.name).await?;
     change(&mut proposal);
     commit(proposal, done).await

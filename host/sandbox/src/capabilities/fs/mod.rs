@@ -19,7 +19,7 @@ use self::metered::Metered;
 use super::WASI_VERSION;
 use crate::grants::Folder;
 use crate::instance::{Call, State};
-use crate::{Denial, Error, Limit};
+use crate::{Act, Denial, Error, Limit};
 
 /// What a new file or folder costs the quota, so that empty ones cannot fill a disk.
 const ENTRY_BYTES: u64 = 4096;
@@ -97,6 +97,9 @@ impl State {
         }
         let writes =
             flags.contains(DescriptorFlags::WRITE) || open_flags.intersects(OpenFlags::CREATE | OpenFlags::TRUNCATE);
+        if writes {
+            self.permit(place).await?;
+        }
         let opened = self.filesystem().open_at(dir, path_flags, path, open_flags, flags).await;
         let opened = opened.inspect_err(|error| self.report(place, writes, error))?;
         if let Some(&folder) = self.folders.0.get(&place) {
@@ -108,22 +111,27 @@ impl State {
     async fn create_directory_at(&mut self, dir: Handle, path: String) -> FsResult<()> {
         self.charge(ENTRY_BYTES)?;
         let place = dir.rep();
+        self.permit(place).await?;
         self.filesystem().create_directory_at(dir, path).await.inspect_err(|error| self.report(place, true, error))
     }
 
     async fn remove_directory_at(&mut self, dir: Handle, path: String) -> FsResult<()> {
         let place = dir.rep();
+        self.permit(place).await?;
         self.filesystem().remove_directory_at(dir, path).await.inspect_err(|error| self.report(place, true, error))
     }
 
     async fn unlink_file_at(&mut self, dir: Handle, path: String) -> FsResult<()> {
         let place = dir.rep();
+        self.permit(place).await?;
         self.filesystem().unlink_file_at(dir, path).await.inspect_err(|error| self.report(place, true, error))
     }
 
     async fn rename_at(&mut self, dir: Handle, path: String, new_dir: Handle, new_path: String) -> FsResult<()> {
         let is_read_only = |place: &u32| self.folder(*place).is_some_and(|folder| !folder.writable);
         let place = Some(new_dir.rep()).filter(is_read_only).unwrap_or(dir.rep());
+        self.permit(dir.rep()).await?;
+        self.permit(new_dir.rep()).await?;
         let renamed = self.filesystem().rename_at(dir, path, new_dir, new_path).await;
         renamed.inspect_err(|error| self.report(place, true, error))
     }
@@ -137,6 +145,9 @@ impl State {
         new_path: String,
     ) -> FsResult<()> {
         self.charge(ENTRY_BYTES)?;
+        // Through the link, the file could be changed in its old folder too.
+        self.permit(dir.rep()).await?;
+        self.permit(new_dir.rep()).await?;
         self.filesystem().link_at(dir, flags, path, new_dir, new_path).await
     }
 
@@ -170,6 +181,13 @@ impl State {
     fn meter(&mut self, stream: Resource<DynOutputStream>) -> FsResult<Resource<DynOutputStream>> {
         let metered: DynOutputStream = Box::new(Metered { inner: self.table.delete(stream)?, call: self.call.clone() });
         Ok(self.table.push(metered)?)
+    }
+
+    /// Asks the host before a change in the folder that the descriptor `place` lies in.
+    async fn permit(&mut self, place: u32) -> FsResult<()> {
+        let Some(folder) = self.folder(place).filter(|folder| folder.writable) else { return Ok(()) };
+        let permitted = self.call.host.permit(Act::Change(&folder.path));
+        if permitted.await { Ok(()) } else { Err(ErrorCode::Access.into()) }
     }
 
     fn charge(&self, bytes: u64) -> FsResult<()> {

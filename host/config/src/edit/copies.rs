@@ -1,0 +1,56 @@
+//! The backups of `config.toml`, and its last good copy.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use crate::load::MAX_BYTES;
+use crate::{Home, files};
+
+/// The newest first.
+const BACKUPS: [&str; 3] = ["bak", "bak.1", "bak.2"];
+const LAST_GOOD: &str = "lastgood";
+
+fn copy(home: &Home, ending: &str) -> PathBuf {
+    home.config().with_added_extension(ending)
+}
+
+fn read(home: &Home, ending: &str) -> Option<Vec<u8>> {
+    files::read(&copy(home, ending), MAX_BYTES).ok().flatten()
+}
+
+pub(super) fn back_up(home: &Home, old: &[u8]) -> Result<()> {
+    for pair in BACKUPS.windows(2).rev() {
+        let _ = std::fs::rename(copy(home, pair[0]), copy(home, pair[1]));
+    }
+    files::write_atomic(&copy(home, BACKUPS[0]), old)
+}
+
+/// What a restore replaces may hold edits by hand, so it is kept too.
+pub(super) fn set_aside(home: &Home, old: &[u8]) -> Result<()> {
+    files::write_atomic(&copy(home, "replaced"), old)
+}
+
+pub(super) fn to_restore(home: &Home, is_valid: bool) -> Result<Vec<u8>> {
+    let good = last_good(home).filter(|_| !is_valid);
+    good.or_else(|| read(home, BACKUPS[0])).context("there is no backup of the config to restore")
+}
+
+/// Once the newest backup is `restored`, the next restore goes one further back.
+pub(super) fn drop_backup(home: &Home, restored: &[u8]) {
+    if read(home, BACKUPS[0]).as_deref() == Some(restored) {
+        let _ = std::fs::remove_file(copy(home, BACKUPS[0]));
+        BACKUPS.windows(2).for_each(|pair| _ = std::fs::rename(copy(home, pair[1]), copy(home, pair[0])));
+    }
+}
+
+pub(crate) fn last_good(home: &Home) -> Option<Vec<u8>> {
+    read(home, LAST_GOOD)
+}
+
+/// A config that loads is usable even where its copy cannot be written.
+pub(crate) fn keep_as_good(home: &Home, bytes: &[u8]) {
+    if last_good(home).unwrap_or_default() != bytes {
+        let _ = files::write_atomic(&copy(home, LAST_GOOD), bytes);
+    }
+}

@@ -1,0 +1,138 @@
+//! Changes values in `config.toml` and keeps everything else as its owner wrote it.
+
+pub(crate) mod copies;
+mod view;
+
+use anyhow::{Context, Result, bail, ensure};
+use toml_edit::{DocumentMut, Item, Key, Table, TableLike, Value};
+use toolkeep_core::text::one_line;
+
+pub use self::view::{Difference, get, read};
+use crate::files::{self, Lock};
+use crate::load::MAX_BYTES;
+use crate::toml_file::{self, normal};
+use crate::{Config, Home, Loaded};
+
+const MAX_KEY_PARTS: usize = 8;
+const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+/// A change to the config. Nothing is written unless the result is a valid config.
+#[derive(Clone, Copy)]
+pub enum Edit<'a> {
+    /// Sets each dotted key to its TOML literal.
+    Set(&'a [(&'a str, &'a str)]),
+    /// Undoes the last edit or, if the file is broken, returns to the last good one.
+    Restore,
+}
+
+impl Edit<'_> {
+    /// What it would change.
+    pub fn preview(self, home: &Home) -> Result<Vec<Difference>> {
+        let old = files::read(&home.config(), MAX_BYTES)?.unwrap_or_default();
+        Ok(view::differences(home, &old, &self.result(home, &old)?))
+    }
+
+    /// Makes the change, and says what it was.
+    pub fn apply(self, home: &Home) -> Result<Vec<Difference>> {
+        let _lock = Lock::wait(&home.lock("config"))?;
+        let old = files::read(&home.config(), MAX_BYTES)?;
+        let new = self.result(home, old.as_deref().unwrap_or_default())?;
+        let old = old.unwrap_or_default();
+        if new != old {
+            match self {
+                Self::Set(_) => copies::back_up(home, &old)?,
+                Self::Restore => copies::set_aside(home, &old)?,
+            }
+            files::write_atomic(&home.config(), &new)?;
+            copies::keep_as_good(home, &new);
+        }
+        if let Self::Restore = self {
+            copies::drop_backup(home, &new);
+        }
+        Ok(view::differences(home, &old, &new))
+    }
+
+    fn result(self, home: &Home, old: &[u8]) -> Result<Vec<u8>> {
+        let new = match self {
+            Self::Set(changes) => edited(home, old, changes)?,
+            Self::Restore => copies::to_restore(home, Loaded::from_bytes(home, old).is_ok())?,
+        };
+        ensure!(new.len() as u64 <= MAX_BYTES, "the config would be larger than {} KiB", MAX_BYTES >> 10);
+        let loaded = Loaded::from_bytes(home, &new).context("the config is unchanged")?;
+        if let Self::Set(changes) = self {
+            for (key, _) in changes {
+                let key = format!("{}.", normal(key));
+                let overlaps = |other: &str| key.starts_with(&format!("{other}.")) || other.starts_with(&key);
+                if let Some(unknown) = loaded.unknown.iter().find(|unknown| overlaps(&normal(&unknown.key))) {
+                    bail!("cannot set {}: {}", one_line(key.trim_end_matches('.'), 200), unknown.message);
+                }
+            }
+        }
+        Ok(new)
+    }
+}
+
+/// The TOML literal for `text`, in which nothing is expanded.
+pub fn literal(text: &str) -> String {
+    Value::from(text.replace("${", "$${")).to_string()
+}
+
+fn edited(home: &Home, old: &[u8], changes: &[(&str, &str)]) -> Result<Vec<u8>> {
+    let path = home.config();
+    let text = files::decode(old, &path)?;
+    let mut document: DocumentMut = text.parse().map_err(|error: toml_edit::TomlError| {
+        // Our own reader's message names the remedy and does not quote the line.
+        toml_file::parse::<Config>(&path, &text, None).err().unwrap_or_else(|| error.into())
+    })?;
+    for (key, written) in changes {
+        let (parts, shown) = (key_parts(key)?, one_line(key, 200));
+        let mut value = parse_value(written).with_context(|| format!("the value for {shown} is not valid TOML"))?;
+        view::keep_secrets(&mut value, &parts, document.as_table())?;
+        let cannot = || format!("cannot set {shown}, since part of it is not a section");
+        set(document.as_table_mut(), &parts, value).with_context(cannot)?;
+    }
+    let mut text = document.to_string();
+    if old.windows(2).any(|pair| pair == b"\r\n") {
+        text = text.replace('\n', "\r\n");
+    }
+    if old.starts_with(BYTE_ORDER_MARK.as_bytes()) {
+        text.insert_str(0, BYTE_ORDER_MARK);
+    }
+    Ok(text.into())
+}
+
+fn key_parts(key: &str) -> Result<Vec<String>> {
+    let parts = Key::parse(key.trim()).ok().filter(|parts| parts.len() <= MAX_KEY_PARTS);
+    let parts =
+        parts.with_context(|| format!("\"{}\" is not a key such as agent.max_iterations", one_line(key, 200)))?;
+    Ok(parts.iter().map(|part| part.get().into()).collect())
+}
+
+/// A bare word, such as a model's name, can only mean a string.
+fn parse_value(written: &str) -> Result<Value> {
+    match written.trim().parse() {
+        Ok(value) => Ok(value),
+        Err(_) if !written.trim().starts_with(['"', '\'', '[', '{', '“']) => Ok(written.trim().into()),
+        Err(error) => bail!("{}", toml_edit::TomlError::message(&error)),
+    }
+}
+
+/// How `table` spells `key`.
+fn spelling<'a>(table: &'a dyn TableLike, key: &'a str) -> &'a str {
+    let written = table.iter().map(|(written, _)| written).find(|written| normal(written) == normal(key));
+    written.filter(|_| !table.contains_key(key)).unwrap_or(key)
+}
+
+fn set(table: &mut dyn TableLike, parts: &[String], mut value: Value) -> Option<()> {
+    let (key, rest) = parts.split_first()?;
+    let key = spelling(table, key).to_owned();
+    let item = table.entry(&key).or_insert(Item::None);
+    if !rest.is_empty() {
+        let mut section = Table::new();
+        section.set_implicit(true);
+        return set(item.or_insert(section.into()).as_table_like_mut()?, rest, value);
+    }
+    *value.decor_mut() = item.as_value().map(|old| old.decor().clone()).unwrap_or_default();
+    *item = value.into();
+    Some(())
+}

@@ -1,0 +1,179 @@
+//! The config as the model and an approval show it: without comments, and without its secrets.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use anyhow::{Context, Result, bail};
+use toml::{Table, Value};
+use toml_edit::{Item, TableLike};
+use toolkeep_core::PLACEHOLDER;
+use toolkeep_core::names::nearest;
+use toolkeep_core::text::one_line;
+use url::Url;
+
+use super::{key_parts, spelling};
+use crate::load::{MAX_BYTES, Reference, is_credential};
+use crate::toml_file::normal;
+use crate::{Config, Home, Loaded, files};
+
+/// Keys, and sections of them, that decide neither what may be done nor who hears of it.
+const HARMLESS: [&str; 11] = [
+    "provider.models",
+    "provider.idle_timeout_secs",
+    "agent.max_iterations",
+    "agent.context_tokens",
+    "agent.timezone",
+    "state.max_facts",
+    "terminal.initial_timeout_secs",
+    "terminal.max_output_chars",
+    "subagents.max_iterations",
+    "subagents.max_response_chars",
+    "cli_agents.max_output_chars",
+];
+
+/// One key that an edit changes.
+pub struct Difference {
+    key: String,
+    old: Option<Value>,
+    new: Option<Value>,
+}
+
+impl Difference {
+    /// Whether the model may make it unasked. A reference could carry a secret into a harmless key.
+    pub fn is_harmless(&self) -> bool {
+        let key = format!("{}.", normal(&self.key));
+        let has_reference = self.new.as_ref().is_some_and(|value| value.to_string().contains("${"));
+        !has_reference && HARMLESS.iter().any(|harmless| key.starts_with(&format!("{harmless}.")))
+    }
+}
+
+impl fmt::Display for Difference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let shown = |value: &Option<Value>| match value.clone() {
+            Some(value) => hidden(&self.key, value).to_string().replace('\n', "\\n"),
+            None => "(the default)".into(),
+        };
+        write!(f, "{}: {} → {}", self.key, shown(&self.old), shown(&self.new))
+    }
+}
+
+pub(super) fn differences(home: &Home, old: &[u8], new: &[u8]) -> Vec<Difference> {
+    let [mut old, new] = [old, new].map(|bytes| flat(table(home, bytes).unwrap_or_default()));
+    let changed = new.into_iter().map(|(key, new)| Difference { old: old.remove(&key), key, new: Some(new) });
+    let mut all: Vec<Difference> = changed.filter(|difference| difference.old != difference.new).collect();
+    all.extend(old.into_iter().map(|(key, old)| Difference { key, old: Some(old), new: None }));
+    all
+}
+
+/// What the file sets, as TOML.
+pub fn read(home: &Home) -> Result<String> {
+    let shown: Table = written(home)?.into_iter().map(|(key, value)| (key.clone(), hidden(&key, value))).collect();
+    Ok(toml::to_string(&shown)?)
+}
+
+/// The value of `key` as a TOML literal, or a line for each key of that section. Defaults are filled in.
+pub fn get(home: &Home, key: &str) -> Result<String> {
+    let mut all = BTreeMap::new();
+    for (key, value) in flat(Table::try_from(Config::default())?).into_iter().chain(flat(written(home)?)) {
+        all.insert(normal(&key), (key, value));
+    }
+    let wanted = normal(&key_parts(key)?.join("."));
+    let line = |(key, value): &(String, Value)| format!("{key} = {}", hidden(key, value.clone()));
+    let within = all.iter().filter(|(key, _)| key.starts_with(&format!("{wanted}.")));
+    let lines: Vec<String> = within.map(|(_, entry)| line(entry)).collect();
+    match all.get(&wanted) {
+        _ if !lines.is_empty() => Ok(lines.join("\n")),
+        Some((key, value)) => Ok(hidden(key, value.clone()).to_string()),
+        None => {
+            let hint = nearest(&wanted, all.keys().map(|key| &**key)).map(|near| format!("; did you mean `{near}`?"));
+            bail!("the config has no key {}{}", one_line(key, 200), hint.unwrap_or_default())
+        }
+    }
+}
+
+fn written(home: &Home) -> Result<Table> {
+    table(home, &files::read(&home.config(), MAX_BYTES)?.unwrap_or_default())
+}
+
+/// The parser's own message would quote a line, and so perhaps a secret.
+fn table(home: &Home, bytes: &[u8]) -> Result<Table> {
+    let parsed = files::decode(bytes, &home.config())?.parse();
+    parsed.map_err(|_| Loaded::from_bytes(home, bytes).err().unwrap_or_else(|| anyhow::anyhow!("not valid TOML")))
+}
+
+fn flat(table: Table) -> BTreeMap<String, Value> {
+    let mut all = BTreeMap::new();
+    for (key, value) in table {
+        let key = toml_edit::Key::new(key).to_string();
+        match value {
+            Value::Table(inner) if !inner.is_empty() => {
+                all.extend(flat(inner).into_iter().map(|(rest, value)| (format!("{key}.{rest}"), value)));
+            }
+            value => drop(all.insert(key, value)),
+        }
+    }
+    all
+}
+
+/// `value`, which stands at the dotted `key`, with a placeholder for each secret.
+fn hidden(key: &str, value: Value) -> Value {
+    match value {
+        Value::String(text) => hidden_text(key, text).into(),
+        Value::Array(items) => {
+            // Among a program's arguments, an option names the one that follows it.
+            let mut option = String::new();
+            let each = |item: Value| {
+                let own = item.as_str().filter(|word| word.starts_with('-')).unwrap_or_default().to_owned();
+                let before = std::mem::replace(&mut option, own.clone());
+                match own.split_once('=') {
+                    Some((name, _)) if is_credential(name) => format!("{name}={PLACEHOLDER}").into(),
+                    _ => hidden(if before.is_empty() || !own.is_empty() { key } else { &before }, item),
+                }
+            };
+            Value::Array(items.into_iter().map(each).collect())
+        }
+        Value::Table(table) => {
+            let each = |(name, value): (String, Value)| (name.clone(), hidden(&format!("{key}.{name}"), value));
+            Value::Table(table.into_iter().map(each).collect())
+        }
+        other => other,
+    }
+}
+
+fn hidden_text(key: &str, text: String) -> String {
+    let is_variable = text.rsplit(' ').next().is_some_and(|last| last.starts_with("${") && last.ends_with('}'));
+    if text.is_empty() || is_variable || !matches!(Reference::of(&text, ""), Reference::Literal(_)) {
+        return text;
+    }
+    if is_credential(key.rsplit('.').next().unwrap_or(key)) {
+        return PLACEHOLDER.into();
+    }
+    let Ok(url) = Url::parse(&text) else { return text };
+    let in_query = url.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('='));
+    let login = url.password().or(Some(url.username()));
+    let secrets = in_query.filter(|(name, _)| is_credential(name)).map(|(_, value)| value).chain(login);
+    secrets.filter(|secret| !secret.is_empty()).fold(text.clone(), |text, secret| text.replace(secret, PLACEHOLDER))
+}
+
+/// Where `value` repeats what was shown for a secret at `parts`, puts the real one back.
+pub(super) fn keep_secrets(value: &mut toml_edit::Value, parts: &[String], file: &dyn TableLike) -> Result<()> {
+    if !value.to_string().contains(PLACEHOLDER) {
+        return Ok(());
+    }
+    if let Some(table) = value.as_inline_table_mut() {
+        return table
+            .iter_mut()
+            .try_for_each(|(key, value)| keep_secrets(value, &[parts, &[key.get().into()]].concat(), file));
+    }
+    let (key, plain) = (parts.join("."), |value: &toml_edit::Value| value.to_string().trim().parse::<Value>().ok());
+    let real = find(file, parts).and_then(Item::as_value).map(|real| real.clone().decorated("", ""));
+    let real = real.filter(|real| plain(real).map(|real| hidden(&key, real)) == plain(value));
+    *value = real.with_context(|| format!("{PLACEHOLDER} stands for no secret at {key}; give the real value"))?;
+    Ok(())
+}
+
+fn find<'a>(table: &'a dyn TableLike, parts: &[String]) -> Option<&'a Item> {
+    let (key, rest) = parts.split_first()?;
+    let item = table.get(spelling(table, key))?;
+    if rest.is_empty() { Some(item) } else { find(item.as_table_like()?, rest) }
+}

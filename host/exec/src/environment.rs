@@ -1,0 +1,82 @@
+//! The variables that a child process starts with.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use toolkeep_config::Uses;
+use toolkeep_config::files::real_path;
+use toolkeep_core::Redactor;
+
+use crate::Places;
+use crate::confine::Confinement;
+
+/// Variables by name.
+pub type Variables = BTreeMap<OsString, OsString>;
+
+/// What any program needs. These are passed on even where the config refers to them.
+const BASIC: [&str; 8] = ["HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_ALL", "TZ", "TMPDIR"];
+/// What a confined command gets beside those, to find its toolchains.
+const TOOLCHAINS: [&str; 6] = ["CARGO_HOME", "RUSTUP_HOME", "PYENV_ROOT", "NVM_DIR", "JAVA_HOME", "GOROOT"];
+/// These would make a line mean something else than it was judged to.
+const MISLEADING: [&str; 7] =
+    ["CDPATH", "ENV", "BASH_ENV", "BASHOPTS", "SHELLOPTS", "POSIXLY_CORRECT", "PS_PERSONALITY"];
+/// Nobody is there to page or to answer.
+const UNATTENDED: [(&str, &str); 6] = [
+    ("TERM", "dumb"),
+    ("NO_COLOR", "1"),
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GIT_OPTIONAL_LOCKS", "0"),
+];
+
+/// toolkeep's own variables, without those that the config uses or that hold a secret.
+pub fn without_secrets(places: &Places, uses: &Uses, redactor: &Redactor) -> Variables {
+    let mut variables: Variables = std::env::vars_os().collect();
+    variables.retain(|name, value| {
+        let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
+        let is_secret = uses.variables.contains(&*name) || redactor.redact(&*value) != value;
+        BASIC.contains(&&*name) || !(is_secret || MISLEADING.contains(&&*name))
+    });
+    variables.extend(UNATTENDED.map(|(name, value)| (name.into(), value.into())));
+    variables.extend(search_path(places, |_| true));
+    variables
+}
+
+/// Leaves only what is needed, and points caches and settings away from what cannot be read.
+pub(crate) fn confine(variables: &mut Variables, confinement: &Confinement, temporary: &Path) {
+    let is_needed = |name: &str| {
+        BASIC.contains(&name) || TOOLCHAINS.contains(&name) || UNATTENDED.iter().any(|(own, _)| *own == name)
+    };
+    variables.retain(|name, _| is_needed(&name.to_string_lossy()));
+    variables.extend(search_path(confinement.places(), |dir| confinement.has_programs_in(dir)));
+    for name in ["TMPDIR", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "npm_config_cache"] {
+        variables.insert(name.into(), temporary.into());
+    }
+    variables.extend(["GIT_CONFIG_GLOBAL", "npm_config_userconfig"].map(|name| (name.into(), "/dev/null".into())));
+}
+
+/// The folders on PATH, except those where a plugin could put a program named `ls`.
+fn program_folders(places: &Places) -> Vec<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into());
+    std::env::split_paths(&path)
+        .filter(|dir| dir.is_absolute() && !real_path(dir).starts_with(&places.workspace))
+        .collect()
+}
+
+/// An empty PATH would mean the present folder.
+fn search_path(places: &Places, is_usable: impl Fn(&Path) -> bool) -> Option<(OsString, OsString)> {
+    let mut folders = program_folders(places);
+    folders.retain(|dir| is_usable(dir));
+    folders.extend(folders.is_empty().then(|| "/usr/bin".into()));
+    Some(("PATH".into(), std::env::join_paths(folders).ok()?))
+}
+
+/// The file that `name` runs: found on PATH, or named by its absolute path.
+pub fn find_program(name: impl AsRef<Path>, places: &Places) -> Option<PathBuf> {
+    let is_program =
+        |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0);
+    program_folders(places).iter().map(|dir| dir.join(&name)).find(is_program)
+}

@@ -1,0 +1,13 @@
+//! Other programs: how risky a shell command is, how one is confined, and the supervisor of every
+//! process that toolkeep starts.
+
+pub mod agents;
+pub mod confine;
+pub mod environment;
+mod places;
+mod process;
+pub mod risk;
+mod shell;
+
+pub use places::Places;
+pub use process::{Job, Launch, Running, Supervisor};

@@ -1,0 +1,150 @@
+//! The folders that matter to a command, and which paths may hold secrets.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+use toolkeep_config::files::real_path;
+use toolkeep_config::{Config, Home};
+
+static SECRETS: LazyLock<Secrets> =
+    LazyLock::new(|| toml::from_str(include_str!("../rules/secrets.toml")).expect("a test reads this file"));
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Secrets {
+    folders: Vec<String>,
+    files: Vec<String>,
+    public_files: Vec<String>,
+    system: Vec<PathBuf>,
+    public_devices: Vec<PathBuf>,
+    public_of_a_process: Vec<String>,
+    public_in_home: Vec<PathBuf>,
+    vital: Vec<PathBuf>,
+}
+
+/// Where things are for one home. Every path has its links resolved.
+#[derive(Debug)]
+pub struct Places {
+    /// Where commands run by default.
+    pub workspace: PathBuf,
+    pub(crate) user: PathBuf,
+    pub(crate) inbox: PathBuf,
+    /// The installed skills, then the owner's own.
+    pub(crate) skills: [PathBuf; 2],
+    /// toolkeep's home, and those of its files that lie elsewhere.
+    state: Vec<PathBuf>,
+    /// Where the user's folders of keys really are.
+    keys: Vec<PathBuf>,
+}
+
+impl Places {
+    /// The places of `home`, for the user who runs toolkeep.
+    pub fn new(home: &Home, config: &Config) -> Self {
+        Self::for_user(home, config, &std::env::home_dir().unwrap_or_else(|| "/nonexistent".into()))
+    }
+
+    pub(crate) fn for_user(home: &Home, config: &Config, user: &Path) -> Self {
+        let database = |suffix: &str| home.resolve(format!("{}{suffix}", config.state.db_path));
+        let state = [home.path().into(), home.config(), home.secrets(), database(""), database("-wal")];
+        let workspace = real_path(&home.workspace());
+        let keys = SECRETS.folders.iter().filter_map(|name| user.join(name).canonicalize().ok());
+        Self {
+            // `~/.toolkeep` is among them for the sake of other homes.
+            keys: keys.filter(|keys| !workspace.starts_with(keys)).collect(),
+            workspace,
+            user: real_path(user),
+            inbox: real_path(&home.resolve(&config.files.inbox_dir)),
+            skills: [home.installed(), home.resolve(&config.skills.dir)].map(|path| real_path(&path)),
+            state: state.iter().map(|path| real_path(path)).collect(),
+        }
+    }
+
+    /// The part of `path` inside the workspace or the inbox, which are open although the home is not.
+    fn in_the_open<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+        path.strip_prefix(&self.workspace).or_else(|_| path.strip_prefix(&self.inbox)).ok()
+    }
+
+    /// What `path` is part of, if even the names in it are private.
+    pub(crate) fn closed(&self, path: &Path) -> Option<&'static str> {
+        let open = self.in_the_open(path);
+        if open.is_none() && self.state.iter().any(|own| path.starts_with(own)) {
+            return Some("is part of toolkeep's home");
+        }
+        let is_key_folder = |name: &std::ffi::OsStr| SECRETS.folders.iter().any(|keys| name.eq_ignore_ascii_case(keys));
+        let holds_keys =
+            open.unwrap_or(path).iter().any(is_key_folder) || self.keys.iter().any(|keys| path.starts_with(keys));
+        holds_keys.then_some("may hold keys")
+    }
+
+    /// Why the content of `path` is private, if it is.
+    pub(crate) fn secret(&self, path: &Path) -> Option<&'static str> {
+        let is_secret = path.file_name().is_some_and(|name| is_secret_name(&name.to_string_lossy()))
+            || self.in_the_open(path).is_none() && (self.is_users_setting(path) || is_systems_secret(path));
+        self.closed(path).or(is_secret.then_some("may hold keys or credentials"))
+    }
+
+    /// Programs keep their tokens in the dot files of a home folder, under every name there is.
+    fn is_users_setting(&self, path: &Path) -> bool {
+        let in_another = || Some(path.strip_prefix("/home").ok()?.iter().skip(1).collect::<PathBuf>());
+        let own = [&*self.user, "/root".as_ref()].into_iter().find_map(|home| path.strip_prefix(home).ok());
+        own.map(PathBuf::from).or_else(in_another).is_some_and(|rest| {
+            let is_hidden = rest.as_os_str().as_encoded_bytes().starts_with(b".") || rest.starts_with("Library");
+            is_hidden && !SECRETS.public_in_home.iter().any(|public| rest.starts_with(public))
+        })
+    }
+
+    /// Whether `path` lies among the skills, which a confined command may read.
+    pub fn is_skills(&self, path: &Path) -> bool {
+        self.skills.iter().any(|skills| path.starts_with(skills))
+    }
+
+    /// toolkeep's state and the user's keys, wherever they lie.
+    pub(crate) fn private_folders(&self) -> Vec<PathBuf> {
+        self.state.iter().chain(&self.keys).cloned().collect()
+    }
+
+    /// Whether a file right in `folder` could be a secret whatever its name.
+    pub(crate) fn has_secrets_by_place(&self, folder: &Path) -> bool {
+        let mut fixed = self.state.iter().chain(&SECRETS.system);
+        fixed.any(|path| path.parent() == Some(folder))
+            || ["/etc", "/dev", "/proc"].iter().any(|top| folder.starts_with(top))
+            || self.is_users_setting(&folder.join(".any"))
+    }
+
+    /// Whether losing the folder `path` would lose the system or all of the user's files.
+    pub(crate) fn is_vital(&self, path: &Path) -> bool {
+        self.user.starts_with(path) || SECRETS.vital.iter().any(|vital| path == vital)
+    }
+}
+
+/// Whether a file of this name usually holds a key or a password.
+pub(crate) fn is_secret_name(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    let among = |patterns: &[String]| patterns.iter().any(|pattern| matches(pattern, &name));
+    among(&SECRETS.folders) || among(&SECRETS.files) && !among(&SECRETS.public_files)
+}
+
+pub(crate) fn is_systems_secret(path: &Path) -> bool {
+    let is_device = path.starts_with("/dev") && !SECRETS.public_devices.iter().any(|public| path.starts_with(public));
+    // Run as root, a command could read what the system keeps from its users.
+    let is_withheld = path.starts_with("/etc") && path.metadata().is_ok_and(|file| file.mode() & 0o004 == 0);
+    is_device || is_withheld || is_processes_secret(path) || SECRETS.system.iter().any(|own| path.starts_with(own))
+}
+
+/// The links among these lead elsewhere for a command than they do for toolkeep.
+pub(crate) fn is_processes_secret(path: &Path) -> bool {
+    let mut parts = path.strip_prefix("/proc").into_iter().flatten().map(|part| part.to_string_lossy());
+    let is_process = |part: &str| part.ends_with("self") || part.bytes().all(|byte| byte.is_ascii_digit());
+    parts.next().is_some_and(|part| is_process(&part))
+        && parts.next().is_some_and(|entry| !SECRETS.public_of_a_process.iter().any(|public| *public == entry))
+}
+
+/// Whether `name` fits `pattern`, in which `*` is any text.
+pub(crate) fn matches(pattern: &str, name: &str) -> bool {
+    let Some((start, more)) = pattern.split_once('*') else { return pattern == name };
+    let (middle, end) = more.rsplit_once('*').unwrap_or(("", more));
+    let inner = name.strip_prefix(start).and_then(|rest| rest.strip_suffix(end));
+    inner.and_then(|inner| middle.split('*').try_fold(inner, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+}

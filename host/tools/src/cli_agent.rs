@@ -1,0 +1,153 @@
+//! Other agents' command lines. They act with the owner's rights, so each run asks.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use secrecy::ExposeSecret;
+use serde::Deserialize;
+use tokio::time::{Instant, timeout};
+use toolkeep_core::text::{one_line, shorten};
+use toolkeep_core::{Builtin, Caller, Context, Effects, Mark};
+use toolkeep_exec::agents::{self, Agent, Answer};
+use toolkeep_exec::{Job, Launch};
+use toolkeep_gate::written;
+
+use crate::arguments::optional;
+use crate::machine::Machine;
+
+/// Linux takes no longer argument than 128 KiB.
+const MAX_PROMPT_BYTES: usize = 100_000;
+const KEEP_BYTES: usize = 4 << 20;
+const MAX_ERROR_CHARS: usize = 2000;
+const PROGRESS_EVERY: Duration = Duration::from_secs(2);
+/// An agent that shows nothing new is still reported this often.
+const SILENCE: Duration = Duration::from_secs(30);
+
+pub(crate) struct CliAgent {
+    machine: Arc<Machine>,
+    description: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Args {
+    tool: String,
+    prompt: String,
+    working_dir: Option<String>,
+}
+
+impl CliAgent {
+    pub(crate) fn new(machine: Arc<Machine>) -> Self {
+        Self { description: format!("{} {}", Self::DESCRIPTION, choices(&installed(&machine))), machine }
+    }
+
+    fn agent(&self, name: &str) -> Result<Agent> {
+        let mut all = installed(&self.machine);
+        match all.iter().position(|agent| agent.name.eq_ignore_ascii_case(name.trim())) {
+            Some(place) => Ok(all.swap_remove(place)),
+            None => bail!(
+                "the agent {} was not found. {} Put it on PATH, or name its command under [cli_agents.tools]",
+                one_line(name, 60),
+                choices(&all)
+            ),
+        }
+    }
+
+    fn launch(&self, agent: &Agent, args: &Args) -> Result<Launch> {
+        let (setup, mut variables) = (&self.machine.setup, self.machine.variables()?);
+        for (name, value) in setup.config.cli_agents.tools.get(&agent.name).into_iter().flat_map(|own| &own.env) {
+            let value = setup.secrets.resolve(&format!("cli_agents.tools.{}.env.{name}", agent.name), value)?;
+            variables.insert(name.into(), value.expose_secret().into());
+        }
+        let ((words, input), dir) =
+            (agent.invocation(&args.prompt), self.machine.working_dir(optional(&args.working_dir))?);
+        Ok(Launch { words, input, dir, variables, keep_bytes: KEEP_BYTES, ..Launch::default() })
+    }
+}
+
+#[async_trait]
+impl Builtin for CliAgent {
+    const NAME: &str = "cli_agent";
+    const DESCRIPTION: &str = "Give a task to a coding agent's command line.";
+    type Args = Args;
+
+    fn description(&self) -> &str {
+        &self.description
+    }
+
+    fn effects(&self, args: &Args, caller: &Caller) -> Result<Effects> {
+        ensure!(!args.prompt.trim().is_empty() && !args.prompt.contains('\0'), "`prompt` is empty or not text");
+        ensure!(
+            args.prompt.len() <= MAX_PROMPT_BYTES,
+            "a prompt holds at most {MAX_PROMPT_BYTES} bytes; name a file in it"
+        );
+        let (agent, dir) = (self.agent(&args.tool)?, self.machine.working_dir(optional(&args.working_dir))?);
+        let line = agent.template().collect::<Vec<_>>().join(" ");
+        let action = format!("In {}, run {line}\nwith this prompt:\n{}", dir.display(), args.prompt);
+        let after = caller.mark.as_ref().map(|mark| format!(", and {}", mark.reason())).unwrap_or_default();
+        let reason = format!("{} acts with your rights, outside the sandbox{after}", agent.name);
+        Ok(Effects::OUTSIDE.with_own_deadline().asking(action, reason))
+    }
+
+    async fn run(&self, args: Args, context: &Context) -> Result<String> {
+        let (agent, machine) = (self.agent(&args.tool)?, &self.machine);
+        let (launch, name) = (self.launch(&agent, &args)?, &agent.name);
+        let mark = Mark::new(format!("the agent {name}"));
+        if launch.dir.starts_with(&machine.places().workspace) {
+            written::record(&machine.setup.store, &machine.places().workspace, Some(&mark))?;
+        }
+        let (job, redactor) = (machine.supervisor.start(launch)?, machine.setup.secrets.redactor()?);
+        context.report.lock().mark = Some(mark);
+        let tell =
+            |line: &str| (context.caller.progress)(&format!("{name}: {}", one_line(&redactor.redact(line), 160)));
+        let finished = timeout(agent.timeout, follow(&job, tell)).await.is_ok();
+        job.end().await;
+
+        let [stdout, stderr] = job.take_output(4 * KEEP_BYTES, &redactor);
+        let said = match agents::answer(&stdout) {
+            Answer::Text(text) if finished && job.succeeded() && !text.is_empty() => {
+                return Ok(shorten(&text, agent.max_chars).into_owned());
+            }
+            Answer::Text(text) | Answer::Error(text) => text,
+        };
+        let last_words = &stderr[stderr.ceil_char_boundary(stderr.len().saturating_sub(MAX_ERROR_CHARS))..];
+        let said = format!("{}\n{last_words}", shorten(&said, MAX_ERROR_CHARS));
+        let seconds = agent.timeout.as_secs();
+        ensure!(
+            finished,
+            "{name} was stopped after {seconds} s (cli_agents.timeout_secs). It had said: {}",
+            said.trim()
+        );
+        bail!("{name} gave no answer. {}\n{}", job.ending().unwrap_or_default(), said.trim())
+    }
+}
+
+/// Waits for `job`, and tells what it is doing.
+async fn follow(job: &Job, tell: impl Fn(&str)) {
+    let (started, mut told_at, mut told) = (Instant::now(), Instant::now(), None);
+    while timeout(PROGRESS_EVERY, job.wait()).await.is_err() {
+        match job.last_line().and_then(|line| agents::activity(&line)) {
+            Some(activity) if told.as_ref() != Some(&activity) => tell(told.insert(activity)),
+            _ if told_at.elapsed() >= SILENCE => {
+                tell(&format!("still working after {} s", started.elapsed().as_secs()))
+            }
+            _ => continue,
+        }
+        told_at = Instant::now();
+    }
+}
+
+fn installed(machine: &Machine) -> Vec<Agent> {
+    agents::installed(&machine.setup.config.cli_agents, machine.places())
+}
+
+fn choices(agents: &[Agent]) -> String {
+    let named = |agent: &Agent| match &*agent.description {
+        "" => agent.name.clone(),
+        description => format!("{} ({})", agent.name, one_line(description, 200)),
+    };
+    let all: Vec<String> = agents.iter().map(named).collect();
+    if all.is_empty() { "None is installed.".into() } else { format!("Installed: {}.", all.join(", ")) }
+}
