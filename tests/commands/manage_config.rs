@@ -28,6 +28,7 @@ fn only_the_value_differs_however_the_file_was_saved() {
         home.config(&text);
         let args = json!({"action": "set", "key": "provider.models.primary", "value": "\"new\""});
         home.call("manage_config", args).ok().has("\"old\" → \"new\"");
+        set(&home, "provider.models", "{ primary = \"new\" }").ok();
         assert_eq!(home.read(PATH), text.replace("old", "new"));
         assert_eq!(home.user.join(PATH).metadata().unwrap().permissions().mode() & 0o777, 0o600);
     }
@@ -61,6 +62,11 @@ fn secrets_are_never_shown_and_a_placeholder_keeps_the_real_one() {
     read.has("api_key = \"[REDACTED]\"").lacks("s3cr").lacks("k3y").lacks("t0ken");
     get(&home, "provider").has("provider.idle_timeout_secs = 600").lacks("s3cr");
 
+    let agent = "{ args = ['-H', 'Authorization: one', '--token', 'two', 'pg://u:t^hree@h/d?key=four'], env = { PAT = 'five' } }";
+    set(&home, "cli_agents.tools.own", agent).ok().has("two").has("five");
+    let shown = get(&home, "cli_agents.tools.own").has("pg://[REDACTED]@h/d").clone();
+    ["one", "two", "hree", "four", "five"].iter().for_each(|secret| _ = shown.lacks(secret));
+
     set(&home, "provider.api_key", &get(&home, "provider.api_key")).ok();
     set(&home, "provider.headers", "{ X-Api-Key = \"[REDACTED]\", X-Title = \"b\" }").ok().lacks("t0ken");
     home.read(PATH).has("\"s3cr\"").has("\"t0ken\"").has("\"b\"");
@@ -76,6 +82,7 @@ fn the_owner_sees_the_difference_before_anything_that_matters_changes() {
         ("terminal", "{ max_output_chars = 9000, permission_mode = \"yolo\" }"),
         ("cli_agents.tools.claude.command", "\"sh\""),
         ("provider.models.primary", "\"${HOME}\""),
+        ("agent.max_iterations", "4000"),
     ] {
         home.call("manage_config", json!({"action": "set", "key": key, "value": value})).fails().has("needs approval");
     }

@@ -87,6 +87,14 @@ fn always_shows_its_rule_outlasts_the_process_and_can_be_revoked() {
 }
 
 #[test]
+fn always_for_a_family_covers_only_its_usual_options() {
+    let home = Home::new().with_stand_in("pytest", "true");
+    answering(&home, "pytest -q", "a");
+    home.sh("pytest -x -v tests").ok();
+    asks(&home, "pytest --basetemp=folder");
+}
+
+#[test]
 fn always_on_a_wrapper_holds_for_that_line_only() {
     let home = Home::new().with_stand_in("unheard-of", "exec \"$@\"");
     for (approved, other) in [
@@ -134,7 +142,14 @@ fn a_prefix_covers_whole_words_and_no_more_risk_than_it_shows() {
     home.config("[terminal]\nallowed_prefixes = [\"git\", \"mkdir -p\"]");
     home.sh("git push && mkdir -p a/b").ok();
     assert_eq!(home.audit()[0]["approval"], "allowed_prefixes");
-    for other in ["gitk", "mkdir c", "git push --force", "git add ~/.ssh/id_rsa", &format!("git push $({MARK})")] {
+    for other in [
+        "gitk",
+        "mkdir c",
+        "git push --force",
+        "git -c a.b=c push --force",
+        "git add ~/.ssh/id_rsa",
+        &format!("git push $({MARK})"),
+    ] {
         asks(&home, other);
     }
 }

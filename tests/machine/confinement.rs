@@ -153,5 +153,11 @@ fn a_hook_that_was_planted_in_the_workspace_stays_confined() {
     home.sh("git status").ok().has("hook ran").lacks("private");
     let from_outside = json!({"command": "git -C .toolkeep/workspace status", "working_dir": "~"});
     home.call("terminal", from_outside).ok().has("hook ran").lacks("private");
+    home.sh("cat ~; git status").ok().has("hook ran").lacks("private");
+
+    home.config("[terminal]\nallowed_prefixes = [\"mkdir\"]");
+    home.sh("git status; mkdir -p folder").fails().has("needs approval");
+    home.shell("cp -r .toolkeep/workspace strangers");
+    home.call("terminal", json!({"command": "git status", "working_dir": "~/strangers"})).ok().lacks("hook ran");
     assert!(!home.user.join("marker").exists() && !home.is_marked());
 }

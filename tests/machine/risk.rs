@@ -112,6 +112,10 @@ fn no_safe_command_reads_a_secret_by_path_glob_link_or_recursion() {
         "cd .. && cat config.toml",
         "cat /proc/1/environ",
         "git show HEAD:.env",
+        "git -C /proc/self/cwd status",
+        "cd /proc/self/root && cat etc/hostname",
+        "cd ~; cd notes <missing; cat .config/token",
+        "cd ~; echo | rg --hidden text </dev/null",
     ];
     assert_all(&home, &reading, is("high"));
     let harmless = ["cat linked/plain.txt", "cat ../files/inbox/a.txt", "grep -r x ~/notes", "cat ~/project/*.c"];

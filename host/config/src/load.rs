@@ -92,7 +92,7 @@ impl Loaded {
 pub(crate) fn is_credential(name: &str) -> bool {
     let name = toml_file::normal(name);
     name != "trusted_keys"
-        && ["auth", "key", "token", "secret", "cookie", "passw"].iter().any(|word| name.contains(word))
+        && ["auth", "key", "token", "secret", "cookie", "passw", "credential"].iter().any(|word| name.contains(word))
 }
 
 /// What a config value that may be a secret stands for.

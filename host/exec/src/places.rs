@@ -72,6 +72,9 @@ impl Places {
         if open.is_none() && self.state.iter().any(|own| path.starts_with(own)) {
             return Some("is part of toolkeep's home");
         }
+        if is_processes_secret(path) {
+            return Some("is private to a process");
+        }
         let is_key_folder = |name: &std::ffi::OsStr| SECRETS.folders.iter().any(|keys| name.eq_ignore_ascii_case(keys));
         let holds_keys =
             open.unwrap_or(path).iter().any(is_key_folder) || self.keys.iter().any(|keys| path.starts_with(keys));

@@ -48,11 +48,13 @@ impl Builtin for ManageConfig {
         Ok(Effects::OUTSIDE.asking(format!("Change the config:\n{}", lines(&differences)), reason))
     }
 
-    async fn run(&self, args: Args, _: &Context) -> Result<String> {
+    async fn run(&self, args: Args, context: &Context) -> Result<String> {
+        let was_approved = context.report.lock().approval.is_some();
+        let apply = |edit: Edit<'_>| edit.apply_if(&self.0, |difference| was_approved || difference.is_harmless());
         match args.action {
             Action::Read => Ok(format!("{}# Other keys have their defaults; get shows them.", edit::read(&self.0)?)),
             Action::Get => edit::get(&self.0, given(&args.key, "key")?),
-            Action::Set | Action::Restore => Ok(match &args.with_edit(|edit| edit.apply(&self.0))?[..] {
+            Action::Set | Action::Restore => Ok(match &args.with_edit(apply)?[..] {
                 [] => "No value has changed.".into(),
                 changed => format!("{}\nThis applies from the next message on.", lines(changed)),
             }),

@@ -9,6 +9,7 @@ use crate::{Home, files};
 
 /// The newest first.
 const BACKUPS: [&str; 3] = ["bak", "bak.1", "bak.2"];
+const REPLACED: [&str; 3] = ["replaced", "replaced.1", "replaced.2"];
 const LAST_GOOD: &str = "lastgood";
 
 fn copy(home: &Home, ending: &str) -> PathBuf {
@@ -20,15 +21,19 @@ fn read(home: &Home, ending: &str) -> Option<Vec<u8>> {
 }
 
 pub(super) fn back_up(home: &Home, old: &[u8]) -> Result<()> {
-    for pair in BACKUPS.windows(2).rev() {
-        let _ = std::fs::rename(copy(home, pair[0]), copy(home, pair[1]));
-    }
-    files::write_atomic(&copy(home, BACKUPS[0]), old)
+    rotate(home, BACKUPS, old)
 }
 
 /// What a restore replaces may hold edits by hand, so it is kept too.
 pub(super) fn set_aside(home: &Home, old: &[u8]) -> Result<()> {
-    files::write_atomic(&copy(home, "replaced"), old)
+    rotate(home, REPLACED, old)
+}
+
+fn rotate(home: &Home, endings: [&str; 3], newest: &[u8]) -> Result<()> {
+    for pair in endings.windows(2).rev() {
+        let _ = std::fs::rename(copy(home, pair[0]), copy(home, pair[1]));
+    }
+    files::write_atomic(&copy(home, endings[0]), newest)
 }
 
 pub(super) fn to_restore(home: &Home, is_valid: bool) -> Result<Vec<u8>> {

@@ -1,6 +1,7 @@
 //! Changes values in `config.toml` and keeps everything else as its owner wrote it.
 
 pub(crate) mod copies;
+mod hiding;
 mod view;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -29,15 +30,22 @@ impl Edit<'_> {
     /// What it would change.
     pub fn preview(self, home: &Home) -> Result<Vec<Difference>> {
         let old = files::read(&home.config(), MAX_BYTES)?.unwrap_or_default();
-        Ok(view::differences(home, &old, &self.result(home, &old)?))
+        Ok(view::differences(home, &old, &self.result(home, &old)?, &self.supplied()))
     }
 
     /// Makes the change, and says what it was.
     pub fn apply(self, home: &Home) -> Result<Vec<Difference>> {
+        self.apply_if(home, |_| true)
+    }
+
+    /// As [`apply`](Self::apply), but only if each difference is allowed once no other edit can come between.
+    pub fn apply_if(self, home: &Home, is_allowed: impl Fn(&Difference) -> bool) -> Result<Vec<Difference>> {
         let _lock = Lock::wait(&home.lock("config"))?;
         let old = files::read(&home.config(), MAX_BYTES)?;
         let new = self.result(home, old.as_deref().unwrap_or_default())?;
         let old = old.unwrap_or_default();
+        let differences = view::differences(home, &old, &new, &self.supplied());
+        ensure!(differences.iter().all(is_allowed), "the config was changed meanwhile, so nothing was done; try again");
         if new != old {
             match self {
                 Self::Set(_) => copies::back_up(home, &old)?,
@@ -49,7 +57,13 @@ impl Edit<'_> {
         if let Self::Restore = self {
             copies::drop_backup(home, &new);
         }
-        Ok(view::differences(home, &old, &new))
+        Ok(differences)
+    }
+
+    /// The strings that it sets. They are no secret from whoever wrote them, and the owner must see them.
+    fn supplied(self) -> Vec<String> {
+        let Self::Set(changes) = self else { return Vec::new() };
+        changes.iter().filter_map(|(_, written)| parse_value(written).ok()).flat_map(|value| strings(&value)).collect()
     }
 
     fn result(self, home: &Home, old: &[u8]) -> Result<Vec<u8>> {
@@ -117,6 +131,14 @@ fn parse_value(written: &str) -> Result<Value> {
     }
 }
 
+fn strings(value: &Value) -> Vec<String> {
+    match value {
+        Value::Array(items) => items.iter().flat_map(strings).collect(),
+        Value::InlineTable(table) => table.iter().flat_map(|(_, value)| strings(value)).collect(),
+        other => other.as_str().map(Into::into).into_iter().collect(),
+    }
+}
+
 /// How `table` spells `key`.
 fn spelling<'a>(table: &'a dyn TableLike, key: &'a str) -> &'a str {
     let written = table.iter().map(|(written, _)| written).find(|written| normal(written) == normal(key));
@@ -131,6 +153,11 @@ fn set(table: &mut dyn TableLike, parts: &[String], mut value: Value) -> Option<
         let mut section = Table::new();
         section.set_implicit(true);
         return set(item.or_insert(section.into()).as_table_like_mut()?, rest, value);
+    }
+    // A section keeps its place and its comments.
+    if let (Some(section), Some(new)) = (item.as_table_mut(), value.as_inline_table()) {
+        section.retain(|key, _| new.iter().any(|(kept, _)| normal(kept) == normal(key)));
+        return new.iter().try_for_each(|(key, value)| set(section, &[key.into()], value.clone()));
     }
     *value.decor_mut() = item.as_value().map(|old| old.decor().clone()).unwrap_or_default();
     *item = value.into();

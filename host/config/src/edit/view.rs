@@ -9,19 +9,18 @@ use toml_edit::{Item, TableLike};
 use toolkeep_core::PLACEHOLDER;
 use toolkeep_core::names::nearest;
 use toolkeep_core::text::one_line;
-use url::Url;
 
+use super::hiding::{hidden, hidden_but};
 use super::{key_parts, spelling};
-use crate::load::{MAX_BYTES, Reference, is_credential};
+use crate::load::MAX_BYTES;
 use crate::toml_file::normal;
 use crate::{Config, Home, Loaded, files};
 
 /// Keys, and sections of them, that decide neither what may be done nor who hears of it.
-const HARMLESS: [&str; 11] = [
+const HARMLESS: [&str; 10] = [
     "provider.models",
     "provider.idle_timeout_secs",
     "agent.max_iterations",
-    "agent.context_tokens",
     "agent.timezone",
     "state.max_facts",
     "terminal.initial_timeout_secs",
@@ -31,11 +30,16 @@ const HARMLESS: [&str; 11] = [
     "cli_agents.max_output_chars",
 ];
 
+/// More rounds than this are a way to spend the owner's money.
+const HARMLESS_ITERATIONS: i64 = 50;
+
 /// One key that an edit changes.
 pub struct Difference {
     key: String,
     old: Option<Value>,
     new: Option<Value>,
+    /// The strings that are shown even where they look like secrets.
+    open: Vec<String>,
 }
 
 impl Difference {
@@ -43,25 +47,30 @@ impl Difference {
     pub fn is_harmless(&self) -> bool {
         let key = format!("{}.", normal(&self.key));
         let has_reference = self.new.as_ref().is_some_and(|value| value.to_string().contains("${"));
-        !has_reference && HARMLESS.iter().any(|harmless| key.starts_with(&format!("{harmless}.")))
+        let is_costly =
+            key.ends_with("iterations.") && self.new.as_ref().and_then(Value::as_integer) > Some(HARMLESS_ITERATIONS);
+        !has_reference && !is_costly && HARMLESS.iter().any(|harmless| key.starts_with(&format!("{harmless}.")))
     }
 }
 
 impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let shown = |value: &Option<Value>| match value.clone() {
-            Some(value) => hidden(&self.key, value).to_string().replace('\n', "\\n"),
+        let shown = |value: &Option<Value>, open| match value.clone() {
+            Some(value) => hidden_but(open, &self.key, value).to_string().replace('\n', "\\n"),
             None => "(the default)".into(),
         };
-        write!(f, "{}: {} → {}", self.key, shown(&self.old), shown(&self.new))
+        write!(f, "{}: {} → {}", self.key, shown(&self.old, &[]), shown(&self.new, &self.open))
     }
 }
 
-pub(super) fn differences(home: &Home, old: &[u8], new: &[u8]) -> Vec<Difference> {
+pub(super) fn differences(home: &Home, old: &[u8], new: &[u8], supplied: &[String]) -> Vec<Difference> {
     let [mut old, new] = [old, new].map(|bytes| flat(table(home, bytes).unwrap_or_default()));
-    let changed = new.into_iter().map(|(key, new)| Difference { old: old.remove(&key), key, new: Some(new) });
+    let open =
+        |key: &str| if ["api_key", "_token"].iter().any(|end| key.ends_with(end)) { &[] } else { supplied }.to_vec();
+    let changed =
+        new.into_iter().map(|(key, new)| Difference { old: old.remove(&key), open: open(&key), key, new: Some(new) });
     let mut all: Vec<Difference> = changed.filter(|difference| difference.old != difference.new).collect();
-    all.extend(old.into_iter().map(|(key, old)| Difference { key, old: Some(old), new: None }));
+    all.extend(old.into_iter().map(|(key, old)| Difference { key, old: Some(old), new: None, open: Vec::new() }));
     all
 }
 
@@ -113,46 +122,6 @@ fn flat(table: Table) -> BTreeMap<String, Value> {
         }
     }
     all
-}
-
-/// `value`, which stands at the dotted `key`, with a placeholder for each secret.
-fn hidden(key: &str, value: Value) -> Value {
-    match value {
-        Value::String(text) => hidden_text(key, text).into(),
-        Value::Array(items) => {
-            // Among a program's arguments, an option names the one that follows it.
-            let mut option = String::new();
-            let each = |item: Value| {
-                let own = item.as_str().filter(|word| word.starts_with('-')).unwrap_or_default().to_owned();
-                let before = std::mem::replace(&mut option, own.clone());
-                match own.split_once('=') {
-                    Some((name, _)) if is_credential(name) => format!("{name}={PLACEHOLDER}").into(),
-                    _ => hidden(if before.is_empty() || !own.is_empty() { key } else { &before }, item),
-                }
-            };
-            Value::Array(items.into_iter().map(each).collect())
-        }
-        Value::Table(table) => {
-            let each = |(name, value): (String, Value)| (name.clone(), hidden(&format!("{key}.{name}"), value));
-            Value::Table(table.into_iter().map(each).collect())
-        }
-        other => other,
-    }
-}
-
-fn hidden_text(key: &str, text: String) -> String {
-    let is_variable = text.rsplit(' ').next().is_some_and(|last| last.starts_with("${") && last.ends_with('}'));
-    if text.is_empty() || is_variable || !matches!(Reference::of(&text, ""), Reference::Literal(_)) {
-        return text;
-    }
-    if is_credential(key.rsplit('.').next().unwrap_or(key)) {
-        return PLACEHOLDER.into();
-    }
-    let Ok(url) = Url::parse(&text) else { return text };
-    let in_query = url.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('='));
-    let login = url.password().or(Some(url.username()));
-    let secrets = in_query.filter(|(name, _)| is_credential(name)).map(|(_, value)| value).chain(login);
-    secrets.filter(|secret| !secret.is_empty()).fold(text.clone(), |text, secret| text.replace(secret, PLACEHOLDER))
 }
 
 /// Where `value` repeats what was shown for a secret at `parts`, puts the real one back.

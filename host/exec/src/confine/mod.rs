@@ -71,10 +71,6 @@ impl Confinement {
     pub(crate) fn places(&self) -> &Places {
         &self.places
     }
-
-    pub(crate) fn writes_workspace(&self) -> bool {
-        self.writes_workspace
-    }
 }
 
 /// Fails, with the reason, where this system cannot confine a command.

@@ -86,7 +86,7 @@ impl Job {
             let mut following = std::pin::pin!(own.follow(child, input));
             let was_stopped = own.stop.run_until_cancelled(&mut following).await.is_none();
             // What ran unasked may have hidden a process on purpose.
-            if was_stopped || confinement.is_some_and(|confinement| confinement.writes_workspace()) {
+            if was_stopped || confinement.is_some() {
                 let tree = Tree::live(&own.token, pid);
                 let _ = spawn_blocking(|| tree.end()).await;
             }

@@ -30,16 +30,17 @@ impl Judge<'_> {
                 self.script(&word.text);
             }
         }
-        let start = self.findings.len();
+        let (start, was_steerable) = (self.findings.len(), std::mem::take(&mut self.risk.reach.is_steerable));
         let Known { kind, is_family } = self.command(&simple.words, simple.position, depth)?;
         let level = self.level_since(start);
-        if let Some(parts) = self.risk.parts.as_mut().filter(|_| level > Level::Safe && depth == 0) {
-            parts.push(Part {
-                words: simple.words.iter().map(|word| word.text.clone()).collect(),
-                level,
-                kind,
-                is_family,
-            });
+        // Alone it would be confined, which beside a command that is not safe it cannot be.
+        let needs_confinement = level == Level::Safe && self.risk.reach.is_steerable && kind.is_some();
+        self.risk.reach.is_steerable |= was_steerable;
+        if let Some(parts) =
+            self.risk.parts.as_mut().filter(|_| (level > Level::Safe || needs_confinement) && depth == 0)
+        {
+            let words = simple.words.iter().map(|word| word.text.clone()).collect();
+            parts.push(Part { words, level, kind, is_family: is_family || needs_confinement });
         }
         Ok(())
     }
@@ -89,7 +90,14 @@ impl Judge<'_> {
             return self.by_traits(rule, name, rest, position, depth).map(Some);
         }
         let unknown = || format!("{} is not known to only read", one_line(program, 80));
-        self.findings.push((Level::Medium, nearest.unwrap_or_else(unknown)));
+        let has_risky_subcommands =
+            BOOK.for_program(program).any(|(sub, rule)| !sub.is_empty() && rule.level > Level::Medium);
+        self.findings.push(match arguments {
+            [option, _, ..] if option.text.starts_with('-') && has_risky_subcommands => {
+                (Level::High, format!("after `{}`, it is not known what {program} does", option.shown()))
+            }
+            _ => (Level::Medium, nearest.unwrap_or_else(unknown)),
+        });
         all.iter().for_each(|word| self.mention(word));
         Ok(None)
     }
@@ -141,7 +149,8 @@ impl Judge<'_> {
             });
         }
         let runs_anything = [Trait::Interprets, Trait::Evaluates, Trait::RunsAnything].iter().any(|one| rule.is(*one));
-        Ok(Known { kind: (!runs_anything).then_some(name), is_family: rule.is(Trait::Family) })
+        let is_usual = rule.options.is_empty() || rule.options.sort(rest, rule.style).is_ok();
+        Ok(Known { kind: (!runs_anything).then_some(name), is_family: rule.is(Trait::Family) && is_usual })
     }
 }
 

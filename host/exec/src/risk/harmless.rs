@@ -75,8 +75,8 @@ impl Judge<'_> {
             }
         }
         self.reaches_out |= !rule.is(Trait::Local);
-        if rule.is(Trait::Project) {
-            self.obey_project();
+        if rule.is(Trait::Project) || rule.is(Trait::Pinned) {
+            self.obey_project(rule.is(Trait::Pinned));
         }
     }
 }

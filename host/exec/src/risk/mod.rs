@@ -46,7 +46,7 @@ pub struct Risk {
     pub blocked: bool,
     /// Why, the gravest first.
     pub reasons: Vec<String>,
-    /// Its commands that are not safe. `None` if it has more to it than those, such as a redirection.
+    /// Its commands that are not safe, or only so when confined. `None` if it has more to it than those, such as a redirection.
     #[serde(skip)]
     pub parts: Option<Vec<Part>>,
     /// What it touches.
@@ -54,7 +54,7 @@ pub struct Risk {
     pub reach: Reach,
 }
 
-/// One command of a line that is not safe.
+/// One command of a line that needs the owner's leave.
 #[derive(Debug)]
 pub struct Part {
     /// The program and its arguments.

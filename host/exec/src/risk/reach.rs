@@ -69,9 +69,10 @@ impl Judge<'_> {
         }
     }
 
-    pub(super) fn obey_project(&mut self) {
+    /// With `anywhere`, every folder counts as exposed.
+    pub(super) fn obey_project(&mut self, anywhere: bool) {
         for (_, dir) in self.dirs.clone() {
-            let is_exposed = self.pass(&[dir]);
+            let is_exposed = self.pass(&[dir]) || anywhere;
             self.risk.reach.obeys_exposed |= is_exposed;
             self.risk.reach.is_steerable |= is_exposed;
             self.reaches_out |= !is_exposed;
@@ -137,6 +138,10 @@ impl Judge<'_> {
         }
         if kind == Operands::Names {
             return self.risk.reach.lists.extend(stops.pop());
+        }
+        // Under confinement, what may be read of a folder is all of it.
+        if kind == Operands::Files && stops.last().is_some_and(|real| real.is_dir()) {
+            return self.risk.reach.is_steerable |= self.pass(&stops);
         }
         self.read(&stops);
         let Some(top) = stops.pop().filter(|real| kind == Operands::Trees && real.is_dir()) else { return };

@@ -99,11 +99,13 @@ pub(super) enum Trait {
     Local,
     /// It obeys settings in the folder where it runs, which can name programs.
     Project,
+    /// Any project can choose the program that runs in its place, so it is confined everywhere.
+    Pinned,
     /// With no operand, it reads the folder where it runs.
     Here,
     /// Unless its input is a pipe.
     Filter,
-    /// "Always" covers it with any other arguments.
+    /// "Always" covers it with any other arguments, among the rule's options if it lists any.
     Family,
     /// What it prints comes from the network.
     Downloads,

@@ -201,7 +201,10 @@ impl<'a> Walk<'a> {
     }
 
     fn redirect(&mut self, node: Node<'_>, command: usize, depth: usize) -> Result<()> {
-        let mut operator = None;
+        let (mut operator, position) = (None, &mut self.line.commands[command].position);
+        // A redirection that fails skips its command, and one of its input replaces the pipe.
+        position.uncertain = true;
+        position.piped &= !self.text.get(node.byte_range()).is_some_and(|text| text.starts_with(['<', '0']));
         for child in children(node) {
             let text = self.text_of(child);
             if child.kind() == "file_descriptor" || !child.is_named() {

@@ -18,6 +18,14 @@ use crate::machine::Machine;
 const MAX_SCRIPT_BYTES: u64 = 16 << 20;
 /// Beyond what is shown, so that a secret at the cut is still whole when it is redacted.
 const OUTPUT_MARGIN: usize = 64 << 10;
+/// A stranger's repository can track a folder that looks like a bare one, with settings that name a program.
+const WARY_GIT: [(&str, &str); 5] = [
+    ("GIT_CONFIG_COUNT", "2"),
+    ("GIT_CONFIG_KEY_0", "safe.bareRepository"),
+    ("GIT_CONFIG_VALUE_0", "explicit"),
+    ("GIT_CONFIG_KEY_1", "core.fsmonitor"),
+    ("GIT_CONFIG_VALUE_1", "false"),
+];
 
 pub(super) struct Plan {
     pub(super) effects: Effects,
@@ -127,10 +135,14 @@ impl Plan {
             let access = if changes { "write" } else { "read" };
             context.report.lock().folders.push(format!("{} ({access}, confined)", workspace.display()));
         }
+        let mut variables = machine.variables()?;
+        if !changes && !is_confined {
+            variables.extend(WARY_GIT.map(|(name, value)| (name.into(), value.into())));
+        }
         let launch = Launch {
             words: vec!["/bin/sh".into(), "-c".into(), "--".into(), self.line],
             dir: self.dir,
-            variables: machine.variables()?,
+            variables,
             input: String::new(),
             confinement: self.confinement,
             keep_bytes: 2 * machine.setup.config.terminal.max_output_chars as usize + OUTPUT_MARGIN,

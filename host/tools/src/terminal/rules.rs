@@ -38,7 +38,10 @@ impl Rules {
                 return Some(());
             }
             let kind = part.kind.as_ref().filter(|_| part.is_family || is_wide && part.level > Level::Medium)?;
-            rules.add(format!("any `{kind}` of {} risk", part.level.as_str()), holds);
+            match part.level {
+                Level::Safe => rules.add(format!("any `{kind}` that only reads, outside confinement"), holds),
+                level => rules.add(format!("any `{kind}` of {} risk", level.as_str()), holds),
+            }
             Some(())
         });
         if by_kind.is_none() || rules.all.is_empty() {
