@@ -7,6 +7,7 @@ mod support;
 
 mod calls;
 mod commands;
+mod daemon;
 mod processes;
 
 use std::time::Duration;
@@ -14,6 +15,8 @@ use std::time::Duration;
 fn main() {
     println!("{:<58}{:>12}{:>12}", "", "measured", "target");
     processes::turns();
+    daemon::start_and_turns();
+    daemon::many_chats();
     calls::echo();
     commands::classifying();
     processes::many_plugins();

@@ -14,7 +14,7 @@ use crate::support::model::{call, content, list, say};
 use crate::support::{Home, Model, Run};
 use crate::{median, millis, report};
 
-const RUNS: usize = 101;
+pub const RUNS: usize = 101;
 
 /// Answers the message "N" after N calls of `calculate`.
 fn counting_model(on_answer: impl Fn() + Send + Sync + 'static) -> Model {
@@ -40,7 +40,7 @@ fn time(home: &Home, line: &str) -> f64 {
 }
 
 /// A line of `/proc/PID/status`, in MB.
-fn memory(pid: u32, field: &str) -> f64 {
+pub fn memory(pid: u32, field: &str) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
     let kib = status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().nth(1)?.parse::<f64>().ok());
     kib.unwrap_or(f64::NAN) * 1024.0 / 1e6

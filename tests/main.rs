@@ -11,11 +11,16 @@ mod agent {
     mod turns;
 }
 
+mod chat;
+
 mod commands {
     mod chat;
     mod config;
+    mod doctor;
     mod init;
     mod manage_config;
+    mod send_file;
+    mod service;
     mod state;
 }
 

@@ -82,7 +82,7 @@ fn the_owner_sees_the_difference_before_anything_that_matters_changes() {
         ("terminal", "{ max_output_chars = 9000, permission_mode = \"yolo\" }"),
         ("cli_agents.tools.claude.command", "\"sh\""),
         ("provider.models.primary", "\"${HOME}\""),
-        ("agent.max_iterations", "4000"),
+        ("agent.max_iterations_cap", "4000"),
     ] {
         home.call("manage_config", json!({"action": "set", "key": key, "value": value})).fails().has("needs approval");
     }

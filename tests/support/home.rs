@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::guests;
 use super::terminal::Terminal;
+use super::{awaited, guests};
 
 /// A user with a home folder of their own, and an environment that holds nothing of the tester's.
 pub struct Home {
@@ -87,6 +87,21 @@ impl Home {
 
     pub fn config(&self, text: &str) {
         self.write(".toolkeep/config.toml", text);
+    }
+
+    pub fn workspace(&self) -> PathBuf {
+        self.state.join("workspace")
+    }
+
+    /// Whether [`MARK`](super::MARK) has run.
+    pub fn is_marked(&self) -> bool {
+        self.workspace().join("marker").exists()
+    }
+
+    /// The number that a command has written to the file `name` in the workspace.
+    pub fn pid_in(&self, name: &str) -> u32 {
+        let read = || std::fs::read_to_string(self.workspace().join(name)).ok()?.trim().parse().ok();
+        awaited(name, read)
     }
 
     pub fn database(&self) -> rusqlite::Connection {

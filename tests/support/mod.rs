@@ -1,17 +1,30 @@
 //! The harness, which the benchmarks share.
 
+mod daemon;
 pub mod everyday;
 pub mod guests;
 mod home;
 pub mod model;
 pub mod server;
+pub mod slack;
+pub mod telegram;
+pub mod telegram_html;
 mod terminal;
 
 use std::time::{Duration, Instant};
 
+pub use daemon::Daemon;
 pub use home::{Home, Run};
 pub use model::Model;
 pub use server::{Response, Server};
+
+/// Harmless, but not safe: it leaves a file that shows whether it ran.
+pub const MARK: &str = "touch marker";
+
+pub fn is_alive(pid: u32) -> bool {
+    let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", &pid.to_string()]).output().unwrap();
+    state.stdout.trim_ascii().first().is_some_and(|state| *state != b'Z')
+}
 
 /// Waits for something that must happen. The limit only turns a hang into a failure.
 #[track_caller]
@@ -21,6 +34,14 @@ pub fn eventually(what: &str, mut happened: impl FnMut() -> bool) {
         assert!(started.elapsed() < Duration::from_secs(120), "gave up waiting for {what}");
         std::thread::sleep(Duration::from_millis(10));
     }
+}
+
+/// Waits for something that must come, and returns it.
+#[track_caller]
+pub fn awaited<T>(what: &str, mut find: impl FnMut() -> Option<T>) -> T {
+    let mut found = None;
+    eventually(what, || found.insert(find()).is_some());
+    found.flatten().unwrap()
 }
 
 /// Assertions on text that show the text when they fail.

@@ -27,6 +27,22 @@ impl Request {
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.body).unwrap()
     }
+
+    /// Its JSON, or its form as an object. A file's name stands under `filename`.
+    pub fn arguments(&self) -> Value {
+        let kind = self.header("content-type").unwrap_or_default();
+        let Some((_, boundary)) = kind.split_once("boundary=") else {
+            let form = || url::form_urlencoded::parse(self.body.as_bytes()).collect();
+            return if kind.contains("json") { self.json() } else { form() };
+        };
+        let mut fields = serde_json::json!({});
+        for (head, value) in self.body.split(&format!("--{boundary}")).filter_map(|part| part.split_once("\r\n\r\n")) {
+            let names: Vec<&str> = head.split('"').collect();
+            fields[names[1]] = value.strip_suffix("\r\n").unwrap().into();
+            names.get(3).inspect(|name| fields["filename"] = (**name).into());
+        }
+        fields
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -81,15 +97,11 @@ impl Server {
 
     /// A server on HTTPS, and the certificate that a client must trust.
     pub fn with_tls(handler: impl Fn(&Request) -> Response + Send + Sync + 'static) -> (Self, String) {
-        let issued = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-        let key = PrivateKeyDer::try_from(issued.signing_key.serialize_der()).unwrap();
-        #[allow(deprecated, reason = "ring is the only provider in this build")]
-        let config =
-            ServerConfig::builder().with_no_client_auth().with_single_cert(vec![issued.cert.der().clone()], key);
-        (Self::start(Arc::new(handler), Some(Arc::new(config.unwrap()))), issued.cert.pem())
+        let (tls, certificate) = tls();
+        (Self::start(Arc::new(handler), Some(tls)), certificate)
     }
 
-    fn start(handler: Arc<Handler>, tls: Option<Arc<ServerConfig>>) -> Self {
+    pub fn start(handler: Arc<Handler>, tls: Option<Arc<ServerConfig>>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr().unwrap());
         let requests = Arc::<Mutex<Vec<Request>>>::default();
@@ -110,6 +122,15 @@ impl Server {
     pub fn requests(&self) -> Vec<Request> {
         self.requests.lock().unwrap().clone()
     }
+}
+
+/// What a server needs for TLS, and the certificate that a client must trust.
+pub fn tls() -> (Arc<ServerConfig>, String) {
+    let issued = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    let key = PrivateKeyDer::try_from(issued.signing_key.serialize_der()).unwrap();
+    #[allow(deprecated, reason = "ring is the only provider in this build")]
+    let config = ServerConfig::builder().with_no_client_auth().with_single_cert(vec![issued.cert.der().clone()], key);
+    (Arc::new(config.unwrap()), issued.cert.pem())
 }
 
 /// An address at which nothing listens, for as long as the socket is kept.
@@ -159,7 +180,9 @@ fn read_request(socket: &mut impl BufRead) -> io::Result<Request> {
         arrived: Instant::now(),
     };
     let length = request.header("content-length").map_or(0, |length| length.parse().unwrap());
-    socket.take(length).read_to_string(&mut request.body)?;
+    let mut body = Vec::new();
+    socket.take(length).read_to_end(&mut body)?;
+    request.body = String::from_utf8_lossy(&body).into();
     request.arrived = Instant::now();
     Ok(request)
 }

@@ -48,12 +48,12 @@ pub(crate) async fn run(
     group: &[ToolCall],
     gate: &Arc<Gate>,
     tools: &Tools,
-    caller: &Caller,
+    caller_of: impl Fn(&ToolCall) -> Caller,
     observe: Observer<'_>,
 ) -> Result<Vec<Outcome>> {
-    let running = group.iter().map(|call| async move {
+    let running = group.iter().map(|call| (call, caller_of(call))).map(|(call, caller)| async move {
         observe(Event::Calling(call));
-        let (gate, tools, caller, own) = (gate.clone(), tools.clone(), caller.clone(), call.clone());
+        let (gate, tools, own) = (gate.clone(), tools.clone(), call.clone());
         // A task of its own lets a plugin that computes have a core of its own.
         let outcome = tokio::spawn(async move { gate.call(&tools, &own.name, &own.arguments, &caller).await }).await?;
         observe(Event::Called(call, &outcome));
@@ -69,9 +69,9 @@ pub(crate) fn result(call: &ToolCall, outcome: Outcome) -> Message {
         Status::Failed | Status::Invalid => format!("Error: {}", outcome.text),
         Status::Ok | Status::Denied | Status::Cancelled => outcome.text,
     };
-    let mut message = Message { mark: outcome.report.mark, ..Message::result(call, text) };
+    let mut message = Message { mark: outcome.report.mark.clone(), ..Message::result(call, text) };
     outcome.report.denials.iter().for_each(|denial| message.add_note(denial));
-    for path in &outcome.report.attachments {
+    for path in outcome.report.paths() {
         message.add_note(&format!("Delivered to the user: {}", path.display()));
     }
     message

@@ -51,7 +51,7 @@ impl Builtin for Iterations {
     type Args = Args;
 
     fn effects(&self, _: &Args, _: &Caller) -> Result<Effects> {
-        Ok(Effects::INTERNAL)
+        Ok(Effects::INTERNAL.open_to_guests())
     }
 
     async fn run(&self, _: Args, _: &Context) -> Result<String> {

@@ -2,6 +2,7 @@
 
 mod calls;
 mod context;
+mod input;
 mod iterations;
 pub mod memory;
 mod prompt;
@@ -18,14 +19,12 @@ use std::sync::{Arc, OnceLock};
 use anyhow::Result;
 use toolkeep_config::{Config, Home};
 use toolkeep_core::model::{Provider, Usage};
-use toolkeep_core::{Caller, Image, Mark, Outcome, SkillSource, ToolCall};
+use toolkeep_core::{Caller, Mark, Outcome, SkillSource, ToolCall};
 use toolkeep_gate::Gate;
 use toolkeep_store::Store;
 
-pub use crate::session::{SessionId, session_model, set_session_model};
-
-/// The most text that one message may hold.
-pub const MAX_INPUT_BYTES: usize = 1 << 20;
+pub use crate::input::{Input, MAX_IMAGES, MAX_INPUT_BYTES, Queue, image};
+pub use crate::session::{SessionId, last_taken, session_model, set_session_model};
 
 /// Answers messages.
 pub struct Agent {
@@ -41,15 +40,6 @@ pub struct Agent {
 
 /// Gives the provider, or says why there is none and how to get one.
 pub type Connect = Box<dyn Fn() -> Result<Arc<dyn Provider>> + Send + Sync>;
-
-/// A person's message.
-#[derive(Clone, Debug, Default)]
-pub struct Input {
-    /// What they wrote.
-    pub text: String,
-    /// The pictures that they sent.
-    pub images: Vec<Image>,
-}
 
 /// What happens during a turn, for a channel to show.
 #[derive(Clone, Copy, Debug)]
@@ -81,6 +71,18 @@ pub enum Ending {
     Repeating,
     /// The user stopped it.
     Cancelled,
+}
+
+impl Ending {
+    /// What the person is told of it.
+    pub fn remark(self) -> Option<&'static str> {
+        match self {
+            Self::Answered => None,
+            Self::OutOfIterations => Some("The turn used all its rounds of calls (agent.max_iterations)."),
+            Self::Repeating => Some("The turn was stopped, since the model kept repeating a call."),
+            Self::Cancelled => Some("Stopped."),
+        }
+    }
 }
 
 /// The result of a turn.
@@ -132,6 +134,19 @@ impl Agent {
         caller: Caller,
         observe: Observer<'_>,
     ) -> Result<Answer> {
-        turn::run(self, session, input, caller, observe).await
+        turn::run(self, session, Some(input), None, caller, observe).await
+    }
+
+    /// As [`turn`](Self::turn), for a message from `queue`. With no `input`, it goes on with the session's last turn,
+    /// and repeats no call that had begun.
+    pub async fn queued_turn(
+        &self,
+        session: &SessionId,
+        input: Option<Input>,
+        queue: &dyn Queue,
+        caller: Caller,
+        observe: Observer<'_>,
+    ) -> Result<Answer> {
+        turn::run(self, session, input, Some(queue), caller, observe).await
     }
 }

@@ -30,7 +30,7 @@ impl Builtin for ReadResult {
     type Args = Args;
 
     fn effects(&self, _: &Args, _: &Caller) -> Result<Effects> {
-        Ok(Effects::NONE)
+        Ok(Effects::NONE.open_to_guests())
     }
 
     async fn run(&self, Args { id, offset }: Args, context: &Context) -> Result<String> {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use rusqlite::types::Type;
 use rusqlite::{Connection, OptionalExtension, Row, params};
-use toolkeep_core::{Caller, Mark, Message, Role};
+use toolkeep_core::{Caller, Mark, Message, Role, ToolCall};
 use toolkeep_store::{Store, now_ms};
 
 const MAX_ID_CHARS: usize = 128;
@@ -49,6 +49,12 @@ pub fn session_model(store: &Store, id: &SessionId) -> Result<Option<String>> {
     let model =
         store.read(|db| db.query_one("SELECT model FROM sessions WHERE id = ?", [&id.0], |row| row.get(0)).optional());
     Ok(model?.flatten())
+}
+
+/// The number of the last message from a [`Queue`](crate::Queue) that this session holds.
+pub fn last_taken(store: &Store, id: &SessionId) -> Result<i64> {
+    let query = "SELECT coalesce(max(last_taken), 0) FROM sessions WHERE id = ?";
+    store.read(|db| db.prepare_cached(query)?.query_one([&id.0], |row| row.get(0)))
 }
 
 /// Chooses a model for this session alone, or with `None` returns it to the config's.
@@ -147,14 +153,17 @@ impl Session {
         self.messages.iter().rposition(|stored| stored.message.opens_turn()).unwrap_or(0)
     }
 
-    /// Stores the messages that begin a turn, which tell of the facts up to `facts_told`.
-    pub(crate) fn begin_turn(&mut self, messages: Vec<Message>, facts_told: i64) -> Result<()> {
+    /// Stores the messages that begin a turn, which tell of the facts up to `facts_told`. `number` is the last
+    /// one's in its queue.
+    pub(crate) fn begin_turn(&mut self, messages: Vec<Message>, facts_told: i64, number: i64) -> Result<()> {
         let (id, user) = (self.id.clone(), self.user.clone());
         self.append_with(messages, |db| {
             create(db, &id, &user)?;
-            db.prepare_cached("UPDATE sessions SET facts_told = ? WHERE id = ?")?
-                .execute(params![facts_told, id.0])
-                .map(drop)
+            db.prepare_cached(
+                "UPDATE sessions SET facts_told = ?, last_taken = max(last_taken, ?), started = '[]' WHERE id = ?",
+            )?
+            .execute(params![facts_told, number, id.0])
+            .map(drop)
         })?;
         self.facts_told = facts_told;
         Ok(())
@@ -171,9 +180,7 @@ impl Session {
         first: impl FnOnce(&Connection) -> rusqlite::Result<()>,
     ) -> Result<()> {
         let extras = messages.iter().map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?;
-        let marks =
-            |message: &Message| message.skills.iter().find_map(|skill| skill.mark.clone()).or(message.mark.clone());
-        let first_mark = messages.iter().find_map(marks).filter(|_| self.mark.is_none());
+        let first_mark = messages.iter().find_map(Message::any_mark).filter(|_| self.mark.is_none());
         let ids: Vec<i64> = self.store.write(|db| {
             first(db)?;
             if let Some(mark) = &first_mark {
@@ -219,18 +226,31 @@ impl Session {
         (self.summary, self.unstored_fold) = (summary, Some((first_kept, opener)));
     }
 
+    /// The model's last word, if it ended a turn.
+    pub(crate) fn answer(&self) -> Option<&str> {
+        let last = &self.messages.last()?.message;
+        (last.role == Role::Assistant && last.calls.is_empty()).then_some(&last.text)
+    }
+
+    /// The calls of the last reply that have no result.
+    pub(crate) fn open_calls(&self) -> Vec<ToolCall> {
+        let said = || self.messages.iter().map(|stored| &stored.message).rev();
+        let results: Vec<&Message> = said().take_while(|message| message.role == Role::Tool).collect();
+        let calls = said().nth(results.len()).into_iter().flat_map(|message| &message.calls);
+        calls.filter(|call| !results.iter().any(|result| result.call_id.as_ref() == Some(&call.id))).cloned().collect()
+    }
+
     /// What a kill or an error left unsaid: a result for each open call, then a last word from the
     /// model, since some servers refuse a person's message after anything else.
     pub(crate) fn loose_ends(&self) -> Vec<Message> {
-        let said = || self.messages.iter().map(|stored| &stored.message).rev();
-        if said().next().is_none_or(|last| last.role == Role::Assistant && last.calls.is_empty()) {
+        if self.messages.is_empty() || self.answer().is_some() {
             return Vec::new();
         }
-        let results: Vec<&Message> = said().take_while(|message| message.role == Role::Tool).collect();
-        let calls = said().nth(results.len()).into_iter().flat_map(|message| &message.calls);
-        let open = calls.filter(|call| !results.iter().any(|result| result.call_id.as_ref() == Some(&call.id)));
-        let interrupted = "This call was interrupted and may or may not have taken effect. It was not run again.";
         let last_word = Message::new(Role::Assistant, "[This turn ended before I answered.]");
-        open.map(|call| Message::result(call, interrupted)).chain([last_word]).collect()
+        self.open_calls().iter().map(interrupted).chain([last_word]).collect()
     }
+}
+
+pub(crate) fn interrupted(call: &ToolCall) -> Message {
+    Message::result(call, "This call was interrupted and may or may not have taken effect. It was not run again.")
 }

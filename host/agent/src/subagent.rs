@@ -31,7 +31,7 @@ impl Agent {
         caller.parents.push(parent.session.clone().unwrap_or_else(|| session.name().clone()));
         create_child(&self.store, &session, &caller)?;
         // Its calls are tasks of their own, which would otherwise outlive a deadline.
-        let _stop = caller.cancel.clone().drop_guard();
+        let stop = caller.cancel.clone().drop_guard();
 
         let observe = |event: Event<'_>| match event {
             Event::Calling(call) => {
@@ -42,7 +42,9 @@ impl Agent {
             _ => {}
         };
         let text = format!("You are a sub-agent. End with your findings in full.\nMission: {mission}\nTask: {task}");
-        let answer = self.turn(&session, Input { text, images: Vec::new() }, caller, &observe).boxed().await?;
+        let answer = self.turn(&session, Input::from(text), caller, &observe).boxed().await?;
+        // What it left in the background goes on until its parent is stopped.
+        stop.disarm();
         let mut report = context.report.lock();
         (report.mark, report.usage) = (answer.mark, answer.usage);
         let caveat =

@@ -1,6 +1,12 @@
 //! Where people talk to the agent. The commands of a chat are the same in every channel.
 
 mod commands;
+mod http;
+mod incoming;
+pub mod markup;
+mod service;
+mod slack;
+mod telegram;
 pub mod terminal;
 
 use std::sync::Arc;
@@ -10,6 +16,10 @@ use toolkeep_config::{Config, Home, Secrets};
 use toolkeep_gate::Gate;
 use toolkeep_skills::Skills;
 use toolkeep_store::Store;
+
+pub use crate::commands::{Command, Response};
+pub use crate::incoming::{Aim, Incoming, Press, Quote, Remote};
+pub use crate::service::{Channel, Fault, Inlet, Manners, Place, Post, Rate, Service};
 
 /// What a channel talks to.
 pub struct Services {
@@ -33,4 +43,7 @@ pub struct Services {
 pub trait Live: Send + Sync {
     /// Those to answer the next message with.
     fn services(&self) -> Arc<Services>;
+
+    /// What is wrong with the config, once for each time that it is found broken.
+    fn trouble(&self) -> Option<String>;
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 use toolkeep_agent::SessionId;
 
-use crate::commands::{approvals, ask, audit, init, secret, skill, tool};
+use crate::commands::{approvals, ask, audit, doctor, init, secret, service, skill, tool};
 
 /// A self-hosted AI agent that can safely be given a stranger's tools
 #[derive(Parser)]
@@ -23,7 +23,7 @@ pub(crate) struct Args {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Connect a model: ask for a provider, check it, and write the config
+    /// Connect a model and a chat: ask for them, check them, and write the config
     Init(init::Args),
     /// Talk in the terminal
     Chat {
@@ -33,6 +33,8 @@ pub(crate) enum Command {
     },
     /// Run one turn and print the answer
     Ask(ask::Args),
+    /// Answer on Telegram and Slack until stopped
+    Run,
     /// List and call tools, with no model
     #[command(subcommand)]
     Tool(tool::Command),
@@ -47,6 +49,11 @@ pub(crate) enum Command {
     Approvals(approvals::Command),
     /// Show what ran, for whom, on whose approval, and what it touched
     Audit(audit::Args),
+    /// Check the config, the model, the chats, the database and the sandbox
+    Doctor(doctor::Args),
+    /// Have the system keep `toolkeep run` running
+    #[command(subcommand)]
+    Service(service::Command),
     #[command(name = "__compile", hide = true)]
     Compile,
 }

@@ -19,15 +19,17 @@ use toolkeep_store::Store;
 pub(crate) struct App {
     pub(crate) supervisor: Arc<Supervisor>,
     current: Mutex<(Stamp, Arc<Services>)>,
+    trouble: Mutex<Option<String>>,
 }
 
 impl App {
     /// With `forgiving`, a broken config is replaced by the last good one.
     pub(crate) fn open(home: &Home, forgiving: bool) -> Result<Self> {
         let (stamp, supervisor) = (Stamp::of(&home.config()), Supervisor::new(home));
+        let mut trouble = None;
         let loaded = Loaded::from_home(home).or_else(|error| match Loaded::last_good(home) {
             Some(good) if forgiving => {
-                tracing::warn!("{error:#}. The last good config is used meanwhile");
+                trouble = Some(warn_of(&error));
                 Ok(good)
             }
             Some(_) => bail!(
@@ -36,7 +38,7 @@ impl App {
             None => Err(error),
         })?;
         let services = wire(home, loaded, &supervisor, None)?;
-        Ok(Self { supervisor, current: Mutex::new((stamp, services)) })
+        Ok(Self { supervisor, current: Mutex::new((stamp, services)), trouble: trouble.into() })
     }
 
     /// Ends all that was started, and leaves the database whole in its one file.
@@ -58,11 +60,21 @@ impl Live for App {
         if std::mem::replace(known, stamp) != stamp {
             match Loaded::from_home(&home).and_then(|loaded| wire(&home, loaded, &self.supervisor, Some(services))) {
                 Ok(rewired) => *services = rewired,
-                Err(error) => tracing::warn!("{error:#}. The last good config is used meanwhile"),
+                Err(error) => *self.trouble.lock() = Some(warn_of(&error)),
             }
         }
         services.clone()
     }
+
+    fn trouble(&self) -> Option<String> {
+        self.trouble.lock().take()
+    }
+}
+
+fn warn_of(broken: &anyhow::Error) -> String {
+    let warning = format!("{broken:#}. The last good config is used meanwhile");
+    tracing::warn!("{warning}");
+    warning
 }
 
 /// What is under way keeps the services that it began with.

@@ -135,7 +135,16 @@ pub fn check_base_url(address: &str) -> Result<()> {
 }
 
 fn check(config: &Config, home: &Home, source: &Source) -> Result<()> {
-    check_base_url(&config.provider.base_url).map_err(|e| source.error("provider.base_url", e))?;
+    for (key, address) in [
+        ("provider.base_url", &config.provider.base_url),
+        ("transcription.base_url", &config.transcription.base_url),
+        ("telegram.api_url", &config.telegram.api_url),
+        ("slack.api_url", &config.slack.api_url),
+    ] {
+        if !(address.is_empty() && key.starts_with("transcription")) {
+            check_base_url(address).map_err(|error| source.error(key, error))?;
+        }
+    }
     if !config.agent.timezone.is_empty() {
         config.time_zone().map_err(|error| source.error("agent.timezone", error))?;
     }
@@ -146,6 +155,8 @@ fn check(config: &Config, home: &Home, source: &Source) -> Result<()> {
     ] {
         ensure!(!path.is_empty(), source.error(key, "empty; name a path, or remove the line"));
     }
+    let holds_home = home.path().starts_with(files::real_path(&home.resolve(&config.files.inbox_dir)));
+    ensure!(!holds_home, source.error("files.inbox_dir", "it holds toolkeep's home; name a folder of its own"));
     for path in config.trusted_certs(home) {
         let problem = format!("there is no file {}; name a PEM file", path.display());
         ensure!(path.is_file(), source.error("network.trusted_certs", problem));

@@ -26,6 +26,8 @@ section! {
     Config {
         /// `[provider]`
         provider: Provider = Provider::default(),
+        /// `[transcription]`
+        transcription: Transcription = Transcription::default(),
         /// `[agent]`
         agent: Agent = Agent::default(),
         /// `[state]`
@@ -36,6 +38,10 @@ section! {
         terminal: Terminal = Terminal::default(),
         /// `[approvals]`
         approvals: Approvals = Approvals::default(),
+        /// `[telegram]`
+        telegram: Telegram = Telegram::default(),
+        /// `[slack]`
+        slack: Slack = Slack::default(),
         /// `[files]`
         files: Files = Files::default(),
         /// `[subagents]`
@@ -225,8 +231,69 @@ section! {
 section! {
     /// Files that are exchanged with the owner.
     Files {
-        /// What `$INBOX` stands for in a grant.
+        /// Whether chats take files, and `send_file` exists.
+        enabled: bool = true,
+        /// Where they are put, and what `$INBOX` stands for in a grant.
         inbox_dir: String = "files/inbox".into(),
+        /// What `send_file` may send from, beside the inbox and the workspace.
+        outbox_dirs: Vec<String> = Vec::new(),
+        /// The largest file in either direction.
+        #[schemars(range(min = 1, max = 512))]
+        max_file_size_mb: u32 = 10,
+        /// How long a file stays in the inbox; 0 for ever.
+        retention_hours: u32 = 24,
+    }
+}
+
+section! {
+    /// Turning voice notes into text.
+    Transcription {
+        /// Empty for none.
+        model: String = String::new(),
+        /// Empty for the provider's, with its key.
+        base_url: String = String::new(),
+        /// The key, or `secret:NAME`.
+        api_key: String = String::new(),
+    }
+}
+
+section! {
+    /// A Telegram bot.
+    Telegram {
+        /// Its token, or `secret:NAME`. Empty for no bot.
+        bot_token: String = String::new(),
+        /// Who may chat.
+        allowed_user_ids: Vec<u64> = Vec::new(),
+        /// Who answers approvals; empty for the first who is allowed.
+        owner_ids: Vec<u64> = Vec::new(),
+        /// The Bot API's address.
+        api_url: String = "https://api.telegram.org".into(),
+        /// How long a poll stays open.
+        #[schemars(range(min = 1, max = 600))]
+        poll_timeout_secs: u32 = 30,
+    }
+}
+
+section! {
+    /// A Slack app.
+    Slack {
+        /// Whether to connect.
+        enabled: bool = false,
+        /// The app-level token, or `secret:NAME`.
+        app_token: String = String::new(),
+        /// The bot's token, or `secret:NAME`.
+        bot_token: String = String::new(),
+        /// Who may chat.
+        allowed_user_ids: Vec<String> = Vec::new(),
+        /// Who answers approvals; empty for the first who is allowed.
+        owner_ids: Vec<String> = Vec::new(),
+        /// Whether a mention in a channel is answered in a thread.
+        use_threads: bool = true,
+        /// The Web API's address.
+        api_url: String = "https://slack.com/api".into(),
+        /// After how much silence the connection is checked.
+        #[schemars(range(min = 1, max = 600))]
+        ping_secs: u32 = 15,
     }
 }
 

@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
+use crate::text::visible;
 use crate::{Approval, Origin};
 
 /// A call that waits for the owner.
@@ -17,6 +18,22 @@ pub struct Question<'a> {
     pub always: Option<&'a str>,
     /// How long the owner has to answer, counted from the question's delivery.
     pub timeout: Duration,
+}
+
+impl Question<'_> {
+    /// Who asks and why, safe to show.
+    pub fn headline(&self) -> String {
+        let asker = match self.origin {
+            Origin::Owner => String::new(),
+            other => format!(", for the {other},"),
+        };
+        visible(&format!("{}{asker} needs your approval: {}.", self.tool, self.approval.reason)).into_owned()
+    }
+
+    /// The line that tells what "always" would do, safe to show.
+    pub fn meaning_of_always(&self) -> Option<String> {
+        Some(format!("Always means: {}", visible(&self.always?.replace('\n', "\\n"))))
+    }
 }
 
 /// How a [`Question`] ended.

@@ -1,9 +1,6 @@
-//! Who makes a call and what comes of it. None of this travels in the arguments, which the model
-//! writes.
+//! Who makes a call. None of this travels in the arguments, which the model writes.
 
-use std::collections::BTreeSet;
 use std::fmt;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 
@@ -12,10 +9,7 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::deadline::Pauses;
-use crate::model::Usage;
-use crate::{Approval, Approver, Denied, Mark};
-
-const MAX_DENIALS: usize = 10;
+use crate::{Approval, Approver, Denied, Mark, Outcome, Report};
 
 /// What issued a call.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,6 +39,8 @@ pub struct Caller {
     pub origin: Origin,
     /// The person it is made for. Facts are kept apart by this.
     pub user: Arc<str>,
+    /// Their name, if they are a guest user and no owner.
+    pub guest: Option<Arc<str>>,
     /// The conversation, if there is one.
     pub session: Option<Arc<str>>,
     /// Set once the caller has read untrusted content.
@@ -67,6 +63,8 @@ pub struct Caller {
     pub spawned: Arc<AtomicU32>,
     /// Shows the person a line about a call that takes long.
     pub progress: Arc<dyn Fn(&str) + Send + Sync>,
+    /// Is told when this very call has its leave and begins. If it fails, the call does not run.
+    pub on_start: Option<Arc<dyn Fn() -> anyhow::Result<()> + Send + Sync>>,
 }
 
 /// Counts that all the calls under one plugin's call share, so that nesting multiplies no limit.
@@ -84,6 +82,7 @@ impl Caller {
         Self {
             origin: Origin::Owner,
             user: "owner".into(),
+            guest: None,
             session: None,
             mark: None,
             cancel: CancellationToken::new(),
@@ -95,6 +94,7 @@ impl Caller {
             parents: Vec::new(),
             spawned: Arc::default(),
             progress: Arc::new(|_| ()),
+            on_start: None,
         }
     }
 
@@ -125,81 +125,6 @@ pub struct Context {
     pub gate: Arc<dyn Dispatch>,
     /// What the call has to tell beside its result. It is kept even if the call fails.
     pub report: Arc<Mutex<Report>>,
-}
-
-/// What a call has to tell beside its result.
-#[derive(Clone, Debug, Default)]
-pub struct Report {
-    /// Set if the result is untrusted content.
-    pub mark: Option<Mark>,
-    /// How its last approval went, in the audit log's words.
-    pub approval: Option<&'static str>,
-    /// The origins that it sent requests to.
-    pub hosts: BTreeSet<String>,
-    /// The folders that it held, each with its access.
-    pub folders: Vec<String>,
-    /// Files for the user.
-    pub attachments: Vec<PathBuf>,
-    /// What it was refused while it ran, each with its remedy. The model and the owner see these.
-    pub denials: Vec<String>,
-    /// What the sub-agents that it ran have used.
-    pub usage: Usage,
-}
-
-impl Report {
-    /// Takes over what the user must hear of a call that was made inside this one.
-    pub fn absorb(&mut self, inner: &Self) {
-        self.mark = self.mark.take().or_else(|| inner.mark.clone());
-        self.attachments.extend_from_slice(&inner.attachments);
-        self.usage += inner.usage;
-        inner.denials.iter().for_each(|denial| self.deny(denial.clone()));
-    }
-
-    /// Adds a denial. One that is refused in a loop says nothing new, so only the first few are kept.
-    pub fn deny(&mut self, denial: String) {
-        if self.denials.len() < MAX_DENIALS && !self.denials.contains(&denial) {
-            self.denials.push(denial);
-        }
-    }
-}
-
-/// How a call ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
-    /// It ran and gave a result.
-    Ok,
-    /// It ran and failed.
-    Failed,
-    /// It did not run: no such tool, or arguments that do not fit.
-    Invalid,
-    /// It did not run: a rule or the owner refused.
-    Denied,
-    /// It was stopped.
-    Cancelled,
-}
-
-impl Status {
-    /// The word for it in the audit log and in JSON output.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Ok => "ok",
-            Self::Failed => "failed",
-            Self::Invalid => "invalid",
-            Self::Denied => "denied",
-            Self::Cancelled => "cancelled",
-        }
-    }
-}
-
-/// A finished call, with secrets redacted.
-#[derive(Clone, Debug)]
-pub struct Outcome {
-    /// How it ended.
-    pub status: Status,
-    /// The result, or why there is none.
-    pub text: String,
-    /// What else it had to tell.
-    pub report: Report,
 }
 
 /// The gate, as tools see it.

@@ -11,6 +11,8 @@ pub struct Effects {
     pub approval: Option<Approval>,
     /// The owner's standing approval that lets it run unasked, in the audit log's words.
     pub covered_by: Option<&'static str>,
+    /// A guest user may make it unasked, since it touches only what is their own or public.
+    pub for_guests: bool,
     /// How long it may run. Time spent waiting for the owner does not count.
     pub timeout: Duration,
 }
@@ -35,8 +37,14 @@ impl Approval {
 
 impl Effects {
     /// Only reads.
-    pub const NONE: Self =
-        Self { ordered: false, outside: false, approval: None, covered_by: None, timeout: Duration::from_secs(60) };
+    pub const NONE: Self = Self {
+        ordered: false,
+        outside: false,
+        approval: None,
+        covered_by: None,
+        for_guests: false,
+        timeout: Duration::from_secs(60),
+    };
 
     /// Changes toolkeep's own state.
     pub const INTERNAL: Self = {
@@ -55,6 +63,11 @@ impl Effects {
     /// The same effects, for a tool that keeps its own time and names the setting when that is up.
     pub fn with_own_deadline(self) -> Self {
         Self { timeout: Duration::from_secs(u32::MAX.into()), ..self }
+    }
+
+    /// The same effects, for a call that a guest user may make.
+    pub fn open_to_guests(self) -> Self {
+        Self { for_guests: true, ..self }
     }
 
     /// The same effects, once the owner has approved `action`.

@@ -66,6 +66,12 @@ pub struct Message {
     /// What the host adds for the model: the time, facts, a warning.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub note: String,
+    /// Someone else's words that came with it.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub quote: String,
+    /// Whether it joined a turn that was under way.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub joins: bool,
     /// Pictures that came with it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Image>,
@@ -99,7 +105,12 @@ impl Message {
 
     /// Whether a person wrote this, and so began a turn.
     pub fn opens_turn(&self) -> bool {
-        self.role == Role::User && !(self.text.is_empty() && self.images.is_empty())
+        self.role == Role::User && !self.joins && !(self.text.is_empty() && self.images.is_empty())
+    }
+
+    /// Its own mark, or that of a skill with it.
+    pub fn any_mark(&self) -> Option<Mark> {
+        self.skills.iter().find_map(|skill| skill.mark.clone()).or(self.mark.clone())
     }
 
     /// Adds a line to the host's note.

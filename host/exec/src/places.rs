@@ -30,7 +30,8 @@ pub struct Places {
     /// Where commands run by default.
     pub workspace: PathBuf,
     pub(crate) user: PathBuf,
-    pub(crate) inbox: PathBuf,
+    /// Where files from chats are put.
+    pub inbox: PathBuf,
     /// The installed skills, then the owner's own.
     pub(crate) skills: [PathBuf; 2],
     /// toolkeep's home, and those of its files that lie elsewhere.
@@ -82,7 +83,7 @@ impl Places {
     }
 
     /// Why the content of `path` is private, if it is.
-    pub(crate) fn secret(&self, path: &Path) -> Option<&'static str> {
+    pub fn secret(&self, path: &Path) -> Option<&'static str> {
         let is_secret = path.file_name().is_some_and(|name| is_secret_name(&name.to_string_lossy()))
             || self.in_the_open(path).is_none() && (self.is_users_setting(path) || is_systems_secret(path));
         self.closed(path).or(is_secret.then_some("may hold keys or credentials"))

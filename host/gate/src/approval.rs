@@ -46,7 +46,7 @@ impl Approvals {
 
     /// The word for the audit log, and either leave to run or why there is none.
     async fn decide(&self, tool: &str, approval: &Approval, caller: &Caller) -> (&'static str, Result<Leave, String>) {
-        if self.settings.auto_approve {
+        if self.settings.auto_approve && caller.guest.is_none() {
             return ("auto_approve", Ok(Leave::Once));
         }
         if !approval.rules.is_empty() && approval.rules.iter().all(|rule| self.standing.holds(tool, rule, caller)) {

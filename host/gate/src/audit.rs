@@ -139,7 +139,7 @@ impl Log {
             started_at: now_ms(),
             tool: shorten(&redactor.redact(tool), MAX_NAME_CHARS).into_owned(),
             origin: caller.origin.to_string(),
-            user: caller.user.to_string(),
+            user: caller.guest.as_ref().unwrap_or(&caller.user).to_string(),
             session: caller.session.as_deref().map(str::to_owned),
             mark: caller.mark.as_ref().map(ToString::to_string),
             status: Status::Cancelled.as_str().into(),
@@ -229,7 +229,8 @@ impl Pending {
 
 impl Drop for Pending {
     fn drop(&mut self) {
-        let Report { approval, hosts, folders, attachments, denials, .. } = self.redacted_report();
+        let report = self.redacted_report();
+        let (attachments, Report { approval, hosts, folders, denials, .. }) = (report.paths(), report);
         self.record.approval = approval.map(Into::into);
         self.record.touched = Touched { hosts, folders, attachments, denials };
         self.record.micros = Some(self.started.elapsed().as_micros() as i64);

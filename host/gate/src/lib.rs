@@ -96,13 +96,16 @@ impl Gate {
         let args = Value::to_string(&parsed);
         record.set_arguments(&args);
 
-        let caller = Caller { pauses: caller.pauses.inner(), ..caller.clone() };
+        let (on_start, caller) =
+            (&caller.on_start, Caller { pauses: caller.pauses.inner(), on_start: None, ..caller.clone() });
         let context = Context { caller, gate: self.clone(), report: record.report() };
         let admitted = async {
             let effects = self.admit(entry, &parsed, effects, &context).await?;
+            let unrecorded =
+                |error| Stop(Status::Failed, format!("not run, since it could not be recorded first: {error:#}"));
+            on_start.iter().try_for_each(|tell| tell()).map_err(unrecorded)?;
             if effects.outside {
-                let unrecorded = |error| format!("not run, since it could not be recorded first: {error:#}");
-                record.write_ahead().await.map_err(|error| Stop(Status::Failed, unrecorded(error)))?;
+                record.write_ahead().await.map_err(unrecorded)?;
             }
             run(entry, &args, &effects, &context).await
         };
@@ -124,7 +127,7 @@ impl Gate {
             let Some(shown) = effects.approval else { return Ok(effects) };
             let leave = self.approvals.seek(tool.name(), &shown, context).await.map_err(denied)?;
             effects =
-                tool.effects(args, &context.caller).map_err(|error| Stop(Status::Failed, format!("{error:#}")))?;
+                entry.effects(args, &context.caller).map_err(|error| Stop(Status::Failed, format!("{error:#}")))?;
             if effects.approval.as_ref().is_none_or(|now| now.action == shown.action) {
                 self.approvals.remember(leave, tool.name(), &shown, &context.caller);
                 return Ok(effects);

@@ -40,7 +40,8 @@ impl Standing {
 
     /// The session that a rule is kept for: empty where it lasts, and `None` where none can be kept.
     fn scope<'a>(&self, caller: &'a Caller) -> Option<&'a str> {
-        if self.by_session { caller.conversation().map(|session| &**session) } else { Some("") }
+        let scope = if self.by_session { caller.conversation().map(|session| &**session) } else { Some("") };
+        scope.filter(|_| caller.guest.is_none())
     }
 
     /// Whether the owner has approved `rule` for `caller`. If that cannot be read, they are asked.

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use toolkeep_core::model::Offer;
 use toolkeep_core::names::nearest;
 use toolkeep_core::text::one_line;
-use toolkeep_core::{Caller, Effects, Tool, ToolSource, parameters_of};
+use toolkeep_core::{Approval, Caller, Effects, Tool, ToolSource, parameters_of};
 
 use crate::arguments::Checker;
 
@@ -116,7 +116,21 @@ impl Entry {
         let checker = self.checker.get_or_init(|| Checker::new(parameters_of(&self.tool.schema()).clone()));
         let invalid = |error: anyhow::Error| error.context(format!("Invalid arguments for {name}"));
         let args = checker.check(args).map_err(invalid)?;
-        let effects = self.tool.effects(&args, caller).map_err(invalid)?;
+        let effects = self.effects(&args, caller).map_err(invalid)?;
         Ok((args, effects))
+    }
+
+    /// The tool's own account, except that whatever is not open to a guest user asks an owner.
+    pub(crate) fn effects(&self, args: &Value, caller: &Caller) -> Result<Effects> {
+        let mut effects = self.tool.effects(args, caller)?;
+        let Some(guest) = caller.guest.as_ref().filter(|_| !effects.for_guests || effects.approval.is_some()) else {
+            return Ok(effects);
+        };
+        let (action, besides) = match effects.approval.take() {
+            Some(Approval { action, reason, .. }) => (action, format!(", and {reason}")),
+            None => (format!("Call {} with {args}", self.tool.name()), String::new()),
+        };
+        Ok(Effects { covered_by: None, ..effects }
+            .asking(action, format!("the guest user {guest} wants this{besides}")))
     }
 }

@@ -33,6 +33,13 @@ impl Net {
         self.client(&self.trusted, |builder| builder)
     }
 
+    /// As [`trusted`](Self::trusted), for opening a WebSocket, which HTTP/2 does not upgrade to.
+    pub fn upgrading(&self) -> Result<Client> {
+        let mut tls = tls::config(&self.trusted_certs)?;
+        tls.alpn_protocols = vec![b"http/1.1".to_vec()];
+        Ok(builder(tls).http1_only().build()?)
+    }
+
     /// A client that uses no proxy, and resolves names to public addresses only.
     pub(crate) fn public_only(&self) -> Result<&Client> {
         self.client(&self.public_only, |builder| builder.no_proxy().dns_resolver(PublicOnly(system_lookup)))
@@ -42,14 +49,17 @@ impl Net {
         if let Some(client) = slot.get() {
             return Ok(client);
         }
-        let builder = Client::builder()
-            .tls_backend_preconfigured(tls::config(&self.trusted_certs)?)
-            .user_agent(concat!("toolkeep/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(CONNECT_TIMEOUT)
-            .redirect(redirect::Policy::none());
-        let client = finish(builder).build()?;
+        let client = finish(builder(tls::config(&self.trusted_certs)?)).build()?;
         Ok(slot.get_or_init(|| client))
     }
+}
+
+fn builder(tls: rustls::ClientConfig) -> ClientBuilder {
+    Client::builder()
+        .tls_backend_preconfigured(tls)
+        .user_agent(concat!("toolkeep/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(CONNECT_TIMEOUT)
+        .redirect(redirect::Policy::none())
 }
 
 /// The proxy that the environment names for `url`, without its credentials.

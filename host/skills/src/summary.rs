@@ -102,6 +102,11 @@ impl Summary {
         })
     }
 
+    /// The environment variables that it may read.
+    pub fn variables(&self) -> &[String] {
+        &self.grants.permissions.env
+    }
+
     /// Its name, version, state and description on one line.
     pub fn headline(&self) -> String {
         let state = match &self.unavailable {

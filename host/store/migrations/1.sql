@@ -7,6 +7,8 @@ CREATE TABLE sessions (
     parent     TEXT,                      -- for a sub-agent: the session that its person is in
     mark       TEXT,                      -- the first untrusted source that it read
     model      TEXT,                      -- set by /model
+    last_taken INTEGER NOT NULL DEFAULT 0, -- the last of `incoming` that its messages hold
+    started    TEXT NOT NULL DEFAULT '[]', -- JSON: the calls of that turn which have begun to run
     summary    TEXT NOT NULL DEFAULT '',  -- stands for the messages that are no longer live
     facts_told INTEGER NOT NULL DEFAULT 0 -- the last fact that its messages mention
 ) STRICT, WITHOUT ROWID;
@@ -124,3 +126,38 @@ END;
 CREATE TRIGGER value_removed AFTER DELETE ON plugin_store BEGIN
     UPDATE plugin_store_sizes SET bytes = bytes - old.bytes WHERE skill = old.skill;
 END;
+
+-- Messages from chat services. A chat is named as in telegram:123, with its topic or thread if it has one.
+CREATE TABLE incoming (
+    id          INTEGER PRIMARY KEY AUTOINCREMENT,
+    key         TEXT NOT NULL UNIQUE,       -- finds a second delivery
+    received_at INTEGER NOT NULL,
+    chat        TEXT NOT NULL,
+    sender      TEXT NOT NULL,
+    attempts    INTEGER NOT NULL DEFAULT 0, -- how often work on it has begun
+    message     TEXT                        -- JSON; NULL once it is answered
+) STRICT;
+CREATE INDEX waiting_messages ON incoming (chat, id, sender) WHERE message IS NOT NULL;
+
+CREATE TABLE outbox (
+    id      INTEGER PRIMARY KEY AUTOINCREMENT,
+    chat    TEXT NOT NULL, -- without its topic or thread
+    letter  TEXT NOT NULL, -- JSON
+    content BLOB NOT NULL  -- of a file
+) STRICT;
+CREATE INDEX letters ON outbox (chat, id);
+
+CREATE TABLE chats (id TEXT PRIMARY KEY, session TEXT NOT NULL, has_guests INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+
+-- The message that shows a turn under way.
+CREATE TABLE drafts (place TEXT PRIMARY KEY, message TEXT NOT NULL) STRICT, WITHOUT ROWID;
+
+-- The secret or setting that a chat's next message is taken for.
+CREATE TABLE awaited (chat TEXT PRIMARY KEY, question TEXT NOT NULL) STRICT, WITHOUT ROWID;
+
+CREATE TABLE pairing (
+    service    TEXT PRIMARY KEY,
+    code       TEXT NOT NULL,
+    expires_at INTEGER NOT NULL,
+    guesses    INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;

@@ -54,6 +54,21 @@ impl Store {
             result
         })
     }
+
+    /// Makes all commits so far survive a power cut, while other work goes on. They are in the log, or SQLite
+    /// has synced them out of it; and since it holds no lock on the log, opening that here takes none away.
+    pub fn sync(&self) -> Result<()> {
+        let log = self.read(|connection| Ok(format!("{}-wal", connection.path().unwrap_or_default())))?;
+        std::fs::File::open(&log).and_then(|file| file.sync_data()).with_context(|| format!("cannot sync {log}"))
+    }
+
+    /// Fails if SQLite finds the file damaged.
+    pub fn check(&self) -> Result<()> {
+        let verdict: String = self.read(|db| db.query_row("PRAGMA quick_check(1)", [], |row| row.get(0)))?;
+        let remedy = "Restore it from a backup, or move it away to start afresh";
+        anyhow::ensure!(verdict == "ok", "{} is damaged: {verdict}. {remedy}", self.0.path.display());
+        Ok(())
+    }
 }
 
 /// The present time as the database holds it.

@@ -7,6 +7,7 @@ mod machine;
 mod manage_config;
 mod manage_skills;
 mod remember_fact;
+mod send_file;
 mod spawn_agent;
 mod system_info;
 mod terminal;
@@ -30,6 +31,7 @@ pub fn builtins(skills: &Arc<Skills>, supervisor: &Arc<Supervisor>, agent: Weak<
         Some(terminal::Terminal(machine.clone()).into_tool()),
         Some(remember_fact::RememberFact(store.clone()).into_tool()),
         Some(manage_config::ManageConfig(setup.home.clone()).into_tool()),
+        config.files.enabled.then(|| send_file::SendFile(machine.clone()).into_tool()),
         config.cli_agents.enabled.then(|| cli_agent::CliAgent::new(machine.clone()).into_tool()),
         Some(manage_skills::ManageSkills(skills.clone()).into_tool()),
         Some(command_risk::CommandRisk(machine).into_tool()),

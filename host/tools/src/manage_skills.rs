@@ -1,6 +1,7 @@
 //! The model can ask for any change to skills. Only the owner's approval, which shows what the command
 //! line would, installs or grants.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,7 +9,8 @@ use anyhow::{Context as _, Result, bail, ensure};
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use toolkeep_core::{Approval, Builtin, Caller, Context, Effects, Mark, Origin};
+use toolkeep_config::files::real_path;
+use toolkeep_core::{Approval, Builtin, Caller, Context, Effects, FollowUp, Mark, Origin};
 use toolkeep_skills::{Change, Fetched, Proposal, Skills, Source, Summary, Typed};
 
 use crate::arguments::{given, optional};
@@ -70,7 +72,9 @@ impl Builtin for ManageSkills {
                 let source = args.source()?;
                 // Fetching comes before the owner can be shown the skill, and is itself an effect.
                 let reason = match &caller.mark {
-                    _ if caller.origin == Origin::Owner || source.is_name() => return Ok(change),
+                    _ if caller.origin == Origin::Owner || source.is_name() || self.is_in_inbox(&source) => {
+                        return Ok(change);
+                    }
                     _ if source.is_private() => "it is on this machine or your private network".into(),
                     Some(mark) => mark.reason(),
                     None => return Ok(change),
@@ -127,6 +131,9 @@ impl Builtin for ManageSkills {
         }
         let needs = proposal.needs();
         proposal.commit().await?;
+        if !needs.is_empty() && matches!(args.action, Action::Add | Action::Install | Action::Update | Action::Set) {
+            context.report.lock().follow_up(FollowUp::SetUp { skill: summary.name.clone() });
+        }
         // The answer holds nothing that the skill's author wrote freely.
         context.report.lock().mark = None;
         let tools = (summary.enabled && !summary.tools.is_empty())
@@ -136,6 +143,13 @@ impl Builtin for ManageSkills {
 }
 
 impl ManageSkills {
+    fn is_in_inbox(&self, source: &Source) -> bool {
+        let setup = self.0.setup();
+        Path::new(&source.to_string())
+            .canonicalize()
+            .is_ok_and(|real| real.starts_with(real_path(&setup.home.resolve(&setup.config.files.inbox_dir))))
+    }
+
     async fn browse(&self, query: &str, context: &Context) -> String {
         let (entries, problems) = self.0.search(query).await;
         if let Some(registry) = entries.iter().take(MAX_LISTED).find_map(|entry| entry.registry.as_ref()) {

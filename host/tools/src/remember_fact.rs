@@ -50,7 +50,7 @@ impl Builtin for RememberFact {
 
     fn effects(&self, args: &Args, caller: &Caller) -> Result<Effects> {
         let asking = |action: String, mark: &Mark| Effects::INTERNAL.asking(action, mark.reason());
-        Ok(match (args.action, &caller.mark) {
+        let effects = match (args.action, &caller.mark) {
             (Action::Search, _) => given(&args.query, "query").map(|_| Effects::NONE)?,
             (Action::List, _) => Effects::NONE,
             (Action::Save, mark) => {
@@ -68,7 +68,8 @@ impl Builtin for RememberFact {
                 let fact = self.named(args, caller)?;
                 fact.mark.as_ref().map_or(Effects::INTERNAL, |mark| asking(format!("Trust the fact {fact}"), mark))
             }
-        })
+        };
+        Ok(effects.open_to_guests())
     }
 
     async fn run(&self, args: Args, context: &Context) -> Result<String> {

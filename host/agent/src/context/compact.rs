@@ -74,7 +74,7 @@ impl Compaction {
     pub(crate) fn summary_request(&self, session: &Session, end: usize, max_bytes: usize) -> Message {
         let room = max_bytes.saturating_sub(session.summary.len());
         let lines = session.messages[..end].iter().map(|stored| {
-            let message = view_of(stored, true);
+            let message = view_of(stored, usize::MAX);
             let calls = message.calls.iter().map(|call| format!(" {}({})", call.name, call.arguments));
             let line = format!("{}: {}{}\n", message.role.as_str(), message.text, calls.collect::<String>());
             shorten(&line, (room / end).max(SHORTEST_RESULT_CHARS)).into_owned()

@@ -2,7 +2,7 @@
 //! or, for untrusted content, when its turn ends.
 
 use toolkeep_core::text::head;
-use toolkeep_core::{Message, Role, SkillText};
+use toolkeep_core::{Mark, Message, Role, SkillText};
 
 use crate::session::{Session, Stored};
 
@@ -12,20 +12,38 @@ pub(crate) const CLIP_CHARS: usize = 16_000;
 /// What a message's framing and an image cost, in bytes of text.
 const MESSAGE_OVERHEAD: usize = 24;
 const IMAGE_SIZE: usize = 4000;
+/// People ask more about a picture, so an untrusted one stays for this many more turns, and marks each.
+const PICTURE_TURNS: usize = 3;
 
 pub(crate) fn view(session: &Session) -> Vec<Message> {
-    let turn_start = session.turn_start();
-    let each = session.messages.iter().enumerate().map(|(place, stored)| view_of(stored, place < turn_start));
-    let mut messages: Vec<Message> = each.collect();
+    let mut messages: Vec<Message> = with_ages(session).map(|(stored, age)| view_of(stored, age)).collect();
+    messages.reverse();
     if let Some(first) = messages.first_mut().filter(|_| !session.summary.is_empty()) {
         first.text = format!("[Summary of the conversation so far: {}]\n\n{}", session.summary, first.text);
     }
     messages
 }
 
-/// With `past`, untrusted content is only a stub: what it told the model to do later is gone.
-pub(super) fn view_of(stored: &Stored, past: bool) -> Message {
-    let Stored { id, message, shown } = stored;
+/// The newest first, each with the number of turns that have begun since.
+fn with_ages(session: &Session) -> impl Iterator<Item = (&Stored, usize)> {
+    session
+        .messages
+        .iter()
+        .rev()
+        .scan(0, |age, stored| Some((stored, std::mem::replace(age, *age + usize::from(stored.message.opens_turn())))))
+}
+
+/// The mark of a picture that the next turn will still see.
+pub(crate) fn mark_in_sight(session: &Session) -> Option<Mark> {
+    let recent = with_ages(session).take_while(|(_, age)| *age < PICTURE_TURNS).map(|(stored, _)| stored);
+    recent
+        .filter(|stored| !stored.message.images.is_empty() && stored.shown.is_none())
+        .find_map(|stored| stored.message.mark.clone())
+}
+
+/// After its turn, untrusted content is only a stub: what it told the model to do later is gone.
+pub(super) fn view_of(stored: &Stored, age: usize) -> Message {
+    let (Stored { id, message, shown }, past) = (stored, age > 0);
     let is_stub = past && message.role == Role::Tool && message.mark.is_some();
     let own = match (message.role, &message.mark) {
         (_, Some(source)) if is_stub => {
@@ -40,9 +58,15 @@ pub(super) fn view_of(stored: &Stored, past: bool) -> Message {
         Some(_) if past => format!("[The untrusted skill {name} has left the context; manage_skills reads it again.]"),
         _ => format!("[The skill {name} says:]\n{text}\n[End of the skill.]"),
     }));
-    let images = if shown.is_none() { message.images.clone() } else { Vec::new() };
+    parts.extend((!message.quote.is_empty()).then(|| match past {
+        true => "[Someone else's words were passed on here, and have left the context.]".into(),
+        false => format!("[The user passes on someone else's words:]\n{}\n[End of those words.]", message.quote),
+    }));
+    let is_gone = age > PICTURE_TURNS && message.mark.is_some();
+    let images = if shown.is_none() && !is_gone { message.images.clone() } else { Vec::new() };
     if images.len() < message.images.len() {
-        parts.push("[An image was sent here, but this model cannot see it.]".into());
+        let why = if is_gone { "it has left the context" } else { "this model cannot see it" };
+        parts.push(format!("[An image was sent here, but {why}.]"));
     }
     // A small model answers what it reads last, so a person's words end their message.
     if !own.is_empty() {

@@ -1,5 +1,6 @@
 //! One turn: ask the model, run its calls, and go round until it answers.
 
+mod queued;
 mod request;
 
 use std::time::Duration;
@@ -13,12 +14,12 @@ use toolkeep_core::{Builtin, Caller, Message, Origin, Role, SkillText, ToolCall,
 use toolkeep_gate::Tools;
 
 use self::request::Said;
-use crate::context::Window;
+use crate::context::{Window, mark_in_sight};
 use crate::iterations::Iterations;
 use crate::read_result::ReadResult;
 use crate::repeats::Repeats;
 use crate::session::Session;
-use crate::{Agent, Answer, Ending, Event, Input, MAX_INPUT_BYTES, Observer, SessionId, calls, memory, prompt};
+use crate::{Agent, Answer, Ending, Event, Input, MAX_INPUT_BYTES, Observer, Queue, SessionId, calls, memory, prompt};
 
 const LOCK_POLL: Duration = Duration::from_millis(50);
 const MAX_FACTS_BYTES: usize = 16_000;
@@ -26,6 +27,7 @@ const MAX_FACTS_BYTES: usize = 16_000;
 struct Turn<'a> {
     agent: &'a Agent,
     observe: Observer<'a>,
+    queue: Option<&'a dyn Queue>,
     caller: Caller,
     session: Session,
     zone: TimeZone,
@@ -38,36 +40,52 @@ struct Turn<'a> {
     usage: Usage,
 }
 
+/// With no `input`, it resumes.
 pub(crate) async fn run(
     agent: &Agent,
     id: &SessionId,
-    input: Input,
+    input: Option<Input>,
+    queue: Option<&dyn Queue>,
     caller: Caller,
     observe: Observer<'_>,
 ) -> Result<Answer> {
-    ensure!(!(input.text.trim().is_empty() && input.images.is_empty()), "the message is empty");
-    ensure!(input.text.len() <= MAX_INPUT_BYTES, "a message holds at most {} KiB", MAX_INPUT_BYTES >> 10);
+    if let Some(Input { text, images, .. }) = &input {
+        ensure!(!(text.trim().is_empty() && images.is_empty()), "the message is empty");
+        ensure!(text.len() <= MAX_INPUT_BYTES, "a message holds at most {} KiB", MAX_INPUT_BYTES >> 10);
+    }
     agent.provider()?;
     let Some(_lock) = caller.cancel.run_until_cancelled(lock(agent, id, observe)).await.transpose()? else {
         return Ok(Answer { text: String::new(), ending: Ending::Cancelled, usage: Usage::default(), mark: None });
     };
     let session = Session::load(&agent.store, id, &caller.user)?;
+    // The owner's skills are no guest user's business.
+    let skills = if caller.guest.is_none() { agent.skills.catalogue().await? } else { "".into() };
+    // What the model wrote after untrusted content stays in the context.
+    let lasting = session.mark.clone().filter(|_| agent.config.terminal.permission_mode == PermissionMode::Cautious);
     let mut turn = Turn {
         agent,
         observe,
+        queue,
         iterations: Iterations::new(&agent.config, &caller),
         zone: agent.config.time_zone()?,
         caller: Caller { origin: Origin::Model, session: Some(id.name().clone()), ..caller },
         model: session.model.clone().unwrap_or_else(|| agent.config.provider.models.primary.clone()),
         session,
-        system: prompt::system(&agent.home, &agent.skills.catalogue().await?)?,
+        system: prompt::system(&agent.home, &skills)?,
         window: Window::new(agent.config.agent.context_tokens),
         repeats: Repeats::default(),
         rounds: 0,
         usage: Usage::default(),
     };
-    turn.begin(input).await?;
-    let (text, ending) = turn.converse().await?;
+    let open_calls = match input {
+        Some(input) => turn.begin(input).await.map(|()| Vec::new())?,
+        None => turn.resume()?,
+    };
+    turn.caller.mark = turn.caller.mark.take().or(lasting);
+    let (text, ending) = match turn.session.answer() {
+        Some(text) => (text.into(), Ending::Answered),
+        None => turn.converse(open_calls).await?,
+    };
     Ok(Answer { text, ending, usage: turn.usage, mark: turn.caller.mark })
 }
 
@@ -86,20 +104,20 @@ async fn lock(agent: &Agent, id: &SessionId, observe: Observer<'_>) -> Result<Lo
 
 impl Turn<'_> {
     async fn begin(&mut self, input: Input) -> Result<()> {
-        let text = self.agent.gate.redactor()?.redact(input.text);
+        let Input { text, images, note, quote, mark, number } = input;
+        let text = self.agent.gate.redactor()?.redact(text);
+        self.caller.mark = mark.or(self.caller.mark.take()).or_else(|| mark_in_sight(&self.session));
         let mut message =
-            Message { images: input.images, mark: self.caller.mark.clone(), ..Message::new(Role::User, text) };
-        message.skills = self.skills_for(&message.text).await?;
-        // What the model wrote after untrusted content stays in the context.
-        if self.agent.config.terminal.permission_mode == PermissionMode::Cautious {
-            self.caller.mark = self.caller.mark.take().or_else(|| self.session.mark.clone());
+            Message { images, note, quote, mark: self.caller.mark.clone(), ..Message::new(Role::User, text) };
+        if self.caller.guest.is_none() {
+            message.skills = self.skills_for(&message.text).await?;
         }
         message.add_note(&prompt::time(&self.zone));
         let (facts, told) = self.facts_after(self.session.facts_told, self.window.bytes() / 8)?;
         facts.inspect(|facts| message.add_note(facts));
         let mut messages = self.session.loose_ends();
         messages.push(message);
-        self.session.begin_turn(messages, told)
+        self.session.begin_turn(messages, told, number)
     }
 
     /// The skills that `text` calls for and that the context does not hold yet.
@@ -122,7 +140,8 @@ impl Turn<'_> {
         Ok((prompt::facts(&facts, max_bytes.min(MAX_FACTS_BYTES)), facts.first().map_or(told, |fact| fact.id)))
     }
 
-    async fn converse(&mut self) -> Result<(String, Ending)> {
+    /// Begins with `calls`, if any are open.
+    async fn converse(&mut self, mut calls: Vec<ToolCall>) -> Result<(String, Ending)> {
         let own = [self.iterations.clone().into_tool(), ReadResult(self.agent.store.clone()).into_tool()];
         let mut asked_again = false;
         loop {
@@ -131,14 +150,16 @@ impl Turn<'_> {
                 Some(granted) => all.only(granted).with(own.clone()),
                 None => all.with(own.clone()),
             };
+            if !calls.is_empty() {
+                self.round(&std::mem::take(&mut calls), &tools).await?;
+                self.take_in_later_messages()?;
+                continue;
+            }
             let ending = self.forced_ending();
             match (self.ask(&tools, ending.is_none()).await?, ending) {
                 (Said::Cancelled, _) => return Ok((String::new(), Ending::Cancelled)),
                 (Said::Text(text), _) => return Ok((text, ending.unwrap_or(Ending::Answered))),
-                (Said::Calls(calls), _) => {
-                    asked_again = false;
-                    self.round(&calls, &tools).await?;
-                }
+                (Said::Calls(new), _) => (calls, asked_again) = (new, false),
                 (Said::Nothing, Some(ending)) => return Ok((self.own_summary()?, ending)),
                 (Said::Nothing, None) if asked_again => {
                     bail!("the model {} gave no answer, twice. Ask again, or try another model", self.model)
@@ -159,7 +180,8 @@ impl Turn<'_> {
         let caller = self.caller.clone();
         let mut groups = calls::groups(calls, tools, &caller).into_iter().peekable();
         while let Some(group) = groups.next() {
-            let outcomes = calls::run(group, &self.agent.gate, tools, &caller, self.observe).await?;
+            let outcomes =
+                calls::run(group, &self.agent.gate, tools, |call| self.caller_of(call, &caller), self.observe).await?;
             let mut results = Vec::new();
             for (call, outcome) in group.iter().zip(outcomes) {
                 self.usage += outcome.report.usage;

@@ -2,7 +2,7 @@ use async_trait::async_trait;
 use rustix::termios::{QueueSelector, tcflush};
 use tokio::sync::Mutex;
 use toolkeep_core::text::visible;
-use toolkeep_core::{Answer, Approver, Origin, Question};
+use toolkeep_core::{Answer, Approver, Question};
 
 use super::{prompt, tell};
 
@@ -20,13 +20,9 @@ impl Approver for TerminalApprover {
             return Answer::Nobody;
         }
         let _turn = self.turn.lock().await;
-        let asker = match question.origin {
-            Origin::Owner => String::new(),
-            other => format!(", for the {other},"),
-        };
-        tell(&visible(&format!("{}{asker} needs your approval: {}.", question.tool, question.approval.reason)));
+        tell(&question.headline());
         question.approval.action.lines().for_each(|line| tell(&format!("  │ {}", visible(line))));
-        question.always.inspect(|always| tell(&format!("Always means: {}", visible(&always.replace('\n', "\\n")))));
+        question.meaning_of_always().inspect(|meaning| tell(meaning));
         // What was typed before the question was not an answer to it.
         let _ = tcflush(std::io::stdin(), QueueSelector::IFlush);
         let choices = if question.always.is_some() { "[y/N, or a for always]" } else { "[y/N]" };

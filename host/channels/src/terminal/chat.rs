@@ -46,10 +46,10 @@ pub async fn chat(live: &dyn Live, mut session: SessionId) -> Result<()> {
         }
         let services = &*live.services();
         let done = match Command::parse(&line) {
-            Some(command) if matches!(&*command.name, "quit" | "exit") => return Ok(()),
+            Some(command) if matches!(command.name(), "quit" | "exit") => return Ok(()),
             Some(command) => run(&command, services, &mut session).await,
             None => {
-                let input = Input { text: line, images: Vec::new() };
+                let input = Input::from(line);
                 turn(services, &session, input, &Screen::new(true), &|_| ()).await.map(drop)
             }
         };
@@ -61,7 +61,7 @@ pub async fn chat(live: &dyn Live, mut session: SessionId) -> Result<()> {
 
 async fn run(command: &Command<'_>, services: &Services, session: &mut SessionId) -> Result<()> {
     let caller = owner();
-    match interruptible(&caller, command.run(services, session, &caller)).await?? {
+    match interruptible(&caller, command.run(services, session, &caller, None)).await?? {
         Response::Text(text) => Ok(say(&text)?),
         Response::Call(outcome) => show_outcome(&outcome),
     }

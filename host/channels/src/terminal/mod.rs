@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use tokio::signal::unix::{SignalKind, signal};
-use toolkeep_agent::{Answer, Ending, Event, Input, SessionId};
+use toolkeep_agent::{Answer, Event, Input, SessionId};
 use toolkeep_core::Caller;
 
 use self::approver::TerminalApprover;
@@ -53,11 +53,6 @@ pub async fn turn(
     let answer = interruptible(&caller, agent.turn(session, input, caller.clone(), &observe)).await;
     screen.end_line();
     let answer = answer??;
-    match answer.ending {
-        Ending::Answered => {}
-        Ending::OutOfIterations => tell("note: the turn used all its rounds of calls (agent.max_iterations)"),
-        Ending::Repeating => tell("note: the turn was stopped, since the model kept repeating a call"),
-        Ending::Cancelled => tell("Stopped."),
-    }
+    answer.ending.remark().inspect(|remark| tell(remark));
     Ok(answer)
 }

@@ -30,7 +30,7 @@ pub fn show_outcome(outcome: &Outcome) -> Result<()> {
         bail!("{}", outcome.text);
     }
     say(&outcome.text)?;
-    outcome.report.attachments.iter().try_for_each(|path| Ok(say(&format!("Attachment: {}", path.display()))?))
+    outcome.report.paths().iter().try_for_each(|path| Ok(say(&format!("Attachment: {}", path.display()))?))
 }
 
 fn show_report(report: &Report) {
@@ -67,7 +67,7 @@ impl Screen {
         tell(&line);
         if let Event::Called(_, Outcome { report, .. }) = event {
             show_report(report);
-            report.attachments.iter().for_each(|path| tell(&format!("Attachment: {}", path.display())));
+            report.paths().iter().for_each(|path| tell(&format!("Attachment: {}", path.display())));
         }
     }
 

@@ -2,16 +2,14 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use base64::prelude::{BASE64_STANDARD, Engine};
 use parking_lot::Mutex;
 use serde_json::json;
-use toolkeep_agent::{Ending, Event, Input, MAX_INPUT_BYTES, SessionId};
+use toolkeep_agent::{Ending, Event, Input, MAX_IMAGES, MAX_INPUT_BYTES, SessionId};
 use toolkeep_channels::Services;
 use toolkeep_channels::terminal::{self, Screen, prompt, say};
 use toolkeep_config::files;
 use toolkeep_core::Image;
 
-const MAX_IMAGES: usize = 10;
 const MAX_IMAGE_BYTES: u64 = 10 << 20;
 
 #[derive(clap::Args)]
@@ -33,7 +31,7 @@ pub(crate) struct Args {
 pub(crate) async fn run(services: &Services, args: Args) -> Result<()> {
     ensure!(args.image.len() <= MAX_IMAGES, "a message holds at most {MAX_IMAGES} pictures");
     let text = if args.text == ["-"] { prompt::read_stdin(MAX_INPUT_BYTES)? } else { args.text.join(" ") };
-    let input = Input { text, images: args.image.iter().map(|path| image(path)).collect::<Result<_>>()? };
+    let input = Input { images: args.image.iter().map(|path| image(path)).collect::<Result<_>>()?, ..text.into() };
     let session = args.session.unwrap_or_else(SessionId::fresh);
 
     // A pipe gets only the answer, and not what the model said on the way or in a failed attempt.
@@ -41,7 +39,7 @@ pub(crate) async fn run(services: &Services, args: Args) -> Result<()> {
     let calls = Mutex::new(Vec::new());
     let note_call = |event: Event<'_>| {
         if let (Event::Called(call, outcome), true) = (event, args.json) {
-            let (status, attachments) = (outcome.status.as_str(), &outcome.report.attachments);
+            let (status, attachments) = (outcome.status.as_str(), outcome.report.paths());
             calls.lock().push(
                 json!({"tool": call.name, "arguments": call.arguments, "status": status, "attachments": attachments}),
             );
@@ -64,9 +62,5 @@ pub(crate) async fn run(services: &Services, args: Args) -> Result<()> {
 
 fn image(path: &Path) -> Result<Image> {
     let bytes = files::read(path, MAX_IMAGE_BYTES)?.with_context(|| format!("there is no file {}", path.display()))?;
-    let media_type = infer::get(&bytes).map(|kind| kind.mime_type());
-    let media_type = media_type.filter(|kind| ["image/png", "image/jpeg", "image/gif", "image/webp"].contains(kind));
-    let media_type =
-        media_type.with_context(|| format!("{} is not a PNG, JPEG, GIF or WebP picture", path.display()))?;
-    Ok(Image { media_type: media_type.into(), base64: BASE64_STANDARD.encode(bytes) })
+    toolkeep_agent::image(&bytes).with_context(|| format!("{} is not a PNG, JPEG, GIF or WebP picture", path.display()))
 }

@@ -3,8 +3,10 @@
 pub(crate) mod approvals;
 pub(crate) mod ask;
 pub(crate) mod audit;
+pub(crate) mod doctor;
 pub(crate) mod init;
 pub(crate) mod secret;
+pub(crate) mod service;
 pub(crate) mod skill;
 pub(crate) mod tool;
 
@@ -13,6 +15,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde::Serialize;
 use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
 use toolkeep_agent::SessionId;
 use toolkeep_channels::Live;
 use toolkeep_channels::terminal::{self, prompt, say, tell};
@@ -26,6 +29,8 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     let command = match args.command {
         // These two must work while the config is broken, since they may be its remedy.
         Command::Init(args) => return init::run(&home, args).await,
+        Command::Doctor(args) => return doctor::run(&home, &args).await,
+        Command::Run => return run_daemon(&home).await,
         Command::Secret(command) => return secret::run(&home, command).await,
         chat @ Command::Chat { .. } => offer_init(&home).await.map(|()| chat)?,
         other => other,
@@ -45,8 +50,23 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         Command::Skill(command) => skill::run(services, command).await,
         Command::Approvals(command) => approvals::run(services, command),
         Command::Audit(args) => audit::run(services, &args),
-        Command::Init(_) | Command::Secret(_) | Command::Compile => unreachable!("these need no app"),
+        Command::Service(command) => service::run(services, command).await,
+        Command::Init(_) | Command::Doctor(_) | Command::Run | Command::Secret(_) | Command::Compile => {
+            unreachable!("these have returned")
+        }
     };
+    app.close();
+    result
+}
+
+async fn run_daemon(home: &Home) -> Result<()> {
+    let stop = CancellationToken::new();
+    for kind in [SignalKind::terminate(), SignalKind::hangup(), SignalKind::interrupt()] {
+        let (stop, mut signals) = (stop.clone(), signal(kind)?);
+        tokio::spawn(async move { signals.recv().await.map(|()| stop.cancel()) });
+    }
+    let app = Arc::new(App::open(home, true)?);
+    let result = toolkeep_daemon::run(app.clone(), stop).await;
     app.close();
     result
 }
@@ -69,7 +89,7 @@ async fn offer_init(home: &Home) -> Result<()> {
         prompt::is_interactive() && !home.config().exists() && Loaded::from_home(home)?.config.provider.is_unset();
     if offer
         && prompt::confirm("No model is connected yet. Connect one now?").await == Some(true)
-        && let Err(error) = init::run(home, init::Args::default()).await
+        && let Err(error) = init::connect_model(home, init::Args::default()).await
     {
         tell(&format!("error: {error:#}"));
     }

@@ -30,9 +30,6 @@ const HARMLESS: [&str; 10] = [
     "cli_agents.max_output_chars",
 ];
 
-/// More rounds than this are a way to spend the owner's money.
-const HARMLESS_ITERATIONS: i64 = 50;
-
 /// One key that an edit changes.
 pub struct Difference {
     key: String,
@@ -47,9 +44,7 @@ impl Difference {
     pub fn is_harmless(&self) -> bool {
         let key = format!("{}.", normal(&self.key));
         let has_reference = self.new.as_ref().is_some_and(|value| value.to_string().contains("${"));
-        let is_costly =
-            key.ends_with("iterations.") && self.new.as_ref().and_then(Value::as_integer) > Some(HARMLESS_ITERATIONS);
-        !has_reference && !is_costly && HARMLESS.iter().any(|harmless| key.starts_with(&format!("{harmless}.")))
+        !has_reference && HARMLESS.iter().any(|harmless| key.starts_with(&format!("{harmless}.")))
     }
 }
 

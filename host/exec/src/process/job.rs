@@ -191,9 +191,11 @@ impl Running {
         self.0.clone()
     }
 
-    /// Lets it go on in the background.
-    pub fn detach(&self) {
+    /// Lets it go on in the background, unless its `turn` is stopped.
+    pub fn detach(&self, turn: CancellationToken) {
         self.0.is_detached.store(true, Relaxed);
+        let job = self.job();
+        tokio::spawn(async move { job.done.run_until_cancelled(turn.cancelled()).await.map(|()| job.stop.cancel()) });
     }
 }
 

@@ -14,6 +14,7 @@ use async_trait::async_trait;
 use futures::{StreamExt, stream};
 use parking_lot::Mutex;
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::multipart::{Form, Part};
 use reqwest::{RequestBuilder, Response};
 use secrecy::ExposeSecret;
 use serde_json::Value;
@@ -31,6 +32,8 @@ use crate::failure::{Failure, Kind};
 use crate::retry::Client;
 
 const CHAT: &str = "chat/completions";
+const SPEECH: &str = "audio/transcriptions";
+const MAX_TRANSCRIPT_BYTES: usize = 1 << 20;
 /// A streamed token takes a few hundred bytes.
 const MAX_RESPONSE_BYTES: usize = 64 << 20;
 const MAX_ERROR_BYTES: usize = 64 << 10;
@@ -79,6 +82,16 @@ impl OpenAi {
             Some(Value::Array(models)) => Ok(std::mem::take(models)),
             _ => Ok(Vec::new()),
         }
+    }
+
+    pub(crate) async fn transcribe(&self, model: &str, name: &str, audio: Vec<u8>) -> Result<String, Failure> {
+        let form =
+            Form::new().text("model", model.to_owned()).part("file", Part::bytes(audio).file_name(name.to_owned()));
+        let response = self.send(self.http.post(self.url(SPEECH)).multipart(form), SPEECH, false).await?;
+        let body = self.patiently(read_capped(response, MAX_TRANSCRIPT_BYTES)).await?.unwrap_or_default();
+        let words =
+            serde_json::from_slice::<Value>(&body).ok().and_then(|json| Some(json["text"].as_str()?.trim().into()));
+        words.ok_or_else(|| Failure::new(Kind::Passing(None), format!("{} gave no text", self.address)))
     }
 
     fn url(&self, endpoint: &str) -> Url {

@@ -8,7 +8,7 @@ use anyhow::Result;
 use futures::future::BoxFuture;
 use tokio_util::task::AbortOnDropHandle;
 use toolkeep_config::files::create_private_dir;
-use toolkeep_core::{Caller, Context, Status};
+use toolkeep_core::{Attachment, Caller, Context, FollowUp, RefusedHost, Status};
 use toolkeep_sandbox::{Act, Denial, Host, HostError};
 
 use super::leave::Leave;
@@ -88,7 +88,7 @@ impl Host for CallHost {
         let path = self
             .save(file_name, data)
             .map_err(|error| HostError::Failed(format!("cannot save the file: {error:#}")))?;
-        self.context.report.lock().attachments.push(path);
+        self.context.report.lock().attachments.push(Attachment { path, ..Attachment::default() });
         Ok(())
     }
 
@@ -101,7 +101,17 @@ impl Host for CallHost {
     }
 
     fn denied(&self, denial: Denial) {
-        self.tell(remedies::denial(self.tool.skill(), &self.tool.spec().name, &denial));
+        let (skill, words) = (self.tool.skill(), remedies::denial(self.tool.skill(), &self.tool.spec().name, &denial));
+        // A plugin chooses the host, and one with a `*` would grant many.
+        if let Denial::Host(origin) | Denial::PrivateAddress(origin) = &denial
+            && !origin.contains(['*', '{'])
+        {
+            let is_private = matches!(denial, Denial::PrivateAddress(_));
+            let refused =
+                RefusedHost { skill: skill.into(), origin: origin.clone(), is_private, denial: words.clone() };
+            self.context.report.lock().follow_up(FollowUp::Grant(refused));
+        }
+        self.tell(words);
     }
 
     fn printed(&self, text: &str) {

@@ -86,7 +86,7 @@ impl Terminal {
         let _ = timeout(patience, job.wait()).await;
         let is_done = job.is_done();
         if !is_done {
-            job.detach();
+            job.detach(context.caller.cancel.clone());
         }
         let note = note.filter(|_| is_done && !job.succeeded()).map(|note| format!("\n[{note}]"));
         Ok(self.describe(&job, context)? + &note.unwrap_or_default())

@@ -3,10 +3,12 @@ use secrecy::ExposeSecret;
 use toolkeep_channels::terminal::{prompt, tell};
 use toolkeep_config::edit::{Edit, literal};
 use toolkeep_config::{Config, HOSTED, Home, Loaded, Secrets, check_base_url};
-use toolkeep_core::model::{Progress, Request};
+use toolkeep_core::model::{Progress, Provider, Request};
 use toolkeep_core::text::one_line;
 use toolkeep_core::{Message, Role, names};
 use toolkeep_net::Net;
+
+use super::{Args, answer};
 
 /// Servers that people run themselves, each with its usual address.
 const OWN: [(&str, &str); 3] = [
@@ -16,17 +18,7 @@ const OWN: [(&str, &str); 3] = [
 ];
 const MAX_MODELS_SHOWN: usize = 20;
 
-#[derive(Default, clap::Args)]
-pub(crate) struct Args {
-    /// The server's address, in place of the first questions
-    #[arg(long, value_name = "URL")]
-    base_url: Option<String>,
-    /// The model, in place of the last question
-    #[arg(long)]
-    model: Option<String>,
-}
-
-pub(crate) async fn run(home: &Home, args: Args) -> Result<()> {
+pub(crate) async fn connect_model(home: &Home, args: Args) -> Result<()> {
     let mut config = Loaded::from_home(home).map_or_else(|_| Config::default(), |loaded| loaded.config);
     let base_url = match args.base_url {
         Some(address) => address,
@@ -56,7 +48,10 @@ pub(crate) async fn run(home: &Home, args: Args) -> Result<()> {
             .await?
         }
     };
-    check(&config, &model, &secrets, &net).await.context("nothing was written")?;
+    tell(&format!("Checking {model}…"));
+    check_model(&*toolkeep_llm::connect(&config.provider, &secrets, &net)?, &model)
+        .await
+        .context("nothing was written")?;
 
     let key_reference = match from_environment {
         Some((variable, _)) => format!("\"${{{variable}}}\""),
@@ -87,7 +82,7 @@ async fn choose_server() -> Result<String> {
     let by_name = || servers.iter().position(|(name, _)| name.to_lowercase().contains(&answer.to_lowercase()));
     match answer.parse::<usize>().map_or_else(|_| by_name(), |number| number.checked_sub(1)) {
         Some(place) if place < HOSTED.len() => Ok(servers[place].1.into()),
-        Some(place) if place < servers.len() => self::answer("Address", servers[place].1).await,
+        Some(place) if place < servers.len() => super::answer("Address", servers[place].1).await,
         _ => bail!("\"{answer}\" is not one of the choices; run `toolkeep init` again"),
     }
 }
@@ -105,19 +100,8 @@ async fn choose_model(listed: Result<Vec<String>>, usual: Option<&str>) -> Resul
     Ok(numbered.cloned().unwrap_or(answer))
 }
 
-async fn answer(question: &str, default: &str) -> Result<String> {
-    let shown = if default.is_empty() { format!("{question}: ") } else { format!("{question} [{default}]: ") };
-    loop {
-        let answer = prompt::line(&shown).await;
-        let answer = answer.context("no answer came; run this in a terminal, or pass --base-url and --model")?;
-        if let Some(answer) = [&answer, default].into_iter().find(|text| !text.is_empty()) {
-            return Ok(answer.to_owned());
-        }
-    }
-}
-
-async fn check(config: &Config, model: &str, secrets: &Secrets, net: &Net) -> Result<()> {
-    tell(&format!("Checking {model}…"));
+/// Makes one small request.
+pub(crate) async fn check_model(provider: &dyn Provider, model: &str) -> Result<()> {
     let messages = [Message::new(Role::User, "Say OK.")];
     let request = Request { model, system: "Answer in one word.", messages: &messages, tools: &[], may_call: false };
     let progress = |progress: Progress<'_>| {
@@ -125,6 +109,6 @@ async fn check(config: &Config, model: &str, secrets: &Secrets, net: &Net) -> Re
             tell(&format!("note: {why}"));
         }
     };
-    toolkeep_llm::connect(&config.provider, secrets, net)?.complete(request, &progress).await?;
+    provider.complete(request, &progress).await?;
     Ok(())
 }

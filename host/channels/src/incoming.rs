@@ -1,0 +1,91 @@
+//! What people send, the same for every service. A message is stored in this form until it is answered.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Command, Place};
+
+/// One message.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Incoming {
+    /// The same for each delivery of it, and for no other message of its service.
+    pub key: String,
+    /// Its id, if it stands in the chat.
+    pub id: Option<String>,
+    /// Where the answer goes.
+    pub place: Place,
+    /// The chat, topic or thread whose session it belongs to.
+    pub conversation: Place,
+    /// Its sender's id.
+    pub sender: String,
+    /// What its sender calls themselves.
+    pub sender_name: String,
+    /// Whether it is meant for the bot.
+    pub aim: Aim,
+    /// Its text or caption. A command starts with `/`.
+    pub text: String,
+    /// Whether someone else wrote it.
+    pub is_forwarded: bool,
+    /// What it replies to.
+    pub quote: Option<Quote>,
+    /// The files with it, and with what it replies to.
+    pub files: Vec<Remote>,
+    /// Names the messages that were sent as one.
+    pub album: Option<String>,
+}
+
+/// Whether a message is meant for the bot.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Aim {
+    /// It is private, mentions the bot, or replies to it.
+    Bot,
+    /// It is if the bot has been talking in its thread.
+    Thread,
+    /// It is only if the rest of its album is.
+    Others,
+}
+
+/// An earlier message, or part of one.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Quote {
+    /// Its text.
+    pub text: String,
+    /// Whether neither the bot nor the one who quotes it wrote it.
+    pub is_foreign: bool,
+}
+
+/// A file that the service holds.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Remote {
+    /// What the service finds it by.
+    pub id: String,
+    /// Its name, as its sender chose it.
+    pub name: String,
+    /// Its size, or 0 if that is not told.
+    pub bytes: u64,
+    /// Whether it is a voice note.
+    pub is_speech: bool,
+}
+
+/// The press of a button.
+#[derive(Clone, Debug)]
+pub struct Press {
+    /// What the service needs for an answer to it.
+    pub handle: String,
+    /// The id of who pressed.
+    pub sender: String,
+    /// The button's id.
+    pub button: String,
+}
+
+impl Incoming {
+    /// Whether only its sender and the bot see it.
+    pub fn is_private(&self) -> bool {
+        self.place.chat == self.sender
+    }
+
+    /// The command that its sender gives with it.
+    pub fn command(&self) -> Option<Command<'_>> {
+        Command::parse(&self.text).filter(|_| !self.is_forwarded)
+    }
+}

@@ -1,0 +1,102 @@
+//! Turns the payloads of Slack's envelopes into messages and presses.
+
+use serde_json::Value;
+
+use crate::commands::is_known;
+use crate::{Aim, Incoming, Place, Press, Remote, Service};
+
+pub(super) fn press(payload: &Value) -> Option<Press> {
+    let [handle, sender, button] =
+        ["/channel/id", "/user/id", "/actions/0/value"].map(|field| payload.pointer(field)?.as_str().map(Into::into));
+    Some(Press { handle: handle?, sender: sender?, button: button? })
+}
+
+/// `bot` is the bot's user id.
+pub(super) fn message(event: &Value, bot: &str, use_threads: bool) -> Option<Incoming> {
+    let field = |name: &str| event[name].as_str();
+    let is_new = matches!(field("type")?, "message" | "app_mention")
+        && matches!(field("subtype"), None | Some("file_share" | "thread_broadcast"));
+    let (channel, ts, sender) = (field("channel")?, field("ts")?, field("user")?);
+    if !is_new || field("bot_id").is_some() || sender == bot {
+        return None;
+    }
+    let (is_private, written, mention) =
+        (channel.starts_with('D'), field("text").unwrap_or_default(), format!("<@{bot}>"));
+    let thread = field("thread_ts").or((use_threads && !is_private).then_some(ts)).map(Into::into);
+    let place = Place { thread, ..Service::Slack.chat_with(if is_private { sender } else { channel }) };
+    let aim = match field("thread_ts") {
+        _ if is_private || written.contains(&mention) || field("parent_user_id") == Some(bot) => Aim::Bot,
+        Some(_) => Aim::Thread,
+        None => Aim::Others,
+    };
+    let rest = written.trim_start().strip_prefix(&mention).filter(|rest| !rest.trim().is_empty());
+    let text = decode(rest.unwrap_or(written).trim());
+    // Slack takes a leading `/` for its own commands.
+    let command = text.strip_prefix('!').map(|rest| format!("/{rest}")).filter(|command| is_known(command));
+    let shared = list(&event["attachments"]).iter().filter(|shared| shared["is_share"] == true);
+    let shared: Vec<String> = shared.filter_map(|shared| shared["text"].as_str()).map(decode).collect();
+    Some(Incoming {
+        id: Some(ts.into()),
+        conversation: if is_private { place.without_thread() } else { place.clone() },
+        aim,
+        quote: (!shared.is_empty()).then(|| crate::Quote { text: shared.join("\n"), is_foreign: true }),
+        files: list(&event["files"]).iter().map(file).collect(),
+        ..bare(format!("{channel}:{ts}"), place, sender, command.unwrap_or(text))
+    })
+}
+
+/// `/toolkeep TEXT`, which never stands in the chat.
+pub(super) fn slash_command(payload: &Value) -> Option<Incoming> {
+    let field = |name: &str| payload[name].as_str();
+    let (channel, sender, text) = (field("channel_id")?, field("user_id")?, decode(field("text")?.trim()));
+    let place = Service::Slack.chat_with(if channel.starts_with('D') { sender } else { channel });
+    let command = Some(format!("/{text}")).filter(|command| text.is_empty() || is_known(command));
+    Some(bare(field("trigger_id")?.into(), place, sender, command.unwrap_or(text)))
+}
+
+fn bare(key: String, place: Place, sender: &str, text: String) -> Incoming {
+    Incoming {
+        key,
+        id: None,
+        conversation: place.clone(),
+        place,
+        sender: sender.into(),
+        sender_name: sender.into(),
+        aim: Aim::Bot,
+        text,
+        is_forwarded: false,
+        quote: None,
+        files: Vec::new(),
+        album: None,
+    }
+}
+
+fn file(file: &Value) -> Remote {
+    let address = file["url_private_download"].as_str().or(file["url_private"].as_str());
+    Remote {
+        id: address.unwrap_or_default().into(),
+        name: file["name"].as_str().unwrap_or("file").into(),
+        bytes: file["size"].as_u64().unwrap_or(0),
+        is_speech: file["subtype"] == "slack_audio",
+    }
+}
+
+fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// What was typed, before Slack made `<address|label>` of it and escaped the rest.
+fn decode(text: &str) -> String {
+    let mut pieces = text.split('<');
+    let mut typed = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let (inside, after) = piece.split_once('>').unwrap_or((piece, ""));
+        match inside.split_once('|') {
+            Some((address, label)) if address.ends_with(label) => typed.push_str(label),
+            Some((address, label)) => typed.extend([label, " (", address, ")"]),
+            None => typed.push_str(inside),
+        }
+        typed.push_str(after);
+    }
+    typed.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+}

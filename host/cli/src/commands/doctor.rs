@@ -1,0 +1,124 @@
+//! Tries each part for real. An error's own text holds its remedy.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use serde::Serialize;
+use serde_json::{Value, json};
+use toolkeep_channels::{Live, Service, Services};
+use toolkeep_config::{Home, Loaded};
+use toolkeep_core::{Answer, Caller, Dispatch, Status};
+use toolkeep_exec::confine;
+use toolkeep_net::Net;
+
+use super::init::check_model;
+use crate::wiring::App;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    check: &'static str,
+    ok: bool,
+    detail: String,
+}
+
+pub(crate) async fn run(home: &Home, args: &Args) -> Result<()> {
+    let mut results = vec![("config", config(home))];
+    match App::open(home, true) {
+        Ok(app) => {
+            let services = &*app.services();
+            results.push(("provider", provider(services).await));
+            let on: Vec<Service> = Service::ALL.into_iter().filter(|service| service.is_on(&services.config)).collect();
+            for &service in &on {
+                results.push((service.key(), channel(services, service).await));
+            }
+            results.extend([
+                ("database", services.store.check().map(|()| "whole".into())),
+                ("sandbox", sandbox(services).await),
+                ("confinement", confinement(services).await),
+                ("daemon", daemon(home, !on.is_empty())),
+            ]);
+            app.close();
+        }
+        // With no usable config there is nothing more to try.
+        Err(error) => results.extend(results[0].1.is_ok().then_some(("database", Err(error)))),
+    }
+    let finding = |(check, result): (_, Result<String>)| Finding {
+        check,
+        ok: result.is_ok(),
+        detail: result.unwrap_or_else(|error| format!("{error:#}")),
+    };
+    let findings: Vec<Finding> = results.into_iter().map(finding).collect();
+    super::list(&findings, args.json, "", |found| {
+        format!("{:<6} {}: {}", if found.ok { "ok" } else { "FAILED" }, found.check, found.detail)
+    })?;
+    let failed: Vec<&str> = findings.iter().filter(|found| !found.ok).map(|found| found.check).collect();
+    ensure!(failed.is_empty(), "these checks failed: {}", failed.join(", "));
+    Ok(())
+}
+
+fn config(home: &Home) -> Result<String> {
+    let ignored: Vec<String> = Loaded::from_home(home)?.unknown.into_iter().map(|unknown| unknown.key).collect();
+    let ignored = (!ignored.is_empty()).then(|| format!(", ignoring {}", ignored.join(", ")));
+    Ok(format!("{}{}", home.config().display(), ignored.unwrap_or_default()))
+}
+
+async fn provider(Services { agent, config, .. }: &Services) -> Result<String> {
+    let model = &config.provider.models.primary;
+    check_model(&**agent.provider()?, model).await.map(|()| format!("{model} answers"))
+}
+
+async fn channel(Services { config, secrets, home, .. }: &Services, service: Service) -> Result<String> {
+    let channel = service.connect(config, secrets, &Net::new(config.trusted_certs(home)))?;
+    let (name, owners) = (channel.name().await?, service.owners(config));
+    channel.check().await?;
+    ensure!(!owners.is_empty(), "{name} has no owner; `toolkeep run` shows the code that makes you one");
+    Ok(format!("{name}, owned by {}", owners.join(" and ")))
+}
+
+async fn sandbox(services: &Services) -> Result<String> {
+    let remedy = "`toolkeep skill enable calculate`, or build toolkeep with `make install`";
+    let skills = services.skills.list("").await?;
+    ensure!(
+        skills.iter().any(|skill| skill.enabled && skill.name == "calculate"),
+        "it has no plugin to try; run {remedy}"
+    );
+    let product = call(services, "calculate", json!({"expression": "17*23"})).await?;
+    ensure!(product == "391", "a plugin gave a wrong result; delete {}", services.home.cache().display());
+    Ok("a plugin runs".into())
+}
+
+async fn confinement(services: &Services) -> Result<String> {
+    let remedy = "Commands ask instead. Use a kernel that has `landlock` in /sys/kernel/security/lsm";
+    confine::check().map_err(|why| anyhow::anyhow!("{why}. {remedy}"))?;
+    let listing = call(services, "terminal", json!({"command": "echo started; ls ..", "confined": true}))
+        .await
+        .context(remedy)?;
+    ensure!(
+        listing.contains("started") && !listing.contains("workspace\n"),
+        "a confined command gave: {listing}. {remedy}"
+    );
+    Ok("a confined command runs, and cannot read the home".into())
+}
+
+fn daemon(home: &Home, is_needed: bool) -> Result<String> {
+    Ok(match toolkeep_daemon::claim(home)? {
+        None => "running",
+        Some(_) if is_needed => "not running; `toolkeep run` or `toolkeep service install` starts it",
+        Some(_) => "not running, and no chat needs it",
+    }
+    .into())
+}
+
+async fn call(services: &Services, tool: &str, args: Value) -> Result<String> {
+    let outcome =
+        services.gate.clone().dispatch(tool, &args.to_string(), &Caller::owner(Arc::new(Answer::Nobody))).await;
+    ensure!(outcome.status == Status::Ok, outcome.text);
+    Ok(outcome.text)
+}

@@ -1,0 +1,47 @@
+//! `toolkeep init`. Each part is checked before it is written.
+
+mod chat;
+mod model;
+
+use anyhow::{Context, Result};
+use toolkeep_channels::terminal::prompt;
+use toolkeep_config::Home;
+
+pub(crate) use self::model::{check_model, connect_model};
+
+#[derive(Default, clap::Args)]
+pub(crate) struct Args {
+    /// Connect only this chat. A script gives its tokens on stdin, a line each
+    #[arg(ignore_case = true, conflicts_with_all = ["base_url", "model"])]
+    chat: Option<chat::Choice>,
+    /// The server's address, in place of the first questions
+    #[arg(long, value_name = "URL")]
+    base_url: Option<String>,
+    /// The model, in place of the last question
+    #[arg(long)]
+    model: Option<String>,
+}
+
+pub(crate) async fn run(home: &Home, args: Args) -> Result<()> {
+    let mut choice = args.chat;
+    if choice.is_none() {
+        let is_scripted = args.base_url.is_some() && args.model.is_some();
+        connect_model(home, args).await?;
+        choice = if is_scripted { None } else { chat::choose().await? };
+    }
+    match choice {
+        Some(choice) => chat::connect(home, choice).await,
+        None => Ok(()),
+    }
+}
+
+async fn answer(question: &str, default: &str) -> Result<String> {
+    let shown = if default.is_empty() { format!("{question}: ") } else { format!("{question} [{default}]: ") };
+    loop {
+        let answer = prompt::line(&shown).await;
+        let answer = answer.context("no answer came; run this in a terminal, or pass --base-url and --model")?;
+        if let Some(answer) = [&answer, default].into_iter().find(|text| !text.is_empty()) {
+            return Ok(answer.to_owned());
+        }
+    }
+}

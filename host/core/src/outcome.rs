@@ -1,0 +1,137 @@
+//! What comes of a call.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::Mark;
+use crate::model::Usage;
+
+const MAX_DENIALS: usize = 10;
+const MAX_FOLLOW_UPS: usize = 3;
+
+/// What a call has to tell beside its result.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    /// Set if the result is untrusted content.
+    pub mark: Option<Mark>,
+    /// How its last approval went, in the audit log's words.
+    pub approval: Option<&'static str>,
+    /// The origins that it sent requests to.
+    pub hosts: BTreeSet<String>,
+    /// The folders that it held, each with its access.
+    pub folders: Vec<String>,
+    /// Files for the user.
+    pub attachments: Vec<Attachment>,
+    /// What it was refused while it ran, each with its remedy. The model and the owner see these.
+    pub denials: Vec<String>,
+    /// What the sub-agents that it ran have used.
+    pub usage: Usage,
+    /// What a chat can offer the owner next.
+    pub follow_ups: Vec<FollowUp>,
+}
+
+/// A file for the user.
+#[derive(Clone, Debug, Default)]
+pub struct Attachment {
+    /// Where it is.
+    pub path: PathBuf,
+    /// What is said with it.
+    pub caption: String,
+    /// What it held when it was checked, if others than toolkeep can change it.
+    pub content: Option<Arc<[u8]>>,
+}
+
+/// What the owner may want to do after a call.
+#[derive(Clone, Debug, PartialEq)]
+pub enum FollowUp {
+    /// Grant a host.
+    Grant(RefusedHost),
+    /// Give the settings and secrets that a skill lacks.
+    SetUp {
+        /// That skill.
+        skill: String,
+    },
+}
+
+/// A host that a plugin was refused.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RefusedHost {
+    /// The plugin's skill.
+    pub skill: String,
+    /// The host, as a grant names it.
+    pub origin: String,
+    /// Whether it was refused for being a private address.
+    pub is_private: bool,
+    /// The denial that tells of it.
+    pub denial: String,
+}
+
+impl Report {
+    /// Takes over what the user must hear of a call that was made inside this one.
+    pub fn absorb(&mut self, inner: &Self) {
+        self.mark = self.mark.take().or_else(|| inner.mark.clone());
+        self.attachments.extend_from_slice(&inner.attachments);
+        self.usage += inner.usage;
+        inner.denials.iter().for_each(|denial| self.deny(denial.clone()));
+        inner.follow_ups.iter().for_each(|follow_up| self.follow_up(follow_up.clone()));
+    }
+
+    /// Adds a follow-up. Each may become a message, so only the first few are kept.
+    pub fn follow_up(&mut self, follow_up: FollowUp) {
+        if self.follow_ups.len() < MAX_FOLLOW_UPS && !self.follow_ups.contains(&follow_up) {
+            self.follow_ups.push(follow_up);
+        }
+    }
+
+    /// Where its attachments are.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        self.attachments.iter().map(|attachment| attachment.path.clone()).collect()
+    }
+
+    /// Adds a denial. One that is refused in a loop says nothing new, so only the first few are kept.
+    pub fn deny(&mut self, denial: String) {
+        if self.denials.len() < MAX_DENIALS && !self.denials.contains(&denial) {
+            self.denials.push(denial);
+        }
+    }
+}
+
+/// How a call ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// It ran and gave a result.
+    Ok,
+    /// It ran and failed.
+    Failed,
+    /// It did not run: no such tool, or arguments that do not fit.
+    Invalid,
+    /// It did not run: a rule or the owner refused.
+    Denied,
+    /// It was stopped.
+    Cancelled,
+}
+
+impl Status {
+    /// The word for it in the audit log and in JSON output.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Failed => "failed",
+            Self::Invalid => "invalid",
+            Self::Denied => "denied",
+            Self::Cancelled => "cancelled",
+        }
+    }
+}
+
+/// A finished call, with secrets redacted.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    /// How it ended.
+    pub status: Status,
+    /// The result, or why there is none.
+    pub text: String,
+    /// What else it had to tell.
+    pub report: Report,
+}

@@ -1,0 +1,170 @@
+//! `toolkeep run`. A message takes this way, whatever its service:
+//!
+//! [`links`] → [`intake`] → the stored [`queue`] → its chat's [`worker`] → the stored [`outbox`].
+
+mod chats;
+mod inbox;
+mod input;
+mod intake;
+mod links;
+mod outbox;
+pub mod pairing;
+mod questions;
+mod queue;
+mod reply;
+mod setup;
+mod worker;
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use parking_lot::Mutex;
+use tokio::time::{Instant, interval, sleep, timeout};
+use tokio_util::sync::CancellationToken;
+use toolkeep_channels::markup::Text;
+use toolkeep_channels::{Live, Place, Service};
+use toolkeep_config::files::Lock;
+use toolkeep_config::{Config, Home};
+use toolkeep_store::Store;
+
+use crate::links::Links;
+use crate::outbox::{Letter, Outbox};
+use crate::questions::Questions;
+use crate::worker::Workers;
+
+/// How soon a change to the config takes effect when no message comes.
+const TICK: Duration = Duration::from_secs(1);
+const CLEAN_EVERY: Duration = Duration::from_secs(3600);
+/// For turns to end and their answers to be sent. What is left goes on at the next start.
+const GRACE: Duration = Duration::from_secs(3);
+const MAX_BACKOFF_SECS: u64 = 60;
+
+struct Daemon {
+    live: Arc<dyn Live>,
+    /// The queues stay in the database that it started with.
+    store: Store,
+    started: Instant,
+    links: Links,
+    workers: Workers,
+    outbox: Outbox,
+    questions: Questions,
+    /// The strangers that the log has told of.
+    strangers: Mutex<HashSet<Place>>,
+    /// Nothing more is taken in, or begun.
+    closing: CancellationToken,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Owner,
+    Guest,
+}
+
+/// Shows that this process is the daemon of `home`, for as long as it is held. `None` if another is.
+pub fn claim(home: &Home) -> Result<Option<Lock>> {
+    Lock::try_take(&home.lock("daemon"))
+}
+
+/// Serves every configured chat service until `stop` is cancelled.
+pub async fn run(live: Arc<dyn Live>, stop: CancellationToken) -> Result<()> {
+    let (home, store) = (live.services().home.clone(), live.services().store.clone());
+    let is_taken =
+        || format!("a daemon is running for {} already; stop it, or use another --home", home.path().display());
+    let _lock = claim(&home)?.with_context(is_taken)?;
+    let (links, workers, outbox, questions, strangers) = Default::default();
+    let daemon = Arc::new(Daemon {
+        live,
+        store,
+        started: Instant::now(),
+        links,
+        workers,
+        outbox,
+        questions,
+        strangers,
+        closing: stop,
+    });
+    daemon.connect();
+    daemon.resume_deliveries()?;
+    queue::waiting_chats(&daemon.store)?.into_iter().for_each(|chat| daemon.wake_worker(chat));
+    if !Service::ALL.iter().any(|service| service.is_on(&daemon.config())) {
+        tracing::info!("running with no chat; `toolkeep init telegram` or `toolkeep init slack` connects one");
+    }
+
+    daemon.closing.run_until_cancelled(daemon.keep_house()).await;
+    let settled = async {
+        while daemon.workers.is_busy() || outbox::count(&daemon.store).is_ok_and(|count| count > 0) {
+            sleep(Duration::from_millis(10)).await;
+        }
+    };
+    let _ = timeout(GRACE, settled).await;
+    daemon.suspend_turns()
+}
+
+impl Daemon {
+    fn config(&self) -> Arc<Config> {
+        self.live.services().config.clone()
+    }
+
+    /// `None` for a stranger.
+    fn role(&self, service: Service, person: &str) -> Option<Role> {
+        let config = self.config();
+        let is_among = |people: Vec<String>| people.iter().any(|id| id == person);
+        is_among(service.owners(&config))
+            .then_some(Role::Owner)
+            .or(is_among(service.allowed(&config)).then_some(Role::Guest))
+    }
+
+    async fn keep_house(self: &Arc<Self>) {
+        let (mut tick, mut cleaned) = (interval(TICK), None::<Instant>);
+        loop {
+            tick.tick().await;
+            self.connect();
+            if let Some(trouble) = self.live.trouble() {
+                warn_of(self.tell_owners(&trouble));
+            }
+            if cleaned.is_none_or(|at| at.elapsed() >= CLEAN_EVERY) {
+                let (services, store) = (self.live.services(), self.store.clone());
+                let clean = move || warn_of(inbox::clean(&services).and(queue::forget_old(&store)));
+                drop(tokio::task::spawn_blocking(clean));
+                cleaned = Some(Instant::now());
+            }
+        }
+    }
+
+    /// In the private chat of each service's first owner, or else in the log.
+    fn tell_owners(self: &Arc<Self>, text: &str) -> Result<()> {
+        let config = self.config();
+        let first = |service: Service| Some(service.chat_with(service.owners(&config).first()?));
+        let places: Vec<Place> =
+            Service::ALL.into_iter().filter(|service| service.is_on(&config)).filter_map(first).collect();
+        if places.is_empty() {
+            tracing::info!("with no chat connected, this is not sent: {text}");
+        }
+        places.iter().try_for_each(|place| self.tell(place, text))
+    }
+
+    fn tell(self: &Arc<Self>, place: &Place, text: &str) -> Result<()> {
+        self.post(Letter::all_of(place, Text::plain(text)), |_| Ok(()))
+    }
+}
+
+/// For work that nobody waits for.
+fn warn_of(result: Result<()>) {
+    if let Err(error) = result {
+        tracing::warn!("{error:#}");
+    }
+}
+
+/// The wait after so many failures in a row.
+fn backoff(failures: u32) -> Duration {
+    Duration::from_secs(2u64.saturating_pow(failures.saturating_sub(1)).min(MAX_BACKOFF_SECS))
+}
+
+/// Ten characters, or 50 bits, that cannot be guessed and are not mistaken for one another.
+fn random_code() -> Result<String> {
+    let mut bytes = [0; 10];
+    getrandom::fill(&mut bytes).ok().context("the system gives no random numbers")?;
+    Ok(bytes.iter().map(|byte| char::from(b"ABCDEFGHJKLMNPQRSTUVWXYZ23456789"[usize::from(byte % 32)])).collect())
+}

@@ -1,0 +1,141 @@
+//! One worker for each chat that has messages waiting. It answers them in order.
+
+use std::collections::HashMap;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use futures::FutureExt;
+use parking_lot::Mutex;
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+use toolkeep_store::now_ms;
+
+use crate::queue::{self, Waiting};
+use crate::reply::Reply;
+use crate::{Daemon, backoff};
+
+const MAX_RESUMPTIONS: u32 = 2;
+/// An album is whole once no more of it has come for this long.
+const ALBUM_MS: i64 = 1500;
+
+#[derive(Default)]
+pub(crate) struct Workers {
+    /// By chat, what each is doing.
+    busy: Mutex<HashMap<String, Option<Current>>>,
+    suspended: CancellationToken,
+}
+
+struct Current {
+    number: i64,
+    sender: String,
+    cancel: CancellationToken,
+    /// What its attempts go back to after a clean shutdown.
+    attempts: u32,
+}
+
+impl Workers {
+    pub(crate) fn is_busy(&self) -> bool {
+        !self.busy.lock().is_empty()
+    }
+}
+
+impl Daemon {
+    pub(crate) fn wake_worker(self: &Arc<Self>, chat: String) {
+        let mut busy = self.workers.busy.lock();
+        if !busy.contains_key(&chat) {
+            busy.insert(chat.clone(), None);
+            let daemon = self.clone();
+            tokio::spawn(async move { daemon.workers.suspended.run_until_cancelled(daemon.work(&chat)).await });
+        }
+    }
+
+    async fn work(self: &Arc<Self>, chat: &str) {
+        let mut failures = 0;
+        loop {
+            match self.answer_next(chat).await {
+                Ok(true) => failures = 0,
+                Ok(false) => return,
+                Err(error) => {
+                    failures += 1;
+                    tracing::warn!("the messages in {chat} must wait: {error:#}");
+                    sleep(backoff(failures)).await;
+                }
+            }
+        }
+    }
+
+    /// Whether there was a message.
+    async fn answer_next(self: &Arc<Self>, chat: &str) -> Result<bool> {
+        let cancel = CancellationToken::new();
+        let Some(first) = self.begin(chat, &cancel)? else { return Ok(false) };
+        let Some(role) = self.role(first.message.place.service, &first.message.sender) else {
+            return self.store.write(|db| queue::finish(db, chat, first.number, None)).map(|_| true);
+        };
+        let reply = Reply::new(self, &first.message, role, cancel)?;
+        let (attempts, is_command) = (first.attempts, first.message.command().is_some());
+        queue::set_attempts(&self.store, first.number, attempts + 1)?;
+        let all = self.with_album(chat, first).await?;
+        let answer = match attempts {
+            1.. if is_command => {
+                Err(anyhow!("a restart cut that command off. It may have taken effect, so I did not repeat it"))
+            }
+            0..=MAX_RESUMPTIONS => {
+                let answer = AssertUnwindSafe(reply.answer(&all)).catch_unwind().await;
+                answer.unwrap_or_else(|_| Err(anyhow!("its turn crashed; this is a fault in toolkeep")))
+            }
+            _ => Err(anyhow!("toolkeep ended {attempts} times while it worked on that message, so I have given it up")),
+        };
+        reply.finish(answer, all.last().map_or(0, |last| last.number)).await.map(|()| true)
+    }
+
+    /// Under one lock with waking and stopping, so that neither can fall between.
+    fn begin(&self, chat: &str, cancel: &CancellationToken) -> Result<Option<Waiting>> {
+        let mut busy = self.workers.busy.lock();
+        let first = queue::waiting(&self.store, chat, 0)?.into_iter().next().filter(|_| !self.closing.is_cancelled());
+        match &first {
+            Some(Waiting { number, attempts, message, .. }) => {
+                let attempts = attempts + u32::from(message.command().is_some());
+                let current =
+                    Current { number: *number, sender: message.sender.clone(), cancel: cancel.clone(), attempts };
+                busy.insert(chat.into(), Some(current))
+            }
+            None => busy.remove(chat),
+        };
+        Ok(first)
+    }
+
+    async fn with_album(&self, chat: &str, first: Waiting) -> Result<Vec<Waiting>> {
+        let (album, mut all) = (first.message.album.clone(), vec![first]);
+        while let Some(last) = all.last().filter(|_| album.is_some()) {
+            sleep(Duration::from_millis((last.received_at + ALBUM_MS - now_ms()).clamp(0, ALBUM_MS) as u64)).await;
+            let later = queue::waiting(&self.store, chat, last.number)?.into_iter();
+            let more: Vec<Waiting> = later.take_while(|next| next.message.album == album).collect();
+            if more.is_empty() {
+                break;
+            }
+            all.extend(more);
+        }
+        Ok(all)
+    }
+
+    /// Ends the turn in `chat` and drops what waits there, or `only` that person's. Returns whether a turn
+    /// was ended, and how many messages that makes.
+    pub(crate) fn stop_chat(&self, chat: &str, only: Option<&str>) -> Result<(bool, usize)> {
+        let busy = self.workers.busy.lock();
+        let count = self.store.write(|db| queue::finish(db, chat, i64::MAX, only))?;
+        let current =
+            busy.get(chat).into_iter().flatten().find(|current| only.is_none_or(|only| only == current.sender));
+        Ok((current.inspect(|current| current.cancel.cancel()).is_some(), count))
+    }
+
+    /// Leaves the turns that are under way for the next start, which does not count as a crash.
+    pub(crate) fn suspend_turns(&self) -> Result<()> {
+        self.workers.suspended.cancel();
+        let busy = self.workers.busy.lock();
+        busy.values()
+            .flatten()
+            .try_for_each(|current| queue::set_attempts(&self.store, current.number, current.attempts))
+    }
+}

@@ -1,0 +1,105 @@
+use toolkeep_channels::markup::Text;
+
+use crate::support::telegram_html::text_of;
+
+fn html(markdown: &str) -> String {
+    Text::markdown(markdown).html()
+}
+
+#[test]
+fn markdown_becomes_telegrams_html() {
+    for (markdown, expected) in [
+        ("**a *b** c* a<b & `x<y`", "<i>a b c</i> a&lt;b &amp; <code>x&lt;y</code>"),
+        ("# Title\n~~old~~ ***new***", "<b>Title</b>\n\n<s>old</s> <b><i>new</i></b>"),
+        ("- a\n  1. b\n  2. c\n- d\n\nend", "• a\n  1. b\n  2. c\n• d\n\nend"),
+        ("> a\n>\n> > **b**\n\nc", "<blockquote>a\n\n<b>b</b></blockquote>\n\nc"),
+        ("```rust\nif a < b {}\n```", "<pre><code class=\"language-rust\">if a &lt; b {}</code></pre>"),
+        (
+            "[a](https://a.example/?x=1&y=2) [b](tg://user?id=1)",
+            "<a href=\"https://a.example/?x=1&amp;y=2\">a</a> b (tg://user?id=1)",
+        ),
+        ("| 名前 | n |\n|-|-|\n| **a** | 10 |", "<pre>名前 | n\na    | 10</pre>"),
+        ("<b>raw</b> snake_case_name 2*3", "&lt;b&gt;raw&lt;/b&gt; snake_case_name 2*3"),
+        ("[ERROR]: timeout\n\nnext", "[ERROR]: timeout\n\nnext"),
+    ] {
+        assert_eq!(html(markdown), expected);
+    }
+}
+
+#[test]
+fn a_long_text_is_cut_between_paragraphs() {
+    let paragraph = "Some words.\nAnd some more. ".repeat(30) + "The end.";
+    let parts: Vec<Text> = Text::markdown(&[&*paragraph; 20].join("\n\n")).parts().collect();
+    assert!(parts.len() == 5 && parts.iter().all(|part| part.html().trim_end().ends_with("The end.")));
+}
+
+#[test]
+fn any_markdown_becomes_valid_parts_within_the_limit_and_loses_no_word() {
+    const SYNTAX: [&str; 40] = [
+        " ",
+        " ",
+        "\n",
+        "\n",
+        "\n\n",
+        "\r\n",
+        "\t",
+        "*",
+        "**",
+        "_",
+        "~~",
+        "`",
+        "\n```\n",
+        "\n```",
+        "\n    ",
+        "\n> ",
+        "\n- ",
+        "\n  1. ",
+        "\n# ",
+        "\n---\n",
+        "[",
+        "]",
+        "![",
+        "](",
+        "](https://a.example/",
+        ")",
+        "]: ",
+        " \"",
+        "<",
+        ">",
+        "<b>",
+        "</b>",
+        "&",
+        "&lt;",
+        "\\",
+        "|",
+        "\n|-|-|\n",
+        "😀",
+        "日本語",
+        "<!--",
+    ];
+    let mut random = fastrand::Rng::with_seed(6);
+    for round in 0..1500 {
+        let (mut markdown, mut words) = (String::new(), Vec::new());
+        for _ in 0..random.usize(1..if round % 50 == 0 { 4000 } else { 40 }) {
+            match random.u8(..100) {
+                0..30 => markdown.push_str(words.push_mut(format!("w{}w", words.len()))),
+                30 if round % 10 == 0 => markdown.push_str(&["😀", "&", "x", "**a** "][random.usize(..4)].repeat(2500)),
+                _ => markdown.push_str(SYNTAX[random.usize(..SYNTAX.len())]),
+            }
+        }
+        let (text, mut shown) = (Text::markdown(&markdown), String::new());
+        for part in text.clone().parts() {
+            let html = part.html();
+            let part = text_of(&html).unwrap_or_else(|why| panic!("{why}: {markdown:?} gave {html:?}"));
+            assert!(html.encode_utf16().count() <= 4096 && !part.trim().is_empty(), "{markdown:?}");
+            shown.push_str(&part);
+        }
+        let whole = text.html();
+        let bare: String =
+            whole.split('<').map(|piece| piece.split_once('>').map_or(piece, |(_, after)| after)).collect();
+        let ink = |text: &str| text.split_whitespace().collect::<String>();
+        assert_eq!(ink(&shown), ink(&text_of(&bare).unwrap()), "cutting changed {markdown:?}");
+        let lost = words.iter().find(|word| !whole.contains(*word));
+        assert_eq!(lost, None, "{markdown:?} gave {whole:?}");
+    }
+}

@@ -1,0 +1,88 @@
+use serde_json::json;
+
+use super::{Bot, echo, hang, run};
+use crate::support::model::{call, calls, say};
+use crate::support::telegram::OWNER;
+use crate::support::{MARK, Model, Response, Text, is_alive};
+
+#[test]
+fn a_turn_that_a_kill_cut_off_is_answered_once_in_the_same_message() {
+    let mut bot = Bot::start(Model::script([hang("Once upon"), say("The whole story"), say("second")]), "");
+    bot.telegram.say(OWNER, "a story");
+    bot.telegram.expect(OWNER, "Once upon");
+    bot.telegram.say(OWNER, "another");
+    bot.await_intake();
+    bot.restart();
+    bot.telegram.expect(OWNER, "second");
+    assert_eq!(bot.telegram.texts(OWNER), ["The whole story", "second"]);
+    assert_eq!(bot.model.posts()[0].body, bot.model.posts()[1].body);
+}
+
+#[test]
+fn an_answer_outlasts_an_outage_and_a_kill() {
+    let mut bot = Bot::start(echo(), "");
+    bot.telegram.interfere(|method, _| (method == "sendMessage").then(|| Response::new(502, "")));
+    bot.telegram.say(OWNER, "hi");
+    bot.logs("cannot send to telegram:1");
+    bot.daemon = None;
+    bot.telegram.interfere(|_, _| None);
+    bot.restart();
+    bot.telegram.expect(OWNER, "echo hi");
+    assert_eq!(bot.model.posts().len(), 1);
+}
+
+#[test]
+fn a_call_that_had_started_is_not_repeated_and_the_next_one_runs() {
+    let both = ["echo $$ >> started; sleep 600", MARK].map(|command| ("terminal", json!({"command": command})));
+    let mut bot = Bot::start(Model::script([calls(&both), say("finished")]), "[approvals]\nauto_approve = true");
+    bot.telegram.say(OWNER, "work");
+    let pid = bot.home.pid_in("started");
+    bot.restart();
+    bot.telegram.expect(OWNER, "finished");
+    bot.model.results()[0].has("interrupted");
+    assert_eq!((bot.home.pid_in("started"), is_alive(pid), bot.home.is_marked()), (pid, false, true));
+}
+
+#[test]
+fn a_typed_call_that_was_cut_off_is_not_repeated_either() {
+    let mut bot = Bot::start(echo(), "[approvals]\nauto_approve = true");
+    bot.telegram.say(OWNER, r#"/call terminal {"command": "echo $$ >> started; sleep 600"}"#);
+    let pid = bot.home.pid_in("started");
+    assert_eq!((bot.daemon.take().unwrap().stop(), is_alive(pid)), (Some(0), false));
+    bot.restart();
+    bot.telegram.expect(OWNER, "did not repeat it");
+}
+
+#[test]
+fn a_pending_approval_expires_and_is_asked_again_with_its_mark() {
+    let script = [call("probe", json!({"op": "say"})), run(MARK), say("finished")];
+    let mut bot = Bot::prepare(Model::script(script), "[terminal]\nallowed_prefixes = [\"touch\"]");
+    bot.home.install_probe("");
+    bot.restart();
+    bot.telegram.say(OWNER, "work");
+    let old = bot.telegram.question(OWNER, 0);
+    bot.restart();
+    let new = bot.telegram.question(OWNER, old.id);
+    new.text.has("the plugin probe");
+    bot.telegram.press(OWNER, &old, "Once").has("expired");
+    assert!(!bot.home.is_marked());
+    bot.telegram.press(OWNER, &new, "Once");
+    bot.telegram.expect(OWNER, "finished");
+    assert!(bot.home.is_marked());
+}
+
+#[test]
+fn a_message_is_resumed_twice_at_most_and_a_clean_shutdown_does_not_count() {
+    let mut bot = Bot::start(Model::script([hang(""), hang(""), hang(""), hang(""), say("later")]), "");
+    bot.telegram.say(OWNER, "poison");
+    bot.await_requests(1);
+    assert_eq!(bot.daemon.take().unwrap().stop(), Some(0));
+    for count in 2..=4 {
+        bot.restart();
+        bot.await_requests(count);
+    }
+    bot.restart();
+    bot.telegram.expect(OWNER, "given it up");
+    bot.telegram.say(OWNER, "hi");
+    bot.telegram.expect(OWNER, "later");
+}

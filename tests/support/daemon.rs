@@ -1,0 +1,47 @@
+use std::io::{BufRead, BufReader};
+use std::process::Child;
+use std::sync::{Arc, Mutex};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use super::{Home, awaited};
+
+/// `toolkeep run`. Dropping it kills it.
+pub struct Daemon {
+    pub child: Child,
+    log: Arc<Mutex<String>>,
+}
+
+impl Home {
+    pub fn daemon(&self) -> Daemon {
+        let (mut child, log) = (self.command("run").spawn().unwrap(), Arc::<Mutex<String>>::default());
+        let (stderr, lines) = (BufReader::new(child.stderr.take().unwrap()), log.clone());
+        std::thread::spawn(move || {
+            stderr.lines().map_while(Result::ok).for_each(|line| lines.lock().unwrap().extend([&line, "\n"]))
+        });
+        Daemon { child, log }
+    }
+}
+
+impl Daemon {
+    /// Waits for `text` in its log, and returns all of that.
+    #[track_caller]
+    pub fn logs(&self, text: &str) -> String {
+        awaited(text, || Some(self.log.lock().unwrap().clone()).filter(|log| log.contains(text)))
+    }
+
+    /// Sends SIGTERM, and returns the exit status.
+    pub fn stop(mut self) -> Option<i32> {
+        kill_process(Pid::from_child(&self.child), Signal::TERM).unwrap();
+        awaited("the daemon to end", || self.child.try_wait().unwrap()).code()
+    }
+}
+
+impl Drop for Daemon {
+    fn drop(&mut self) {
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+        if std::thread::panicking() {
+            eprintln!("the daemon's log:\n{}", self.log.lock().unwrap());
+        }
+    }
+}

@@ -1,0 +1,252 @@
+//! A fake of Slack's Web API and Socket Mode. It refuses what Slack documents as refused, and fails the test then.
+
+use std::collections::VecDeque;
+use std::io::{Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
+
+use rustls::{ServerConfig, ServerConnection, StreamOwned};
+use serde_json::{Value, json};
+use tokio_tungstenite::tungstenite::{self, Message};
+
+use super::model::list;
+use super::server::Request;
+use super::{Response, Server, awaited, eventually};
+
+pub const APP_TOKEN: &str = "xapp-marker-of-the-app";
+pub const BOT_TOKEN: &str = "xoxb-marker-of-the-bot";
+
+pub struct Slack {
+    pub server: Server,
+    state: Arc<Mutex<State>>,
+}
+
+#[derive(Default)]
+pub struct State {
+    pub connections: usize,
+    /// Connections up to this one neither read nor write.
+    pub silenced: usize,
+    /// The bot's messages as they stand, each with its `ts`.
+    pub sent: Vec<Value>,
+    /// Given in place of the answers to the next messages.
+    pub failures: VecDeque<Response>,
+    url: String,
+    serial: usize,
+    envelopes: VecDeque<Value>,
+    acknowledged: Vec<Value>,
+    faults: Vec<String>,
+}
+
+impl Slack {
+    pub fn start(tls: Option<Arc<ServerConfig>>) -> Self {
+        let (listener, state) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::<Mutex<State>>::default());
+        let link =
+            format!("{}://{}/link/?ticket=1", if tls.is_some() { "wss" } else { "ws" }, listener.local_addr().unwrap());
+        let (for_api, for_sockets) = (state.clone(), state.clone());
+        let server = Server::start(Arc::new(move |request| for_api.lock().unwrap().serve(request, &link)), tls.clone());
+        state.lock().unwrap().url = server.url.clone();
+        std::thread::spawn(move || {
+            for socket in listener.incoming().flatten() {
+                let (state, tls, raw) = (for_sockets.clone(), tls.clone(), socket.try_clone().unwrap());
+                std::thread::spawn(move || match tls {
+                    Some(tls) => talk(StreamOwned::new(ServerConnection::new(tls).unwrap(), socket), &raw, &state),
+                    None => talk(socket, &raw, &state),
+                });
+            }
+        });
+        Self { server, state }
+    }
+
+    /// Its section, with `more` at the end.
+    pub fn config(&self, more: &str) -> String {
+        let tokens = format!("app_token = \"{APP_TOKEN}\"\nbot_token = \"{BOT_TOKEN}\"");
+        format!("[slack]\nenabled = true\napi_url = \"{}/api\"\n{tokens}\n{more}\n", self.server.url)
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+
+    pub fn disconnect(&self, reason: &str) {
+        self.state().envelopes.push_back(json!({"type": "disconnect", "reason": reason}));
+    }
+
+    /// Sends an envelope, and waits until it is acknowledged.
+    #[track_caller]
+    pub fn deliver(&self, kind: &str, payload: Value) {
+        let id = self.state().next_ts();
+        self.state().envelopes.push_back(json!({"envelope_id": id, "type": kind, "payload": payload}));
+        eventually("the acknowledgement", || self.state().acknowledged.contains(&json!({"envelope_id": id})));
+    }
+
+    #[track_caller]
+    pub fn event(&self, event: &Value) {
+        self.deliver("events_api", json!({"type": "event_callback", "event": event}));
+    }
+
+    /// A message with the fields in `more`. A person's direct messages are in their id with a `D` in front.
+    #[track_caller]
+    pub fn say(&self, channel: &str, user: &str, text: &str, more: Value) -> Value {
+        let mut event =
+            json!({"type": "message", "channel": channel, "user": user, "text": text, "ts": self.state().next_ts()});
+        event.as_object_mut().unwrap().extend(more.as_object().cloned().unwrap_or_default());
+        self.event(&event);
+        event
+    }
+
+    #[track_caller]
+    pub fn press(&self, user: &str, sent: &Value, label: &str) {
+        let button =
+            list(&sent["blocks"][1]["elements"]).iter().find(|button| button["text"]["text"] == label).unwrap();
+        let (user, channel) = (json!({"id": user}), json!({"id": sent["channel"]}));
+        self.deliver(
+            "interactive",
+            json!({"type": "block_actions", "user": user, "channel": channel, "actions": [button]}),
+        );
+    }
+
+    /// Waits for a message that holds `text`.
+    #[track_caller]
+    pub fn expect(&self, text: &str) -> Value {
+        awaited(text, || self.state().sent.iter().rfind(|sent| sent["text"].as_str().unwrap().contains(text)).cloned())
+    }
+
+    /// Waits for a request to a path that ends with `method`.
+    #[track_caller]
+    pub fn called(&self, method: &str) -> Request {
+        awaited(method, || self.server.requests().into_iter().rfind(|request| request.target.ends_with(method)))
+    }
+}
+
+impl Drop for Slack {
+    fn drop(&mut self) {
+        let state = self.state.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        if std::thread::panicking() {
+            return eprintln!(
+                "Slack shows: {:#?}\n{:#?}",
+                state.sent.iter().map(Value::to_string).collect::<Vec<_>>(),
+                state.faults
+            );
+        }
+        assert!(state.faults.is_empty(), "Slack would refuse this: {:#?}", state.faults);
+    }
+}
+
+fn talk(stream: impl Read + Write, raw: &TcpStream, state: &Mutex<State>) -> Option<()> {
+    let mut socket = tungstenite::accept(stream).ok()?;
+    raw.set_read_timeout(Some(Duration::from_millis(5))).ok()?;
+    socket.send(Message::text(json!({"type": "hello", "num_connections": 1}).to_string())).ok()?;
+    let number = Some(state.lock().ok()?).map(|mut state| (state.connections += 1, state.connections).1)?;
+    while state.lock().ok()?.silenced < number {
+        match socket.read() {
+            Ok(Message::Text(text)) => state.lock().ok()?.acknowledged.push(serde_json::from_str(&text).ok()?),
+            Err(tungstenite::Error::Io(error)) if error.kind() == std::io::ErrorKind::WouldBlock => {}
+            other => drop(other.ok()?),
+        }
+        let Some(envelope) = Some(state.lock().ok()?)
+            .filter(|state| state.silenced < number)
+            .and_then(|mut state| state.envelopes.pop_front())
+        else {
+            continue;
+        };
+        socket.send(Message::text(envelope.to_string())).ok()?;
+        if envelope["type"] == "disconnect" {
+            break;
+        }
+    }
+    loop {
+        std::thread::park();
+    }
+}
+
+impl State {
+    fn next_ts(&mut self) -> String {
+        self.serial += 1;
+        format!("1800000000.{:06}", self.serial)
+    }
+
+    fn serve(&mut self, request: &Request, link: &str) -> Response {
+        let has = |token: &str| request.header("authorization") == Some(&format!("Bearer {token}"));
+        let Some(method) = request.target.strip_prefix("/api/") else {
+            let is_allowed = request.method == "POST" || has(BOT_TOKEN);
+            return if is_allowed {
+                Response::new(200, "the file's content")
+            } else {
+                Response::redirect(302, "/login")
+            };
+        };
+        if let Some(failure) = self.failures.pop_front_if(|_| method == "chat.postMessage") {
+            return failure;
+        }
+        let result = match method {
+            _ if !has(if method.starts_with("apps.") { APP_TOKEN } else { BOT_TOKEN }) => Err("invalid_auth"),
+            "apps.connections.open" => Ok(json!({"url": link})),
+            _ => self.call(method, request.arguments()),
+        };
+        let mut answer = result.clone().unwrap_or_else(|error| json!({"error": error}));
+        answer["ok"] = result.is_ok().into();
+        let fault = result.err().filter(|error| !["invalid_auth", "cant_delete_message"].contains(error));
+        self.faults.extend(fault.map(|error| format!("{error}: {method} {}", request.body)));
+        Response::json(200, answer)
+    }
+
+    fn call(&mut self, method: &str, mut args: Value) -> Result<Value, &'static str> {
+        let own = self.sent.iter().position(|sent| sent["ts"] == args["ts"] && sent["channel"] == args["channel"]);
+        let is_channel = |id: &Value| id.as_str().is_some_and(|id| id.starts_with(['C', 'D']));
+        Ok(match method {
+            "auth.test" => json!({"user": "toolkeep", "user_id": "UBOT", "bot_id": "B1"}),
+            "conversations.open" => {
+                json!({"channel": {"id": format!("D{}", args["users"].as_str().ok_or("users_list_not_supplied")?)}})
+            }
+            "files.getUploadURLExternal" if args["length"] != "0" && args["filename"].is_string() => {
+                json!({"upload_url": format!("{}/upload", self.url), "file_id": "F1"})
+            }
+            "files.completeUploadExternal" if args["files"][0]["id"] == "F1" && is_channel(&args["channel_id"]) => {
+                json!({})
+            }
+            "chat.postEphemeral" if args["user"].is_string() && is_channel(&args["channel"]) => json!({}),
+            "chat.delete" => (self.sent.remove(own.ok_or("cant_delete_message")?), json!({})).1,
+            "chat.postMessage" if is_channel(&args["channel"]) => {
+                check_message(&args)?;
+                args["ts"] = self.next_ts().into();
+                self.sent.push(args.clone());
+                json!({"ts": args["ts"], "channel": args["channel"]})
+            }
+            "chat.update" => {
+                check_message(&args)?;
+                let old = &mut self.sent[own.ok_or("message_not_found")?];
+                (old["text"], old["blocks"]) = (args["text"].take(), args["blocks"].take());
+                json!({"ts": args["ts"], "channel": args["channel"]})
+            }
+            _ => return Err("invalid_arguments"),
+        })
+    }
+}
+
+fn check_message(args: &Value) -> Result<(), &'static str> {
+    let has_text = |value: &Value| value["text"].as_str().is_some_and(|text| !text.is_empty());
+    let is_inline = |element: &Value| {
+        has_text(element) && (element["type"] == "text" || element["type"] == "link" && element["url"].is_string())
+    };
+    let is_section = |section: &Value| {
+        let kinds = ["rich_text_section", "rich_text_preformatted", "rich_text_quote"];
+        kinds.iter().any(|kind| section["type"] == *kind) && list(&section["elements"]).iter().all(is_inline)
+    };
+    let is_button =
+        |button: &Value| button["type"] == "button" && has_text(&button["text"]) && button["action_id"].is_string();
+    let is_block = |block: &Value| match (block["type"].as_str(), list(&block["elements"])) {
+        (Some("rich_text"), all @ [_, ..]) => all.iter().all(is_section),
+        (Some("actions"), all @ [_, ..]) => all.iter().all(is_button),
+        _ => false,
+    };
+    match args["text"].as_str().unwrap_or_default() {
+        "" => Err("no_text"),
+        text if text.chars().count() > 4000 => Err("msg_too_long"),
+        _ if !list(&args["blocks"]).iter().all(is_block) => Err("invalid_blocks"),
+        // Slack allows these two, but they would ping people, and fetch an address that the model wrote.
+        _ if args.to_string().contains("<!") || args.to_string().contains("<@") => Err("it pings"),
+        _ if args["unfurl_links"] != false || args["unfurl_media"] != false => Err("it unfurls"),
+        _ => Ok(()),
+    }
+}

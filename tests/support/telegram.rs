@@ -1,0 +1,357 @@
+//! A fake of Telegram's Bot API. It refuses what the real one refuses, and fails the test then.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::time::{Duration, Instant};
+
+use rustls::ServerConfig;
+use serde_json::{Value, json};
+
+use super::model::list;
+use super::server::Request;
+use super::{Response, Server, awaited, telegram_html};
+
+pub const TOKEN: &str = "99:marker-of-the-bots-token";
+pub const OWNER: i64 = 1;
+pub const GUEST: i64 = 2;
+pub const STRANGER: i64 = 3;
+pub const BOT: i64 = 99;
+
+type Interference = Box<dyn FnMut(&str, &Value) -> Option<Response> + Send>;
+
+pub struct Telegram {
+    pub server: Server,
+    shared: Arc<(Mutex<State>, Condvar)>,
+}
+
+#[derive(Default)]
+pub struct State {
+    pub next_update: i64,
+    /// Those that are not confirmed.
+    pub updates: Vec<Value>,
+    /// The bot's messages as they stand.
+    pub sent: Vec<Sent>,
+    pub deleted: Vec<i64>,
+    pub files: HashMap<String, Vec<u8>>,
+    last_message: i64,
+    topics: HashSet<(i64, i64)>,
+    /// For each chat, when the bot wrote there (`true`) and when a person did.
+    traffic: Vec<(i64, Instant, bool)>,
+    interference: Option<Interference>,
+    faults: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Sent {
+    pub id: i64,
+    pub chat: i64,
+    pub thread: Option<i64>,
+    /// As it is shown, or a file's caption.
+    pub text: String,
+    /// The last request that made or changed it.
+    pub request: Value,
+}
+
+pub fn user(id: i64) -> Value {
+    json!({"id": id, "is_bot": id == BOT, "first_name": format!("Person{id}"), "username": if id == BOT { "test_bot" } else { "someone" }})
+}
+
+pub fn failure(code: u16, description: &str) -> Response {
+    Response::json(code, json!({"ok": false, "error_code": code, "description": description}))
+}
+
+pub fn retry_after(seconds: u64) -> Response {
+    let description = format!("Too Many Requests: retry after {seconds}");
+    Response::json(
+        429,
+        json!({"ok": false, "error_code": 429, "description": description, "parameters": {"retry_after": seconds}}),
+    )
+}
+
+fn message(id: i64, chat: i64, from: i64, more: Value) -> Value {
+    let chat = json!({"id": chat, "type": if chat > 0 { "private" } else { "supergroup" }});
+    let mut message = json!({"message_id": id, "date": 1_800_000_000, "chat": chat, "from": user(from)});
+    message.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    message
+}
+
+impl Telegram {
+    pub fn new() -> Self {
+        Self::start(None)
+    }
+
+    pub fn start(tls: Option<Arc<ServerConfig>>) -> Self {
+        let shared = Arc::new((Mutex::new(State { next_update: 10, ..State::default() }), Condvar::new()));
+        let own = shared.clone();
+        Self { server: Server::start(Arc::new(move |request| serve(&own, request)), tls), shared }
+    }
+
+    /// Its section, with `more` at the end.
+    pub fn config(&self, more: &str) -> String {
+        format!("[telegram]\napi_url = \"{}\"\nbot_token = \"{TOKEN}\"\n{more}\n", self.server.url)
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.shared.0.lock().unwrap()
+    }
+
+    /// Lets `interference` answer any method in the fake's place.
+    pub fn interfere(&self, interference: impl FnMut(&str, &Value) -> Option<Response> + Send + 'static) {
+        self.state().interference = Some(Box::new(interference));
+    }
+
+    pub fn push(&self, kind: &str, content: Value) -> Value {
+        let mut state = self.state();
+        let update = json!({"update_id": state.next_update, kind: content});
+        state.next_update += 1;
+        drop(state);
+        self.repeat(&update);
+        update
+    }
+
+    pub fn repeat(&self, update: &Value) {
+        self.state().updates.push(update.clone());
+        self.shared.1.notify_all();
+    }
+
+    /// A message with the fields in `more`. Returns its update.
+    pub fn send(&self, chat: i64, from: i64, more: Value) -> Value {
+        let mut state = self.state();
+        state.last_message += 1;
+        state.traffic.push((chat, Instant::now(), false));
+        state.topics.extend(
+            more["message_thread_id"].as_i64().filter(|_| more["is_topic_message"] == true).map(|id| (chat, id)),
+        );
+        let message = message(state.last_message, chat, from, more);
+        drop(state);
+        self.push("message", message)
+    }
+
+    /// In that person's private chat.
+    pub fn say(&self, from: i64, text: &str) -> Value {
+        self.send(from, from, json!({"text": text}))
+    }
+
+    /// Holds a file, and describes it as a message would.
+    pub fn file(&self, name: &str, content: impl Into<Vec<u8>>) -> Value {
+        let (mut state, content) = (self.state(), content.into());
+        let id = format!("file{}", state.files.len());
+        let file = json!({"file_id": id, "file_unique_id": id, "file_size": content.len(), "file_name": name});
+        state.files.insert(id, content);
+        file
+    }
+
+    /// `sent` as a reply carries it.
+    pub fn quoting(&self, sent: &Sent) -> Value {
+        message(sent.id, sent.chat, BOT, json!({"text": sent.text}))
+    }
+
+    /// Presses a button, and returns what the bot says to that.
+    #[track_caller]
+    pub fn press(&self, from: i64, sent: &Sent, label: &str) -> String {
+        let id = self.press_unanswered(from, sent, label);
+        let answer = awaited("an answer to the press", || {
+            self.calls("answerCallbackQuery").into_iter().find(|call| call["callback_query_id"] == *id)
+        });
+        answer["text"].as_str().unwrap_or_default().into()
+    }
+
+    pub fn press_unanswered(&self, from: i64, sent: &Sent, label: &str) -> String {
+        let button = list(&sent.request["reply_markup"]["inline_keyboard"][0])
+            .iter()
+            .find(|button| button["text"] == label)
+            .unwrap();
+        let id = format!("press{}", self.state().next_update);
+        let (message, data) = (self.quoting(sent), &button["callback_data"]);
+        self.push(
+            "callback_query",
+            json!({"id": id, "from": user(from), "chat_instance": "1", "message": message, "data": data}),
+        );
+        id
+    }
+
+    /// The arguments of each call of `method`.
+    pub fn calls(&self, method: &str) -> Vec<Value> {
+        self.server
+            .requests()
+            .iter()
+            .filter(|request| request.target.ends_with(method))
+            .map(Request::arguments)
+            .collect()
+    }
+
+    pub fn shown(&self, chat: i64) -> Vec<Sent> {
+        self.state().sent.iter().filter(|sent| sent.chat == chat).cloned().collect()
+    }
+
+    pub fn texts(&self, chat: i64) -> Vec<String> {
+        self.shown(chat).into_iter().map(|sent| sent.text).collect()
+    }
+
+    /// Waits for a message in `chat` that holds `text`.
+    #[track_caller]
+    pub fn expect(&self, chat: i64, text: &str) -> Sent {
+        awaited(text, || self.shown(chat).into_iter().rfind(|sent| sent.text.contains(text)))
+    }
+
+    /// Waits for a message with buttons that is newer than the message `after`.
+    #[track_caller]
+    pub fn question(&self, chat: i64, after: i64) -> Sent {
+        awaited("a question", || {
+            self.shown(chat).into_iter().find(|sent| sent.id > after && sent.request.get("reply_markup").is_some())
+        })
+    }
+}
+
+impl Drop for Telegram {
+    fn drop(&mut self) {
+        let state = self.shared.0.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        if std::thread::panicking() {
+            return eprintln!(
+                "Telegram shows: {:#?}\n{:#?}",
+                state.sent.iter().map(|sent| (sent.chat, &sent.text)).collect::<Vec<_>>(),
+                state.faults
+            );
+        }
+        assert!(state.faults.is_empty(), "Telegram would refuse this: {:#?}", state.faults);
+    }
+}
+
+fn serve((state, arrived): &(Mutex<State>, Condvar), request: &Request) -> Response {
+    let mut state = state.lock().unwrap();
+    if let Some(id) = request.target.strip_prefix(&format!("/file/bot{TOKEN}/documents/")) {
+        return Response::new(200, state.files[id].clone());
+    }
+    let Some(method) = request.target.strip_prefix(&format!("/bot{TOKEN}/")) else {
+        return failure(401, "Unauthorized");
+    };
+    let args = request.arguments();
+    if let Some(response) = state.interference.as_mut().and_then(|interfere| interfere(method, &args)) {
+        return response;
+    }
+    let result = match method {
+        "getUpdates" => {
+            let (offset, time) =
+                (args["offset"].as_i64().unwrap_or(0), Duration::from_secs(args["timeout"].as_u64().unwrap_or(0)));
+            state.updates.retain(|update| update["update_id"].as_i64() >= Some(offset));
+            let is_new = |update: &&Value| update["update_id"].as_i64() >= Some(offset);
+            state = arrived
+                .wait_timeout_while(state, time, |state| !state.updates.iter().any(|update| is_new(&update)))
+                .unwrap()
+                .0;
+            Ok(state.updates.iter().filter(is_new).take(100).cloned().collect())
+        }
+        _ => state.call(method, &args),
+    };
+    match result {
+        Ok(result) => Response::json(200, json!({"ok": true, "result": result})),
+        // These two are no mistakes of the bot's.
+        Err(why) if why.contains("not modified") || why.contains("not found") => {
+            failure(400, &format!("Bad Request: {why}"))
+        }
+        Err(why) => {
+            state.faults.push(format!("{why}: {method} {args}"));
+            if why.contains("too fast") { retry_after(5) } else { failure(400, &format!("Bad Request: {why}")) }
+        }
+    }
+}
+
+fn require(holds: bool, why: &str) -> Result<(), String> {
+    if holds { Ok(()) } else { Err(why.into()) }
+}
+
+fn units(text: &Value) -> usize {
+    text.as_str().unwrap_or_default().encode_utf16().count()
+}
+
+impl State {
+    fn call(&mut self, method: &str, args: &Value) -> Result<Value, String> {
+        let number = |name: &str| args[name].as_i64().or_else(|| args[name].as_str()?.parse().ok());
+        let (chat, thread, id) = (number("chat_id").unwrap_or(0), number("message_thread_id"), number("message_id"));
+        require(thread.is_none_or(|thread| self.topics.contains(&(chat, thread))), "no such thread")?;
+        match method {
+            "getMe" => return Ok(user(BOT)),
+            "getWebhookInfo" => {
+                return Ok(json!({"url": "", "has_custom_certificate": false, "pending_update_count": 0}));
+            }
+            "getFile" => {
+                let path = format!("documents/{}", args["file_id"].as_str().unwrap());
+                return Ok(json!({"file_id": args["file_id"], "file_unique_id": "u", "file_path": path}));
+            }
+            "setMyCommands" => {
+                let is_name = |name: &str| name.len() <= 32 && name.bytes().all(|byte| byte.is_ascii_lowercase());
+                let fits = |entry: &Value| {
+                    entry["command"].as_str().is_some_and(is_name) && (1..=256).contains(&units(&entry["description"]))
+                };
+                require(list(&args["commands"]).iter().all(fits), "a command is invalid")?
+            }
+            "answerCallbackQuery" => require(units(&args["text"]) <= 200, "the answer is too long")?,
+            "sendChatAction" => require(args["action"] == "typing", "no such action")?,
+            "deleteMessage" => {
+                self.sent.retain(|sent| Some(sent.id) != id);
+                self.deleted.extend(id);
+            }
+            "sendDocument" | "sendMessage" | "editMessageText" => {
+                let text = if method == "sendDocument" { caption(args)? } else { text(args)? };
+                self.count(chat)?;
+                self.last_message += 1;
+                let mut new = Sent { id: self.last_message, chat, thread, text, request: args.clone() };
+                match self.sent.iter_mut().find(|sent| (sent.chat, Some(sent.id)) == (chat, id)) {
+                    Some(old) => {
+                        require(
+                            ["text", "reply_markup"].iter().any(|key| old.request[key] != args[key]),
+                            "message is not modified",
+                        )?;
+                        (new.id, new.thread) = (old.id, old.thread);
+                        *old = new.clone();
+                    }
+                    None => require(id.is_none(), "message to edit not found").map(|()| self.sent.push(new.clone()))?,
+                }
+                return Ok(message(new.id, chat, BOT, json!({"text": new.text})));
+            }
+            _ => return Err("no such method".into()),
+        }
+        Ok(json!(true))
+    }
+
+    /// 30 messages a second in all and one in a chat, both with short bursts, and 20 a minute in a group.
+    fn count(&mut self, chat: i64) -> Result<(), String> {
+        let within = |seconds: u64, only: Option<i64>, by_bot: bool| {
+            let recent = self.traffic.iter().rev().take_while(|(_, at, _)| at.elapsed() < Duration::from_secs(seconds));
+            recent.filter(|(to, _, by)| only.is_none_or(|chat| chat == *to) && *by == by_bot).count()
+        };
+        let in_chat = within(5, Some(chat), true) < 8 + within(10, Some(chat), false);
+        require(
+            in_chat
+                && within(1, None, true) < 45
+                && within(3, None, true) < 90
+                && (chat > 0 || within(60, Some(chat), true) < 20),
+            "too fast",
+        )?;
+        self.traffic.push((chat, Instant::now(), true));
+        Ok(())
+    }
+}
+
+fn caption(args: &Value) -> Result<String, String> {
+    require(
+        units(&args["caption"]) <= 1024 && units(&args["document"]) > 0,
+        "the caption is too long, or the file empty",
+    )?;
+    Ok(args["caption"].as_str().unwrap_or_default().into())
+}
+
+fn text(args: &Value) -> Result<String, String> {
+    let written = args["text"].as_str().unwrap_or_default();
+    let text = if args["parse_mode"] == "HTML" { telegram_html::text_of(written) } else { Ok(written.into()) };
+    let text = text.map_err(|why| format!("can't parse entities: {why}"))?;
+    require(!text.trim().is_empty() && text.encode_utf16().count() <= 4096, "the message is empty or too long")?;
+    // Telegram allows a preview, but it would fetch an address that the model wrote.
+    require(args["link_preview_options"]["is_disabled"] == true, "previews are on")?;
+    let mut buttons = list(&args["reply_markup"]["inline_keyboard"]).iter().flat_map(list);
+    require(
+        buttons.all(|button| button["callback_data"].as_str().is_some_and(|data| (1..=64).contains(&data.len()))),
+        "BUTTON_DATA_INVALID",
+    )?;
+    Ok(text)
+}
