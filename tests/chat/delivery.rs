@@ -17,8 +17,7 @@ fn long_answer() -> Model {
 fn a_long_code_block_comes_in_parts_that_rejoin() {
     let bot = Bot::start(long_answer(), "");
     bot.telegram.say(OWNER, "hi");
-    bot.telegram.expect(OWNER, "a<499");
-    assert_eq!(bot.telegram.texts(OWNER).concat(), code());
+    eventually("all parts", || bot.telegram.texts(OWNER).concat() == code());
 }
 
 #[test]
@@ -55,7 +54,9 @@ fn what_telegram_cannot_parse_is_sent_once_more_as_plain_text() {
 
 #[test]
 fn an_edit_that_changes_nothing_counts_and_a_deleted_draft_is_sent_anew() {
-    for (why, messages) in [("message is not modified", 1), ("message to edit not found", 2)] {
+    for (why, shown) in
+        [("message is not modified", "Once upon"), ("message to edit not found", "Once upon\n\nStopped.")]
+    {
         let bot = Bot::start(Model::script([hang("Once upon"), say("next")]), "");
         bot.telegram.interfere(move |method, _| {
             (method == "editMessageText").then(|| failure(400, &format!("Bad Request: {why}")))
@@ -65,7 +66,7 @@ fn an_edit_that_changes_nothing_counts_and_a_deleted_draft_is_sent_anew() {
         bot.telegram.say(OWNER, "/stop");
         bot.telegram.say(OWNER, "more");
         bot.telegram.expect(OWNER, "next");
-        assert_eq!(bot.telegram.shown(OWNER).len(), messages + 1);
+        assert_eq!(bot.telegram.texts(OWNER), [shown, "next"]);
     }
 }
 

@@ -1,8 +1,11 @@
 use serde_json::json;
 
 use super::{Bot, echo};
+use crate::support::Text;
 use crate::support::telegram::{OWNER, STRANGER, TOKEN, Telegram};
-use crate::support::{Text, eventually};
+
+/// Beyond 32 bits.
+const NEW_ACCOUNT: i64 = 8_123_456_789;
 
 fn code_in(text: &str) -> String {
     text.rsplit_once("?start=").unwrap().1[..10].into()
@@ -23,6 +26,7 @@ fn unpaired() -> (Bot, String) {
 fn the_code_makes_its_first_private_sender_the_owner() {
     let (mut bot, code) = unpaired();
     bot.telegram.say(OWNER, "too early");
+    ["AAAAAAAAAA"; 60].iter().chain([&&*code]).for_each(|guess| drop(bot.telegram.say(4, guess)));
     bot.telegram.send(-100, STRANGER, json!({"text": format!("@test_bot {code}")}));
     bot.telegram.say(OWNER, &format!("/start {}", code.to_lowercase()));
     bot.telegram.say(STRANGER, &code);
@@ -34,13 +38,13 @@ fn the_code_makes_its_first_private_sender_the_owner() {
 }
 
 #[test]
-fn a_code_ends_with_its_time_or_five_wrong_guesses_and_a_restart_shows_a_new_one() {
+fn a_code_ends_with_its_time_or_too_many_wrong_guesses_and_a_restart_shows_a_new_one() {
     for is_guessed in [true, false] {
         let (mut bot, code) = unpaired();
         bot.restart();
         assert_eq!(code_in(&bot.logs("?start=")), code);
         match is_guessed {
-            true => (0..5).for_each(|_| drop(bot.telegram.say(STRANGER, "AAAAAAAAAA"))),
+            true => (0..50).for_each(|guess| drop(bot.telegram.say(100 + guess / 5, "AAAAAAAAAA"))),
             false => bot.home.database().execute_batch("UPDATE pairing SET expires_at = expires_at - 901000").unwrap(),
         }
         bot.telegram.say(STRANGER, &code);
@@ -48,8 +52,9 @@ fn a_code_ends_with_its_time_or_five_wrong_guesses_and_a_restart_shows_a_new_one
         bot.home.read(".toolkeep/config.toml").lacks("owner_ids");
 
         bot.restart();
-        bot.telegram.say(OWNER, &code_in(&bot.logs("?start=")));
-        eventually("the pairing", || bot.telegram.texts(OWNER).concat().contains("now my owner"));
+        bot.telegram.say(NEW_ACCOUNT, &code_in(&bot.logs("?start=")));
+        bot.telegram.say(NEW_ACCOUNT, "hi");
+        bot.telegram.expect(NEW_ACCOUNT, "echo hi");
     }
 }
 

@@ -19,6 +19,18 @@ fn a_turn_that_a_kill_cut_off_is_answered_once_in_the_same_message() {
 }
 
 #[test]
+fn a_damaged_file_of_secrets_is_reported_and_holds_nothing_up() {
+    let bot = Bot::start(echo(), "");
+    bot.logs("listening");
+    bot.home.write(".toolkeep/secrets.toml", "[[secrets");
+    bot.telegram.say(OWNER, "one");
+    bot.telegram.expect(OWNER, "secrets.toml:1: damaged");
+    bot.home.write(".toolkeep/secrets.toml", "");
+    bot.telegram.say(OWNER, "two");
+    bot.telegram.expect(OWNER, "echo two");
+}
+
+#[test]
 fn an_answer_outlasts_an_outage_and_a_kill() {
     let mut bot = Bot::start(echo(), "");
     bot.telegram.interfere(|method, _| (method == "sendMessage").then(|| Response::new(502, "")));

@@ -73,11 +73,32 @@ fn secret_takes_its_value_in_any_form_but_only_in_private() {
 
     ["/secret d", "/stop", "hi"].iter().for_each(|text| drop(bot.telegram.say(OWNER, text)));
     bot.telegram.expect(OWNER, "echo hi");
-    bot.telegram.say(OWNER, "/secret e");
-    bot.telegram.expect(OWNER, "the secret e");
-    bot.home.database().execute("UPDATE awaited SET question = json_set(question, '$.asked_at', 0)", []).unwrap();
-    bot.telegram.say(OWNER, "much later words");
+    bot.telegram.say(OWNER, &format!("/secrets e {SECRET}"));
+    bot.telegram.expect(OWNER, "no command /secrets");
+    bot.stored().lacks(SECRET);
+}
+
+#[test]
+fn an_answer_that_may_be_no_secret_is_kept_only_at_the_owners_word() {
+    let (bot, mut seen) = (Bot::start(echo(), ""), 0);
+    for (name, is_stale, text, label) in [
+        ("a", false, "how is the weather?", "Discard"),
+        ("b", true, SECRET, "Store"),
+        ("c", true, "much later words", ""),
+    ] {
+        [format!("/secret {name}"), "/status".into()].iter().for_each(|line| drop(bot.telegram.say(OWNER, line)));
+        bot.await_intake();
+        let update = "UPDATE awaited SET question = json_set(question, '$.asked_at', 0) WHERE ?";
+        bot.home.database().execute(update, [is_stale]).unwrap();
+        bot.telegram.say(OWNER, text);
+        if !label.is_empty() {
+            let question = bot.telegram.question(OWNER, seen);
+            bot.telegram.press(OWNER, &question, label);
+            seen = question.id;
+        }
+    }
     bot.telegram.expect(OWNER, "echo much later words");
+    assert_eq!((&*bot.home.run("secret list").ok(), bot.model.posts().len()), ("b", 1));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use super::{echo, hang, run, with};
 use crate::support::model::{call, say};
 use crate::support::server::tls;
 use crate::support::slack::{APP_TOKEN, BOT_TOKEN, Slack};
-use crate::support::{Daemon, Home, MARK, Model, Response, Server, Text, eventually};
+use crate::support::{Daemon, Home, MARK, Model, Response, Server, Text};
 
 const NOTHING: Value = Value::Null;
 
@@ -70,6 +70,20 @@ fn an_envelope_is_acknowledged_while_the_model_thinks_and_commands_act_at_once()
 }
 
 #[test]
+fn stop_in_a_channel_reaches_its_threads_and_a_sentence_is_no_command() {
+    let model = Model::script([hang(&"я".repeat(2500)), say("an idea")]);
+    let (_daemon, slack, _home) = start(&model, "");
+    let slash =
+        |text| json!({"command": "/toolkeep", "text": text, "user_id": "U1", "channel_id": "C1", "trigger_id": text});
+    slack.say("C1", "U1", "<@UBOT> a story", NOTHING);
+    let draft = slack.expect("яя");
+    slack.deliver("slash_commands", slash("stop"));
+    assert_eq!(slack.called("chat.update").json()["ts"], draft["ts"]);
+    slack.deliver("slash_commands", slash("new ideas for dinner"));
+    assert_eq!(slack.expect("an idea")["channel"], "DU1");
+}
+
+#[test]
 fn it_reconnects_when_asked_or_after_silence() {
     let model = echo();
     let (daemon, slack, _home) = start(&model, "ping_secs = 1");
@@ -91,10 +105,10 @@ fn ok_false_is_an_error_and_a_rate_limit_is_waited_out() {
     let error = |name: &str| Response::json(200, json!({"ok": false, "error": name}));
     let limit = Response::json(429, json!({"ok": false, "error": "ratelimited"})).header("retry-after", "1");
     slack.state().failures.extend([error("is_archived"), error("internal_error"), limit, error("invalid_blocks")]);
-    slack.say("DU1", "U1", "one", NOTHING);
+    slack.say("DU1", "U1", "!status", NOTHING);
     daemon.logs("was not delivered: Slack answers chat.postMessage with is_archived");
-    slack.say("DU1", "U1", "two", NOTHING);
-    assert_eq!((&slack.expect("echo two")["blocks"], slack.state().sent.len()), (&json!([]), 1));
+    slack.say("DU1", "U1", "!status", NOTHING);
+    assert_eq!((&slack.expect("Idle")["blocks"], slack.state().sent.len()), (&json!([]), 1));
 }
 
 #[test]
@@ -167,7 +181,6 @@ fn init_connects_it_and_a_code_makes_the_owner_all_over_tls() {
     let _daemon = home.daemon();
     slack.say("DU1", "U1", &shown.rsplit_once("send ").unwrap().1[..10], NOTHING);
     slack.expect("now my owner");
-    eventually("the connection with the new config", || slack.state().connections == 2);
     slack.say("DU1", "U1", "hi", NOTHING);
     slack.expect("echo hi");
 }

@@ -215,6 +215,7 @@ impl State {
             }
             "chat.update" => {
                 check_message(&args)?;
+                args["text"].as_str().filter(|text| text.len() <= 4000).ok_or("msg_too_long")?;
                 let old = &mut self.sent[own.ok_or("message_not_found")?];
                 (old["text"], old["blocks"]) = (args["text"].take(), args["blocks"].take());
                 json!({"ts": args["ts"], "channel": args["channel"]})

@@ -57,6 +57,12 @@ pub fn last_taken(store: &Store, id: &SessionId) -> Result<i64> {
     store.read(|db| db.prepare_cached(query)?.query_one([&id.0], |row| row.get(0)))
 }
 
+/// The latest of what the model has said in this session's context.
+pub fn latest_answers(store: &Store, id: &SessionId) -> Result<Vec<String>> {
+    let query = "SELECT text FROM messages WHERE session = ? AND live AND role = 'assistant' ORDER BY id DESC LIMIT 50";
+    store.read(|db| db.prepare(query)?.query_map([&id.0], |row| row.get(0))?.collect())
+}
+
 /// Chooses a model for this session alone, or with `None` returns it to the config's.
 pub fn set_session_model(store: &Store, id: &SessionId, user: &str, model: Option<&str>) -> Result<()> {
     store.write(|db| {

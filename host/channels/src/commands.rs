@@ -55,10 +55,10 @@ pub enum Response {
     Call(Box<Outcome>),
 }
 
-/// Whether `line` starts with one of these commands, and no other bot's.
+/// Whether `line` is one of these commands, and neither another bot's nor a sentence such as "/help me write".
 pub(crate) fn is_known(line: &str) -> bool {
-    let name = line.strip_prefix('/').map(|rest| first_word(rest).0);
-    name.is_some_and(|name| ALL.iter().any(|entry| entry.name.eq_ignore_ascii_case(name)))
+    let Some((name, rest)) = line.strip_prefix('/').map(first_word) else { return false };
+    ALL.iter().any(|entry| entry.name.eq_ignore_ascii_case(name) && (rest.is_empty() || !entry.takes.is_empty()))
 }
 
 impl<'a> Command<'a> {

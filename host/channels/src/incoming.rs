@@ -50,8 +50,20 @@ pub enum Aim {
 pub struct Quote {
     /// Its text.
     pub text: String,
-    /// Whether neither the bot nor the one who quotes it wrote it.
-    pub is_foreign: bool,
+    /// Who wrote it.
+    pub author: Author,
+}
+
+/// Who wrote something that a person passes on.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Author {
+    /// That person.
+    Sender,
+    /// The bot, which may have been repeating anyone.
+    Bot,
+    /// Someone else.
+    Other,
 }
 
 /// A file that the service holds.
@@ -65,6 +77,8 @@ pub struct Remote {
     pub bytes: u64,
     /// Whether it is a voice note.
     pub is_speech: bool,
+    /// Whether it is another's than the sender's.
+    pub is_foreign: bool,
 }
 
 /// The press of a button.

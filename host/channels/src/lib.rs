@@ -18,7 +18,7 @@ use toolkeep_skills::Skills;
 use toolkeep_store::Store;
 
 pub use crate::commands::{Command, Response};
-pub use crate::incoming::{Aim, Incoming, Press, Quote, Remote};
+pub use crate::incoming::{Aim, Author, Incoming, Press, Quote, Remote};
 pub use crate::service::{Channel, Fault, Inlet, Manners, Place, Post, Rate, Service};
 
 /// What a channel talks to.

@@ -1,5 +1,6 @@
 //! What a chat service does differently from any other. All the rest is the daemon's.
 
+use std::convert::Infallible;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,8 +8,11 @@ use std::time::Duration;
 use anyhow::Result;
 use async_trait::async_trait;
 use bytes::Bytes;
+use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use toolkeep_config::{Config, Secrets};
+use toolkeep_core::sha256;
 use toolkeep_net::Net;
 
 use crate::markup::Text;
@@ -113,8 +117,8 @@ pub trait Channel: Send + Sync {
     /// What a person does to send `code` to the bot `name`.
     fn invitation(&self, name: &str, code: &str) -> String;
 
-    /// Delivers to `inlet` until the connection fails, or the service wants a new one.
-    async fn listen(&self, inlet: &dyn Inlet) -> Result<(), Fault>;
+    /// Delivers to `inlet` until the connection fails.
+    async fn listen(&self, inlet: &dyn Inlet) -> Result<Infallible, Fault>;
 
     /// Sends or edits a message, with no preview of its links, and returns its id.
     async fn post(&self, to: &Place, post: Post<'_>) -> Result<String, Fault>;
@@ -161,6 +165,21 @@ impl Service {
             Self::Telegram => Arc::new(Telegram::new(&config.telegram, secrets, net)?),
             Self::Slack => Arc::new(Slack::new(&config.slack, secrets, net)?),
         })
+    }
+
+    /// Changes whenever the bot in `config` must be connected anew.
+    pub fn fingerprint(self, Config { telegram, slack, network, .. }: &Config, secrets: &Secrets) -> Result<String> {
+        let token = |key: &str, value: &str| secrets.resolve(key, value).map(|token| token.expose_secret().to_owned());
+        let own = match self {
+            Self::Telegram => {
+                json!([token("telegram.bot_token", &telegram.bot_token)?, telegram.api_url, telegram.poll_timeout_secs])
+            }
+            Self::Slack => {
+                let tokens = [token("slack.app_token", &slack.app_token)?, token("slack.bot_token", &slack.bot_token)?];
+                json!([tokens, slack.api_url, slack.use_threads, slack.ping_secs])
+            }
+        };
+        Ok(sha256(json!([own, network.trusted_certs]).to_string()))
     }
 
     /// Those who may chat there.

@@ -257,14 +257,19 @@ section! {
     }
 }
 
+/// Newer accounts have ids beyond 32 bits, which is any other number's limit.
+const MAX_TELEGRAM_ID: u64 = 1 << 52;
+
 section! {
     /// A Telegram bot.
     Telegram {
         /// Its token, or `secret:NAME`. Empty for no bot.
         bot_token: String = String::new(),
         /// Who may chat.
+        #[schemars(inner(range(min = 1, max = MAX_TELEGRAM_ID)))]
         allowed_user_ids: Vec<u64> = Vec::new(),
         /// Who answers approvals; empty for the first who is allowed.
+        #[schemars(inner(range(min = 1, max = MAX_TELEGRAM_ID)))]
         owner_ids: Vec<u64> = Vec::new(),
         /// The Bot API's address.
         api_url: String = "https://api.telegram.org".into(),

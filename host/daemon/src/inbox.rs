@@ -14,7 +14,7 @@ use crate::random_code;
 const MAX_NAME_BYTES: usize = 120;
 const MAX_DEPTH: usize = 8;
 
-/// The last part of `name`, in characters that need no quoting and cannot hold a sentence. Its end is kept.
+/// The last part of `name`, in characters that need no quoting. Its end is kept.
 pub(crate) fn safe_name(name: &str) -> String {
     let last = name.rsplit(['/', '\\']).next().unwrap_or_default();
     let safe = last.replace(|c: char| !c.is_alphanumeric() && !".-_".contains(c), "_");

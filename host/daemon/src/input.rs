@@ -1,12 +1,12 @@
 //! Makes a turn's input of a chat's messages: their files fetched, speech transcribed, and strangers' words set apart.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use tokio::time::sleep;
-use toolkeep_agent::{Input, MAX_IMAGES, image};
-use toolkeep_channels::{Fault, Incoming, Remote};
+use toolkeep_agent::{Input, MAX_IMAGES, SessionId, image, latest_answers};
+use toolkeep_channels::markup::Text;
+use toolkeep_channels::{Author, Fault, Incoming, Quote, Remote};
 use toolkeep_core::Mark;
 use toolkeep_core::text::one_line;
 use toolkeep_net::Net;
@@ -22,7 +22,12 @@ pub(crate) fn name(message: &Incoming) -> String {
 }
 
 /// `None` if nothing in `all` can be answered, which its sender has then been told.
-pub(crate) async fn gather(daemon: &Arc<Daemon>, all: &[Waiting], role: Role) -> Result<Option<Input>> {
+pub(crate) async fn gather(
+    daemon: &Arc<Daemon>,
+    session: &SessionId,
+    all: &[Waiting],
+    role: Role,
+) -> Result<Option<Input>> {
     let (first, mut gathered, mut problems) = (&all[0].message, Gathered::default(), Vec::new());
     if role == Role::Guest || !first.is_private() {
         let who = if role == Role::Guest { "a guest user" } else { "the owner" };
@@ -32,10 +37,14 @@ pub(crate) async fn gather(daemon: &Arc<Daemon>, all: &[Waiting], role: Role) ->
             if first.is_private() { "" } else { ", in a group" }
         ));
     }
-    match &first.quote {
-        Some(quote) if quote.is_foreign => gathered.set_apart(&quote.text, "a quoted message"),
-        Some(quote) => gathered.notes.push(format!("In reply to: {}", one_line(&quote.text, 2000))),
-        None => {}
+    if let Some(Quote { text, author }) = &first.quote {
+        // The bot also shows results and other people's wishes. Only what the model said here is in this context anyway.
+        let said =
+            if *author == Author::Bot { latest_answers(&daemon.live.services().store, session)? } else { Vec::new() };
+        match *author == Author::Sender || said.iter().any(|answer| Text::markdown(answer).shows(text)) {
+            true => gathered.notes.push(format!("In reply to: {}", one_line(text, 2000))),
+            false => gathered.set_apart(text, "a quoted message"),
+        }
     }
     for Waiting { message, .. } in all {
         gathered.add_words(message, &message.text);
@@ -95,11 +104,9 @@ impl Gathered {
             let (audio, net) = (fetch(daemon, message, file).await?, Net::new(config.trusted_certs(&services.home)));
             let words = toolkeep_llm::transcribe(config, &services.secrets, &net, &name, audio).await?;
             ensure!(!words.is_empty(), "no words were heard in it");
-            match &message.quote {
-                Some(quote) if quote.is_foreign && !message.text.is_empty() => {
-                    self.set_apart(&words, "a quoted message")
-                }
-                _ => self.add_words(message, &words),
+            match file.is_foreign {
+                true => self.set_apart(&words, "someone else's voice note"),
+                false => self.words.push(words),
             }
             self.notes.push("This was transcribed from a voice note".into());
             return Ok(());
@@ -110,6 +117,9 @@ impl Gathered {
         if let Some(image) = image(&content).filter(|_| self.input.images.len() < MAX_IMAGES) {
             self.input.images.push(image);
             self.input.mark.get_or_insert_with(|| Mark::new("a picture in the inbox"));
+        }
+        if file.is_foreign {
+            self.input.mark.get_or_insert_with(|| Mark::new("the name of someone else's file"));
         }
         self.has_files = true;
         Ok(())
@@ -125,7 +135,7 @@ pub(crate) async fn to_install(daemon: &Daemon, message: &Incoming, role: Role) 
         return Ok(None);
     }
     let content = fetch(daemon, message, file).await?;
-    let path: PathBuf = inbox::save(&daemon.live.services(), message, &file.name, &content)?;
+    let path = inbox::save(&daemon.live.services(), message, &file.name, &content)?;
     Ok(Some(format!("/install {}", path.display())))
 }
 

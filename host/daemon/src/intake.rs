@@ -39,12 +39,19 @@ impl Daemon {
         match message.command().as_ref().map(|command| command.name()) {
             Some("stop") => self.stop(&message, role),
             Some("status") => self.answer_at_once(&message, &self.status(&message, role)?),
+            // A mistyped `/secret` must not be stored.
+            Some(name) if message.command().is_some_and(|command| !command.is_known()) => self
+                .answer_at_once(&message, &format!("There is no command /{}; /help lists them.", one_line(name, 40))),
             _ if queue::count(&self.store, &chat, &message.sender)?.1 >= most => self
                 .answer_at_once(&message, &format!("{most} of your messages are waiting, so this one was not taken.")),
             _ => {
-                let redactor = self.live.services().secrets.redactor()?;
-                for text in [&mut message.text].into_iter().chain(message.quote.as_mut().map(|quote| &mut quote.text)) {
-                    *text = redactor.redact(&*text).into_owned();
+                // With a damaged file of secrets, its turn says so. Failing here would hold up every later message.
+                for redactor in self.live.services().secrets.redactor().iter() {
+                    for text in
+                        [&mut message.text].into_iter().chain(message.quote.as_mut().map(|quote| &mut quote.text))
+                    {
+                        *text = redactor.redact(&*text).into_owned();
+                    }
                 }
                 self.store.write(|db| queue::add(db, &message, true))?;
                 self.wake_worker(chat);
@@ -61,7 +68,16 @@ impl Daemon {
     /// A stranger gets no answer, unless they send the code.
     fn turn_away(self: &Arc<Self>, message: &Incoming) -> Result<()> {
         let (service, sender, name) = (message.place.service, &message.sender, one_line(&message.sender_name, 60));
-        match pairing::redeem(&self.live.services(), &self.store, message) {
+        let (mut strangers, mut uncounted) = (self.strangers.lock(), 0);
+        if strangers.len() < MAX_STRANGERS_LOGGED && !strangers.contains_key(&service.chat_with(sender)) {
+            strangers.insert(service.chat_with(sender), 0);
+            tracing::info!(
+                "a stranger writes: {name}. To let them chat, add {sender} to {}.allowed_user_ids",
+                service.key()
+            );
+        }
+        let guesses = strangers.get_mut(&service.chat_with(sender)).unwrap_or(&mut uncounted);
+        match pairing::redeem(&self.live.services(), &self.store, message, guesses) {
             Ok(true) => {
                 tracing::info!("{name} ({sender}) is now the owner on {service}");
                 let sign = self.channel(service)?.manners(sender).command_sign;
@@ -73,16 +89,12 @@ impl Daemon {
             Ok(false) => {}
             Err(error) => tracing::warn!("pairing failed: {error:#}"),
         }
-        let mut strangers = self.strangers.lock();
-        if strangers.len() < MAX_STRANGERS_LOGGED && strangers.insert(service.chat_with(sender)) {
-            tracing::info!("ignoring {name}; to let them chat, add {sender} to {}.allowed_user_ids", service.key());
-        }
         Ok(())
     }
 
     fn stop(self: &Arc<Self>, message: &Incoming, role: Role) -> Result<()> {
         let only = (role == Role::Guest).then_some(&*message.sender);
-        match self.stop_chat(&message.conversation.to_string(), only)? {
+        match self.stop_chat(&message.conversation, only)? {
             (false, 0) => self.answer_at_once(message, "There is nothing to stop."),
             (false, _) => self.answer_at_once(message, "Stopped."),
             // The turn itself says that it has stopped.

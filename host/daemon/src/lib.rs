@@ -15,7 +15,7 @@ mod reply;
 mod setup;
 mod worker;
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -36,6 +36,8 @@ use crate::worker::Workers;
 
 /// How soon a change to the config takes effect when no message comes.
 const TICK: Duration = Duration::from_secs(1);
+/// A `/stop` that was sent while the daemon was down should arrive before its turn goes on.
+const RESUME_AFTER: Duration = Duration::from_secs(1);
 const CLEAN_EVERY: Duration = Duration::from_secs(3600);
 /// For turns to end and their answers to be sent. What is left goes on at the next start.
 const GRACE: Duration = Duration::from_secs(3);
@@ -50,8 +52,8 @@ struct Daemon {
     workers: Workers,
     outbox: Outbox,
     questions: Questions,
-    /// The strangers that the log has told of.
-    strangers: Mutex<HashSet<Place>>,
+    /// The strangers that the log has told of, each with their wrong guesses of the code.
+    strangers: Mutex<HashMap<Place, u32>>,
     /// Nothing more is taken in, or begun.
     closing: CancellationToken,
 }
@@ -87,7 +89,11 @@ pub async fn run(live: Arc<dyn Live>, stop: CancellationToken) -> Result<()> {
     });
     daemon.connect();
     daemon.resume_deliveries()?;
-    queue::waiting_chats(&daemon.store)?.into_iter().for_each(|chat| daemon.wake_worker(chat));
+    let (own, waiting) = (daemon.clone(), queue::waiting_chats(&daemon.store)?);
+    tokio::spawn(async move {
+        sleep(RESUME_AFTER).await;
+        waiting.into_iter().for_each(|chat| own.wake_worker(chat));
+    });
     if !Service::ALL.iter().any(|service| service.is_on(&daemon.config())) {
         tracing::info!("running with no chat; `toolkeep init telegram` or `toolkeep init slack` connects one");
     }
@@ -121,6 +127,7 @@ impl Daemon {
         loop {
             tick.tick().await;
             self.connect();
+            self.stop_turns_of_strangers();
             if let Some(trouble) = self.live.trouble() {
                 warn_of(self.tell_owners(&trouble));
             }

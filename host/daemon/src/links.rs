@@ -1,56 +1,65 @@
 //! The connections to the services, kept as the config has them.
 
 use std::collections::HashMap;
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use anyhow::{Context, Result};
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use serde_json::{Value, json};
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
-use toolkeep_channels::{Channel, Fault, Incoming, Inlet, Press, Service};
+use toolkeep_channels::{Channel, Fault, Incoming, Inlet, Press, Service, Services};
+use toolkeep_config::Config;
 use toolkeep_config::files::Stamp;
 use toolkeep_net::Net;
 
-use crate::{Daemon, backoff, pairing};
+use crate::{Daemon, backoff, pairing, warn_of};
 
 #[derive(Default)]
-pub(crate) struct Links(Mutex<HashMap<Service, Link>>);
+pub(crate) struct Links {
+    open: Mutex<HashMap<Service, Link>>,
+    /// The config and the secrets that they were last compared with.
+    seen: Mutex<Option<(Arc<Config>, Stamp)>>,
+}
 
 struct Link {
-    /// What it was made from.
-    settings: Value,
-    open: Option<(Arc<dyn Channel>, AbortOnDropHandle<()>)>,
+    fingerprint: String,
+    channel: Arc<dyn Channel>,
+    _listener: AbortOnDropHandle<()>,
 }
 
 impl Daemon {
     pub(crate) fn channel(&self, service: Service) -> Result<Arc<dyn Channel>> {
-        let channel = self.links.0.lock().get(&service).and_then(|link| Some(link.open.as_ref()?.0.clone()));
+        let channel = self.links.open.lock().get(&service).map(|link| link.channel.clone());
         channel.with_context(|| format!("{service} is not connected; run `toolkeep init {}`", service.key()))
     }
 
-    /// Connects anew to each service whose settings have changed.
+    /// Connects anew to each service whose settings have changed. Where that fails, the old connection stays.
     pub(crate) fn connect(self: &Arc<Self>) {
-        let (services, mut net) = (self.live.services(), None);
-        let (config, secrets) = (&services.config, format!("{:?}", Stamp::of(&services.home.secrets())));
-        for service in Service::ALL {
-            let own = if service == Service::Slack { json!(config.slack) } else { json!(config.telegram) };
-            let settings = json!([own, config.network.trusted_certs, secrets]);
-            let mut links = self.links.0.lock();
-            if links.get(&service).is_some_and(|link| link.settings == settings) {
-                continue;
-            }
-            let net = net.get_or_insert_with(|| Net::new(config.trusted_certs(&services.home)));
-            let channel = service.is_on(config).then(|| service.connect(config, &services.secrets, net));
-            let channel = channel.and_then(|channel| channel.inspect_err(|error| tracing::error!("{error:#}")).ok());
-            let listen = |channel: Arc<dyn Channel>| {
-                let listener = Listener { daemon: self.clone(), service, failures: AtomicU32::new(0) };
-                (channel.clone(), AbortOnDropHandle::new(tokio::spawn(listener.run(channel))))
-            };
-            links.insert(service, Link { settings, open: channel.map(listen) });
+        let services = self.live.services();
+        let (config, stamp) = (&services.config, Stamp::of(&services.home.secrets()));
+        let before = self.links.seen.lock().replace((config.clone(), stamp));
+        if before.is_none_or(|(old, old_stamp)| !Arc::ptr_eq(&old, config) || old_stamp != stamp) {
+            Service::ALL.into_iter().for_each(|service| warn_of(self.link(&services, service)));
         }
+    }
+
+    fn link(self: &Arc<Self>, Services { config, secrets, home, .. }: &Services, service: Service) -> Result<()> {
+        if !service.is_on(config) {
+            self.links.open.lock().remove(&service);
+            return Ok(());
+        }
+        let fingerprint = service.fingerprint(config, secrets)?;
+        let mut open = self.links.open.lock();
+        if open.get(&service).is_none_or(|link| link.fingerprint != fingerprint) {
+            let channel = service.connect(config, secrets, &Net::new(config.trusted_certs(home)))?;
+            let listener = Listener { daemon: self.clone(), service, failures: AtomicU32::new(0) };
+            let _listener = AbortOnDropHandle::new(tokio::spawn(listener.run(channel.clone())));
+            open.insert(service, Link { fingerprint, channel, _listener });
+        }
+        Ok(())
     }
 }
 
@@ -66,9 +75,7 @@ impl Listener {
         let mut is_announced = false;
         let listen = async {
             loop {
-                let started = Instant::now();
                 match self.listen(&*channel, &mut is_announced).await {
-                    Ok(()) => sleep_until(started + backoff(1)).await,
                     Err(Fault::Wait(time)) => sleep(time).await,
                     Err(fault) => {
                         let time = backoff(self.failures.fetch_add(1, Relaxed) + 1);
@@ -81,7 +88,7 @@ impl Listener {
         self.daemon.closing.run_until_cancelled(listen).await;
     }
 
-    async fn listen(&self, channel: &dyn Channel, is_announced: &mut bool) -> Result<(), Fault> {
+    async fn listen(&self, channel: &dyn Channel, is_announced: &mut bool) -> Result<Infallible, Fault> {
         let (name, service) = (channel.name().await?, self.service);
         if !std::mem::replace(is_announced, true) {
             tracing::info!("listening on {service} as {name}");

@@ -9,7 +9,9 @@ use toolkeep_store::{Store, now_ms};
 use crate::random_code;
 
 const LIFETIME_MINUTES: i64 = 15;
-const MAX_GUESSES: u32 = 5;
+/// Of all strangers together, so that no single one can spoil a code.
+const MAX_GUESSES: u32 = 50;
+const MAX_GUESSES_OF_ONE: u32 = 5;
 
 /// Tells how to become the owner of the bot `name`, with the code that is still open or else a new one.
 pub fn invite(store: &Store, service: Service, channel: &dyn Channel, name: &str) -> Result<String> {
@@ -25,15 +27,19 @@ fn open_code(store: &Store, service: Service) -> Result<Option<String>> {
     store.read(|db| db.query_one(query, params![service.key(), now_ms(), MAX_GUESSES], |row| row.get(0)).optional())
 }
 
-/// Whether `message` holds the code, and has made its sender an owner.
-pub(crate) fn redeem(services: &Services, store: &Store, message: &Incoming) -> Result<bool> {
+/// Whether `message` holds the code, and has made its sender an owner. `guesses` are that sender's.
+pub(crate) fn redeem(services: &Services, store: &Store, message: &Incoming, guesses: &mut u32) -> Result<bool> {
     let service = message.place.service;
-    let Some(code) = open_code(store, service)?.filter(|_| message.is_private()) else { return Ok(false) };
+    let Some(code) = open_code(store, service)?.filter(|_| message.is_private() && *guesses < MAX_GUESSES_OF_ONE)
+    else {
+        return Ok(false);
+    };
     let guess = message.text.trim_start_matches("/start").trim();
     if guess.len() != code.len() || !guess.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
         return Ok(false);
     }
     if !guess.eq_ignore_ascii_case(&code) {
+        *guesses += 1;
         store.write(|db| db.execute("UPDATE pairing SET guesses = guesses + 1 WHERE service = ?", [service.key()]))?;
         if open_code(store, service)?.is_none() {
             tracing::warn!(

@@ -67,7 +67,7 @@ impl Drop for Open<'_> {
 
 impl Daemon {
     /// The place among `labels` of the button that an owner presses within `time` of the delivery.
-    async fn choose(
+    pub(crate) async fn choose(
         self: &Arc<Self>,
         place: &Place,
         text: Text,

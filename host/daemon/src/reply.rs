@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use toolkeep_agent::{Ending, Event, Input, Queue, last_taken};
@@ -70,11 +70,11 @@ impl Reply {
         }
 
         let mut caller = self.caller.clone();
-        if self.role == Role::Guest && !chat.has_guests {
+        if self.role == Role::Guest && !chat.has_guests && !self.message.is_private() {
             chat = Chat { has_guests: true, ..chat }.save(store, &id)?;
-        } else if self.role == Role::Owner && chat.has_guests {
-            caller.mark = Some(Mark::new("what guest users wrote in this chat"));
         }
+        // Also a guest user's own turn, since the facts that it saves are the whole group's.
+        caller.mark = chat.has_guests.then(|| Mark::new("what guest users wrote in this chat"));
         let input = match all
             .iter()
             .all(|own| last_taken(&self.services.store, &chat.session).is_ok_and(|last| last >= own.number))
@@ -82,7 +82,7 @@ impl Reply {
             true => None,
             false => match caller
                 .cancel
-                .run_until_cancelled(input::gather(&self.daemon, all, self.role))
+                .run_until_cancelled(input::gather(&self.daemon, &chat.session, all, self.role))
                 .await
                 .transpose()?
             {
@@ -100,6 +100,8 @@ impl Reply {
     }
 
     async fn command(&self, command: &Command<'_>, chat: Chat) -> Result<Text> {
+        let is_shared = self.role == Role::Guest && !self.message.is_private();
+        ensure!(!(is_shared && command.name() == "new"), "only an owner may use /new in a group");
         let mut session = chat.session.clone();
         let manners = self.daemon.channel(self.owner.service)?.manners(&self.owner.chat);
         let response = command.run(&self.services, &mut session, &self.caller, Some(manners.command_sign)).await?;

@@ -1,6 +1,7 @@
 //! Secrets and settings that the owner gives in their private chat. Such a message never reaches a session.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use rusqlite::{Connection, OptionalExtension, params};
@@ -15,8 +16,11 @@ use toolkeep_store::now_ms;
 use crate::outbox::Letter;
 use crate::{Daemon, Role, queue, warn_of};
 
-/// After this long the owner may have forgotten the question, so only a single word still answers it.
+/// After this long the owner may have forgotten the question.
 const FRESH_MS: i64 = 10 * 60_000;
+const CONFIRMATION_TIME: Duration = Duration::from_secs(3600);
+/// A longer name with a digit in it is more likely the secret itself.
+const LONGEST_LIKELY_NAME: usize = 24;
 
 /// What the next message is taken for. It is stored, so that a restart cannot send a secret to the model.
 #[derive(Serialize, Deserialize)]
@@ -67,17 +71,24 @@ pub(crate) fn intercept(daemon: &Arc<Daemon>, message: &Incoming, role: Role) ->
         return Ok(false);
     };
 
-    let value = message.text.trim();
-    let is_answer = now_ms() - awaited.asked_at < FRESH_MS || !value.contains(char::is_whitespace);
+    let (value, is_fresh) = (message.text.trim(), now_ms() - awaited.asked_at < FRESH_MS);
+    let is_word = !value.contains(char::is_whitespace);
     match command.as_ref().filter(|command| command.is_known()).map(|command| command.name()) {
-        None if is_answer && !value.is_empty() && message.files.is_empty() => take(daemon, message, awaited, value)?,
         Some("stop") => {
             let letters = Letter::all_of(&message.place, Text::plain(&format!("Skipped {}.", awaited.name)));
-            daemon.post(letters, |db| forget(db, message).and_then(|()| queue::add(db, message, false)))?;
+            let is_idle = queue::count(&daemon.store, &chat, "")?.0 == 0;
+            daemon.post(letters, |db| {
+                forget(db, message).and_then(|()| if is_idle { queue::add(db, message, false) } else { Ok(()) })
+            })?;
+            Ok(is_idle)
         }
-        _ => return daemon.store.write(|db| forget(db, message)).map(|()| false),
+        Some(_) => Ok(false),
+        None if value.is_empty() || !message.files.is_empty() => Ok(false),
+        None if role == Role::Owner && (is_fresh || is_word) => {
+            take(daemon, message, awaited, value, is_fresh && is_word).map(|()| true)
+        }
+        None => daemon.store.write(|db| forget(db, message)).map(|()| false),
     }
-    Ok(true)
 }
 
 fn secret_command(daemon: &Arc<Daemon>, message: &Incoming, rest: &str, role: Role) -> Result<()> {
@@ -85,43 +96,71 @@ fn secret_command(daemon: &Arc<Daemon>, message: &Incoming, rest: &str, role: Ro
         rest.split_once(char::is_whitespace).map_or((rest, ""), |(named, value)| (named, value.trim()));
     let (skill, name) = named.split_once('/').map_or((None, named), |(skill, name)| (Some(skill.to_lowercase()), name));
     let awaited = Awaited { name: name.into(), skill, is_setting: false, asked_at: now_ms() };
-    let refusal = match check_secret_name(name) {
+    let is_name = check_secret_name(name).is_ok()
+        && (name.len() <= LONGEST_LIKELY_NAME || !name.contains(|c: char| c.is_ascii_digit()));
+    // As in the command line's `--skill NAME`, whose dashes a phone joins.
+    let has_option = value.trim_start_matches(['-', '—']).starts_with("skill ");
+    let refusal = match is_name && !has_option {
         _ if role != Role::Owner || !message.is_private() => "Only an owner sets secrets, in their private chat.",
-        Ok(()) if value.is_empty() => {
+        false => {
+            "Write it as /secret NAME, or /secret SKILL/NAME for one skill's own. A name is letters, digits, _ and -."
+        }
+        true if value.is_empty() => {
             return ask(daemon, &message.place, &format!("What is the secret {name}?"), awaited, Some(message));
         }
-        Ok(()) if !value.starts_with(['—', '-']) || !value.contains("skill ") => {
-            return take(daemon, message, awaited, value);
-        }
-        _ => "Write it as /secret NAME, or /secret SKILL/NAME for one skill's own. A name is letters, digits, _ and -.",
+        true => return take(daemon, message, awaited, value, true),
     };
-    let removal = (!value.is_empty()).then(|| Letter::removal(message)).flatten();
+    let removal = Letter::removal(message).filter(|_| !rest.is_empty());
     let letters = removal.into_iter().chain(Letter::all_of(&message.place, Text::plain(refusal)));
     daemon.post(letters.collect(), |db| queue::add(db, message, false))
 }
 
-fn take(daemon: &Arc<Daemon>, message: &Incoming, awaited: Awaited, value: &str) -> Result<()> {
-    let Awaited { name, skill, is_setting, .. } = awaited;
-    let mut letters = Vec::from_iter(Letter::removal(message));
-    if is_setting {
+/// Where it is not `certain` that `value` is the answer, the owner says whether to keep it.
+fn take(daemon: &Arc<Daemon>, message: &Incoming, awaited: Awaited, value: &str, certain: bool) -> Result<()> {
+    let removal = Vec::from_iter(Letter::removal(message));
+    if awaited.is_setting {
         // Through the gate, which shows the owner what the skill could then reach.
-        let call = json!({"action": "set", "name": skill, "key": name, "value": value});
+        let call = json!({"action": "set", "name": awaited.skill, "key": awaited.name, "value": value});
         let call = Incoming { text: format!("/call manage_skills {call}"), is_forwarded: false, ..message.clone() };
-        daemon.post(letters, |db| forget(db, message).and_then(|()| queue::add(db, &call, true)))?;
+        daemon.post(removal, |db| forget(db, message).and_then(|()| queue::add(db, &call, true)))?;
         daemon.wake_worker(message.conversation.to_string());
         return Ok(());
     }
-    let stored = daemon.live.services().secrets.set(&name, skill.as_deref(), &value.into());
-    let text = stored
-        .as_ref()
-        .map_or_else(|error| format!("Not stored: {error:#}"), |()| format!("Stored the secret {name}."));
-    letters.extend(Letter::all_of(&message.place, Text::plain(&text)));
-    daemon.post(letters, |db| forget(db, message).and_then(|()| queue::add(db, message, false)))?;
-    if let Some(skill) = skill.filter(|_| stored.is_ok()) {
-        let next = ask_for_needs(daemon.clone(), message.place.clone(), skill);
-        tokio::spawn(async { warn_of(next.await) });
-    }
+    let (own, place, value) = (daemon.clone(), message.place.clone(), value.to_owned());
+    // Before the message counts as handled, so that a kill cannot lose it.
+    let stored = certain.then(|| store(daemon, &awaited, &value));
+    daemon.post(removal, |db| forget(db, message).and_then(|()| queue::add(db, message, false)))?;
+    tokio::spawn(async move { warn_of(conclude(own, place, awaited, value, stored).await) });
     Ok(())
+}
+
+fn store(daemon: &Daemon, awaited: &Awaited, value: &str) -> Result<()> {
+    daemon.live.services().secrets.set(&awaited.name, awaited.skill.as_deref(), &value.into())
+}
+
+/// Stores the secret at the owner's word unless it is `stored`, and goes on to what its skill needs next.
+async fn conclude(
+    daemon: Arc<Daemon>,
+    place: Place,
+    awaited: Awaited,
+    value: String,
+    stored: Option<Result<()>>,
+) -> Result<()> {
+    let name = &awaited.name;
+    let question = Text::plain(&format!(
+        "Was that the secret {name}? If it was meant for the model, discard it and send it again."
+    ));
+    if stored.is_none() && daemon.choose(&place, question, &["Store", "Discard"], CONFIRMATION_TIME).await != Ok(0) {
+        return Ok(());
+    }
+    if let Err(error) = stored.unwrap_or_else(|| store(&daemon, &awaited, &value)) {
+        return daemon.tell(&place, &format!("Not stored: {error:#}"));
+    }
+    daemon.tell(&place, &format!("Stored the secret {name}."))?;
+    match awaited.skill {
+        Some(skill) => ask_for_needs(daemon, place, skill).await,
+        None => Ok(()),
+    }
 }
 
 fn forget(db: &Connection, message: &Incoming) -> rusqlite::Result<()> {

@@ -10,6 +10,7 @@ use futures::FutureExt;
 use parking_lot::Mutex;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
+use toolkeep_channels::Place;
 use toolkeep_store::now_ms;
 
 use crate::queue::{self, Waiting};
@@ -29,7 +30,8 @@ pub(crate) struct Workers {
 
 struct Current {
     number: i64,
-    sender: String,
+    /// Their private chat.
+    sender: Place,
     cancel: CancellationToken,
     /// What its attempts go back to after a clean shutdown.
     attempts: u32,
@@ -97,8 +99,12 @@ impl Daemon {
         match &first {
             Some(Waiting { number, attempts, message, .. }) => {
                 let attempts = attempts + u32::from(message.command().is_some());
-                let current =
-                    Current { number: *number, sender: message.sender.clone(), cancel: cancel.clone(), attempts };
+                let current = Current {
+                    number: *number,
+                    sender: message.place.service.chat_with(&message.sender),
+                    cancel: cancel.clone(),
+                    attempts,
+                };
                 busy.insert(chat.into(), Some(current))
             }
             None => busy.remove(chat),
@@ -120,14 +126,28 @@ impl Daemon {
         Ok(all)
     }
 
-    /// Ends the turn in `chat` and drops what waits there, or `only` that person's. Returns whether a turn
-    /// was ended, and how many messages that makes.
-    pub(crate) fn stop_chat(&self, chat: &str, only: Option<&str>) -> Result<(bool, usize)> {
+    /// Ends the turns in `place` and its threads and drops what waits there, or `only` that person's. Returns
+    /// whether a turn was ended, and how many messages that makes.
+    pub(crate) fn stop_chat(&self, place: &Place, only: Option<&str>) -> Result<(bool, usize)> {
+        let (busy, threads, mut stopped) = (self.workers.busy.lock(), format!("{place}:"), (false, 0));
+        for chat in queue::waiting_chats(&self.store)?.iter().filter(|chat| format!("{chat}:").starts_with(&threads)) {
+            stopped.1 += self.store.write(|db| queue::finish(db, chat, i64::MAX, only))?;
+            let current = busy
+                .get(chat)
+                .into_iter()
+                .flatten()
+                .find(|current| only.is_none_or(|only| only == current.sender.chat));
+            stopped.0 |= current.inspect(|current| current.cancel.cancel()).is_some();
+        }
+        Ok(stopped)
+    }
+
+    /// For people whom the config has ceased to allow.
+    pub(crate) fn stop_turns_of_strangers(&self) {
         let busy = self.workers.busy.lock();
-        let count = self.store.write(|db| queue::finish(db, chat, i64::MAX, only))?;
-        let current =
-            busy.get(chat).into_iter().flatten().find(|current| only.is_none_or(|only| only == current.sender));
-        Ok((current.inspect(|current| current.cancel.cancel()).is_some(), count))
+        let barred =
+            busy.values().flatten().filter(|current| self.role(current.sender.service, &current.sender.chat).is_none());
+        barred.for_each(|current| current.cancel.cancel());
     }
 
     /// Leaves the turns that are under way for the next start, which does not count as a crash.

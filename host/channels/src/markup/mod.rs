@@ -75,6 +75,12 @@ impl Text {
         self.0.iter().all(|span| span.text.trim().is_empty())
     }
 
+    /// Whether a reader sees `part` in it, spacing aside.
+    pub fn shows(&self, part: &str) -> bool {
+        let ink: String = self.0.iter().flat_map(|span| span.text.split_whitespace()).collect();
+        ink.contains(&part.split_whitespace().collect::<String>())
+    }
+
     /// Without formatting, and with each link's address after its text.
     pub fn unstyled(&self) -> String {
         let mut all = String::new();

@@ -45,7 +45,7 @@ impl Api {
             _ if json["ok"] == true => return Ok(json),
             "" => answer.failure(&self.base),
             "missing_scope" => Fault::Refused(format!("{why}; add {} to the app, and reinstall it", said("needed"))),
-            error if error.starts_with("invalid_blocks") => Fault::Format(why),
+            error if error.contains("blocks") => Fault::Format(why),
             error if PASSING.contains(&error) => Fault::Passing(why),
             error if OF_THE_TOKEN.contains(&error) => {
                 Fault::Passing(format!("{why}; check {}, or run `toolkeep init slack`", self.key))

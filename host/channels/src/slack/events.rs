@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::commands::is_known;
-use crate::{Aim, Incoming, Place, Press, Remote, Service};
+use crate::{Aim, Author, Incoming, Place, Press, Quote, Remote, Service};
 
 pub(super) fn press(payload: &Value) -> Option<Press> {
     let [handle, sender, button] =
@@ -22,36 +22,49 @@ pub(super) fn message(event: &Value, bot: &str, use_threads: bool) -> Option<Inc
     }
     let (is_private, written, mention) =
         (channel.starts_with('D'), field("text").unwrap_or_default(), format!("<@{bot}>"));
-    let thread = field("thread_ts").or((use_threads && !is_private).then_some(ts)).map(Into::into);
-    let place = Place { thread, ..Service::Slack.chat_with(if is_private { sender } else { channel }) };
-    let aim = match field("thread_ts") {
-        _ if is_private || written.contains(&mention) || field("parent_user_id") == Some(bot) => Aim::Bot,
-        Some(_) => Aim::Thread,
-        None => Aim::Others,
-    };
     let rest = written.trim_start().strip_prefix(&mention).filter(|rest| !rest.trim().is_empty());
     let text = decode(rest.unwrap_or(written).trim());
     // Slack takes a leading `/` for its own commands.
     let command = text.strip_prefix('!').map(|rest| format!("/{rest}")).filter(|command| is_known(command));
-    let shared = list(&event["attachments"]).iter().filter(|shared| shared["is_share"] == true);
+    let opens_thread = use_threads && !is_private && command.as_ref().is_none_or(|command| !is_stop(command));
+    let thread = field("thread_ts").or(opens_thread.then_some(ts)).map(Into::into);
+    let place = Place { thread, ..Service::Slack.chat_with(if is_private { sender } else { channel }) };
+    let aim = match field("thread_ts") {
+        _ if is_private || command.is_some() || written.contains(&mention) || field("parent_user_id") == Some(bot) => {
+            Aim::Bot
+        }
+        Some(_) => Aim::Thread,
+        None => Aim::Others,
+    };
+    let shared = list(&event["attachments"])
+        .iter()
+        .filter(|shared| shared["is_share"] == true || shared["is_msg_unfurl"] == true);
     let shared: Vec<String> = shared.filter_map(|shared| shared["text"].as_str()).map(decode).collect();
     Some(Incoming {
         id: Some(ts.into()),
         conversation: if is_private { place.without_thread() } else { place.clone() },
         aim,
-        quote: (!shared.is_empty()).then(|| crate::Quote { text: shared.join("\n"), is_foreign: true }),
-        files: list(&event["files"]).iter().map(file).collect(),
+        quote: (!shared.is_empty()).then(|| Quote { text: shared.join("\n"), author: Author::Other }),
+        files: list(&event["files"]).iter().map(|one| file(one, sender)).collect(),
         ..bare(format!("{channel}:{ts}"), place, sender, command.unwrap_or(text))
     })
 }
 
-/// `/toolkeep TEXT`, which never stands in the chat.
+/// `/toolkeep TEXT`, which never stands in a chat. It works also where the bot cannot write, so it counts as a direct message.
 pub(super) fn slash_command(payload: &Value) -> Option<Incoming> {
     let field = |name: &str| payload[name].as_str();
-    let (channel, sender, text) = (field("channel_id")?, field("user_id")?, decode(field("text")?.trim()));
-    let place = Service::Slack.chat_with(if channel.starts_with('D') { sender } else { channel });
+    let (channel, sender, text) = (field("channel_id")?, field("user_id")?, unescape(field("text")?.trim()));
     let command = Some(format!("/{text}")).filter(|command| text.is_empty() || is_known(command));
-    Some(bare(field("trigger_id")?.into(), place, sender, command.unwrap_or(text)))
+    let mut message =
+        bare(field("trigger_id")?.into(), Service::Slack.chat_with(sender), sender, command.unwrap_or(text));
+    if is_stop(&message.text) && !channel.starts_with('D') {
+        message.conversation = Service::Slack.chat_with(channel);
+    }
+    Some(message)
+}
+
+fn is_stop(command: &str) -> bool {
+    command.eq_ignore_ascii_case("/stop")
 }
 
 fn bare(key: String, place: Place, sender: &str, text: String) -> Incoming {
@@ -71,13 +84,14 @@ fn bare(key: String, place: Place, sender: &str, text: String) -> Incoming {
     }
 }
 
-fn file(file: &Value) -> Remote {
+fn file(file: &Value, sender: &str) -> Remote {
     let address = file["url_private_download"].as_str().or(file["url_private"].as_str());
     Remote {
         id: address.unwrap_or_default().into(),
         name: file["name"].as_str().unwrap_or("file").into(),
         bytes: file["size"].as_u64().unwrap_or(0),
         is_speech: file["subtype"] == "slack_audio",
+        is_foreign: file["user"].as_str().is_some_and(|user| user != sender),
     }
 }
 
@@ -92,11 +106,16 @@ fn decode(text: &str) -> String {
     for piece in pieces {
         let (inside, after) = piece.split_once('>').unwrap_or((piece, ""));
         match inside.split_once('|') {
+            Some((address, "")) => typed.push_str(address),
             Some((address, label)) if address.ends_with(label) => typed.push_str(label),
             Some((address, label)) => typed.extend([label, " (", address, ")"]),
             None => typed.push_str(inside),
         }
         typed.push_str(after);
     }
-    typed.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+    unescape(&typed)
+}
+
+fn unescape(text: &str) -> String {
+    text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 }

@@ -6,11 +6,13 @@ mod events;
 mod socket;
 
 use std::collections::HashMap;
+use std::convert::Infallible;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use bytes::Bytes;
+use futures::FutureExt;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
@@ -36,6 +38,9 @@ const MANNERS: Manners = Manners {
     command_sign: '!',
     secret_advice: "Send it as /toolkeep VALUE, which does not stay in the chat.",
 };
+
+/// For the text beside an edit's blocks, which only notifications show.
+const MAX_EDIT_BYTES: usize = 4000;
 
 pub(crate) struct Slack {
     app: Api,
@@ -101,17 +106,29 @@ impl Channel for Slack {
         format!("send {code} to {name} in a direct message")
     }
 
-    async fn listen(&self, inlet: &dyn Inlet) -> Result<(), Fault> {
+    async fn listen(&self, inlet: &dyn Inlet) -> Result<Infallible, Fault> {
         let (bot, patience) = (self.identity("user_id").await?, Duration::from_secs(self.settings.ping_secs.into()));
-        let mut socket = Socket::open(&self.sockets, &self.socket_address().await?, patience).await?;
+        let open = || async { Socket::open(&self.sockets, &self.socket_address().await?, patience).await }.boxed();
+        let (mut socket, mut next) = (open().await?, None);
         loop {
-            let envelope = socket.receive().await?;
+            // Slack warns before it closes a connection, which is read until the next one is open.
+            let envelope = match &mut next {
+                None => socket.receive().await?,
+                Some(opening) => tokio::select! {
+                    biased;
+                    Ok(envelope) = socket.receive() => envelope,
+                    opened = opening => {
+                        (socket, next) = (opened?, None);
+                        continue;
+                    }
+                },
+            };
             let (payload, mut message) = (&envelope["payload"], None);
             match envelope["type"].as_str().unwrap_or_default() {
                 "disconnect" if envelope["reason"] == "link_disabled" => {
                     return Err(Fault::Passing("Socket Mode is off; switch it on in the app's settings".into()));
                 }
-                "disconnect" => return Ok(()),
+                "disconnect" => drop(next.get_or_insert_with(open)),
                 "events_api" => {
                     message = events::message(&payload["event"], &bot, self.settings.use_threads);
                     let direct = message.iter().filter(|message| message.is_private());
@@ -130,12 +147,16 @@ impl Channel for Slack {
     }
 
     async fn post(&self, to: &Place, post: Post<'_>) -> Result<String, Fault> {
+        let (blocks, mut fallback) = (blocks::of(&post), escape(&post.text.unstyled()));
+        if post.replaces.is_some() && !blocks.is_empty() {
+            fallback.truncate(fallback.floor_char_boundary(MAX_EDIT_BYTES));
+        }
         let message = json!({
             "channel": self.channel(to).await?,
             "ts": post.replaces,
             "thread_ts": to.thread.as_ref().filter(|_| post.replaces.is_none()),
-            "text": escape(&post.text.unstyled()),
-            "blocks": blocks::of(&post),
+            "text": fallback,
+            "blocks": blocks,
             "mrkdwn": false,
             "parse": "none",
             "unfurl_links": false,

@@ -3,6 +3,7 @@
 mod api;
 mod updates;
 
+use std::convert::Infallible;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -70,7 +71,7 @@ impl Telegram {
 
     /// An offset confirms all that is below it, and after an idle week the numbers start anywhere. So none is kept:
     /// one is sent only to confirm what has just been stored.
-    async fn poll(&self, inlet: &dyn Inlet) -> Result<(), Fault> {
+    async fn poll(&self, inlet: &dyn Inlet) -> Result<Infallible, Fault> {
         let (bot, mut offset) = (self.bot().await?, None);
         let time = SECOND * (self.poll_secs + self.poll_secs.min(POLL_SLACK_SECS));
         loop {
@@ -114,7 +115,7 @@ impl Channel for Telegram {
         format!("open https://t.me/{}?start={code} or send {code} to {name}", name.trim_start_matches('@'))
     }
 
-    async fn listen(&self, inlet: &dyn Inlet) -> Result<(), Fault> {
+    async fn listen(&self, inlet: &dyn Inlet) -> Result<Infallible, Fault> {
         tokio::join!(self.poll(inlet), self.set_menu()).0
     }
 

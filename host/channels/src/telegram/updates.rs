@@ -5,7 +5,7 @@ use serde_json::Value;
 use teloxide::types::{FileMeta, Message, MessageEntityKind, MessageKind, User};
 
 use crate::commands::is_known;
-use crate::{Aim, Incoming, Place, Press, Quote, Remote, Service};
+use crate::{Aim, Author, Incoming, Place, Press, Quote, Remote, Service};
 
 /// What is enough to answer a message.
 const ESSENTIAL: [&str; 8] =
@@ -31,10 +31,15 @@ pub(super) fn message(update: &Value, bot: &User) -> Option<Incoming> {
         |user: &User| replied.as_ref().and_then(|replied| replied.from.as_ref()).is_some_and(|by| by.id == user.id);
 
     let (text, is_named) = without_name(&text_of(&message), bot.username.as_deref().unwrap_or_default());
-    let is_forwarded = !raw["forward_origin"].is_null();
+    let is_forwarded = is_passed_on(raw);
     let is_called = !is_forwarded && (is_named || is_known(&text));
     let quoted = raw["quote"]["text"].as_str().map(Into::into).or(replied.as_ref().map(text_of));
-    let is_foreign = !(is_by(bot) || is_by(sender)) || !raw["reply_to_message"]["forward_origin"].is_null();
+    let author = match is_passed_on(&raw["reply_to_message"]) {
+        false if is_by(sender) => Author::Sender,
+        false if is_by(bot) => Author::Bot,
+        _ => Author::Other,
+    };
+    let replied_file = replied.as_ref().and_then(|replied| file_of(replied, author != Author::Sender));
     Some(Incoming {
         key: format!("{}:{}:{}:{}", bot.id, update["update_id"], place.chat, message.id),
         id: Some(message.id.to_string()),
@@ -44,16 +49,25 @@ pub(super) fn message(update: &Value, bot: &User) -> Option<Incoming> {
         sender_name: sender.full_name(),
         aim: if is_private || is_called || is_by(bot) { Aim::Bot } else { Aim::Others },
         is_forwarded,
-        quote: quoted.map(|text| Quote { text, is_foreign }),
-        files: [Some(&message), replied.as_ref()].into_iter().flatten().filter_map(file_of).collect(),
+        quote: quoted.map(|text| Quote { text, author }),
+        files: file_of(&message, is_forwarded).into_iter().chain(replied_file).collect(),
         album: raw["media_group_id"].as_str().map(Into::into),
         text,
     })
 }
 
+/// Forwarded, or written by another bot for its sender.
+fn is_passed_on(raw: &Value) -> bool {
+    !raw["forward_origin"].is_null() || !raw["via_bot"].is_null()
+}
+
 /// One new kind of entity makes teloxide fail on a whole message, whose text must not be lost for it.
 fn parse(raw: &Value) -> Option<Message> {
-    match (Message::deserialize(raw).ok(), raw.get("text").or(raw.get("caption"))) {
+    let nothing = Value::from("");
+    match (
+        Message::deserialize(raw).ok(),
+        raw.get("text").or(raw.get("caption")).or(raw.get("rich_message").map(|_| &nothing)),
+    ) {
         (Some(message), _) if matches!(message.kind, MessageKind::Common(_)) => Some(message),
         (_, Some(text)) => {
             let fields = ESSENTIAL.iter().filter_map(|&name| Some((name, raw.get(name)?.clone())));
@@ -78,13 +92,14 @@ fn text_of(message: &Message) -> String {
     text
 }
 
-fn file_of(message: &Message) -> Option<Remote> {
+fn file_of(message: &Message, is_foreign: bool) -> Option<Remote> {
     let remote = |file: &FileMeta, name: Option<&String>, usual: &str| Remote {
         id: file.id.0.clone(),
         name: name.map_or(usual, |name| name).into(),
         // teloxide's stand-in for a size that is not told.
         bytes: if file.size == u32::MAX { 0 } else { file.size.into() },
         is_speech: message.voice().is_some(),
+        is_foreign,
     };
     let largest = message.photo().and_then(|sizes| sizes.iter().max_by_key(|size| size.width));
     (largest.map(|photo| remote(&photo.file, None, "photo.jpg")))

@@ -35,8 +35,9 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         chat @ Command::Chat { .. } => offer_init(&home).await.map(|()| chat)?,
         other => other,
     };
-    let mends_config = matches!(&command, Command::Tool(tool::Command::Call { name, .. }) if name == "manage_config");
-    let app = Arc::new(App::open(&home, mends_config)?);
+    let needs_no_config = matches!(&command, Command::Tool(tool::Command::Call { name, .. }) if name == "manage_config")
+        || matches!(&command, Command::Service(service::Command::Uninstall(_)));
+    let app = Arc::new(App::open(&home, needs_no_config)?);
     close_on_signals(&app)?;
     let services = &*app.services();
     let result = match command {

@@ -158,8 +158,7 @@ impl Courier {
         match drafted.as_deref() {
             replaces @ Some(_) if letter.is_answer => {
                 match self.post(channel, place, Post { replaces, ..new() }, true).await {
-                    // Someone has deleted the draft.
-                    Err(Fault::Refused(_)) => {}
+                    Err(Fault::Refused(_)) => self.clear_draft(channel, place, drafted).await?,
                     done => return done.map(drop),
                 }
             }

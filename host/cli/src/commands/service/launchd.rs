@@ -7,7 +7,7 @@ use toolkeep_config::files::write_atomic;
 
 use super::{Job, control};
 
-fn file(job: &Job) -> PathBuf {
+pub(super) fn file(job: &Job) -> PathBuf {
     job.user_home.join(format!("Library/LaunchAgents/{}.plist", job.name))
 }
 

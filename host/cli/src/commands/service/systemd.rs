@@ -7,7 +7,7 @@ use toolkeep_config::files::write_atomic;
 use super::{Job, control};
 
 /// The unit, and the file of its variables. Keys are kept out of the unit, which `systemctl show` prints.
-fn files(job: &Job) -> [PathBuf; 2] {
+pub(super) fn files(job: &Job) -> [PathBuf; 2] {
     let config = std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
     let folder = config.unwrap_or_else(|| job.user_home.join(".config")).join("systemd/user");
     [folder.join(format!("{}.service", job.name)), job.home.join("service.env")]
