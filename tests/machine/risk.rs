@@ -144,6 +144,9 @@ fn a_line_past_a_limit_is_refused_with_that_limit() {
         (format!("echo {}", "a".repeat(70_000)), "longer than 64 KiB"),
         (format!("echo {}{}", "$(echo ".repeat(200), ")".repeat(200)), "more than 64 levels"),
         (format!("{}ls{}", "( ".repeat(15_000), " )".repeat(15_000)), "more than 64 levels"),
+        (")(".repeat(20_000), "too tangled"),
+        ("<<".repeat(30_000), "too tangled"),
+        ("a|".repeat(30_000), "more than 2000 `|`"),
         ("ls;".repeat(2000), "more than 1000 commands"),
         (format!("{}ls", "env ".repeat(100)), "more than 16 commands"),
     ] {

@@ -3,21 +3,19 @@
 //! The grammar is Bash's, and the line runs in whatever `sh` is. So only syntax that all shells read
 //! alike is understood, and the parser's word boundaries are checked against the text itself.
 
+mod tree;
 mod word;
 
-use std::ops::{ControlFlow, Range};
+use std::ops::Range;
 
-use anyhow::{Context, Result, ensure};
-use tree_sitter::{Node, ParseOptions, ParseState, Parser};
+use anyhow::{Result, ensure};
+use tree_sitter::Node;
 
 pub(crate) use self::word::Word;
 
-const MAX_BYTES: usize = 64 << 10;
 /// In the parser's tree, where one substitution takes up to four levels.
 const MAX_NESTING: usize = 64;
 const MAX_COMMANDS: usize = 1000;
-/// In the parser's reports of progress, each about 100 steps. Recovering from errors can take long.
-const MAX_RECOVERY: usize = 20;
 
 #[derive(Debug, Default)]
 pub(crate) struct Line {
@@ -54,20 +52,7 @@ pub(crate) enum Doubt {
 
 /// Fails only for a line past the limits.
 pub(crate) fn parse(text: &str, user_home: &str) -> Result<Line> {
-    let too_long = || format!("the command is longer than {} KiB; write it to a file and run that", MAX_BYTES >> 10);
-    ensure!(text.len() <= MAX_BYTES, too_long());
-    ensure!(!text.contains('\0'), "a command cannot hold a NUL character");
-    let mut parser = Parser::new();
-    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok().context("the shell's grammar does not load")?;
-    let mut recovering = 0;
-    let mut progress = |state: &ParseState| {
-        recovering += usize::from(state.has_error());
-        if recovering > MAX_RECOVERY { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    };
-    let options = ParseOptions::new().progress_callback(&mut progress);
-    let tree = parser.parse_with_options(&mut |at, _| &text.as_bytes()[at.min(text.len())..], None, Some(options));
-    let tree = tree.context("the command's syntax is too tangled to judge; check its quotes and brackets")?;
-
+    let tree = tree::of(text)?;
     let mut walk = Walk { text, user_home, ..Walk::default() };
     if tree.root_node().has_error() {
         walk.doubt(Doubt::Unparsed);
