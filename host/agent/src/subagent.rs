@@ -47,6 +47,7 @@ impl Agent {
         stop.disarm();
         let mut report = context.report.lock();
         (report.mark, report.usage) = (answer.mark, answer.usage);
+        ensure!(answer.ending != Ending::Cancelled, "the sub-agent was stopped");
         let caveat =
             if answer.ending == Ending::Answered { "" } else { "\n[The sub-agent stopped before it finished.]" };
         Ok(format!("{}{caveat}", shorten(&answer.text, settings.max_response_chars as usize)))

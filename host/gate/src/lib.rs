@@ -109,8 +109,13 @@ impl Gate {
             }
             run(entry, &args, &effects, &context).await
         };
-        let cancelled = || Err(Stop(Status::Cancelled, "Stopped by the user before it finished.".into()));
-        context.caller.cancel.run_until_cancelled(admitted).await.unwrap_or_else(cancelled)
+        let cancel = &context.caller.cancel;
+        match cancel.run_until_cancelled(admitted).await {
+            Some(Ok(text)) => Ok(text),
+            // A tool that notices the stop before we do fails because of it.
+            Some(Err(stop)) if !cancel.is_cancelled() => Err(stop),
+            _ => Err(Stop(Status::Cancelled, "Stopped by the user before it finished.".into())),
+        }
     }
 
     /// Asks until what the owner approved is still what would run, and returns those effects.
