@@ -30,6 +30,31 @@ fn a_strangers_component_installs_runs_lists_and_is_removed() {
     assert!(home.files("installed").is_empty());
 }
 
+/// Spelt out, since a guest that is built from `wit/` would follow a breaking edit there.
+#[test]
+fn a_component_with_every_import_of_the_first_wit_runs() {
+    let imports = r#"
+      (import "toolkeep:plugin/types@1.0.0" (instance $types
+        (type $cases (variant (case "denied" string) (case "limit" string) (case "failed" string)))
+        (export "error" (type (eq $cases)))))
+      (alias export $types "error" (type $error))
+      (import "toolkeep:plugin/settings@1.0.0" (instance
+        (export "get" (func (param "key" string) (result (option string))))))
+      (import "toolkeep:plugin/store@1.0.0" (instance
+        (export "get" (func (param "key" string) (result (result (option (list u8)) (error $error)))))
+        (export "set" (func (param "key" string) (param "value" (list u8)) (result (result (error $error)))))
+        (export "delete" (func (param "key" string) (result (result (error $error)))))
+        (export "keys" (func (param "prefix" string) (result (result (list string) (error $error)))))))
+      (import "toolkeep:plugin/host-tools@1.0.0" (instance
+        (export "call" (func (param "name" string) (param "args" string) (result (result string (error $error)))))))
+      (import "toolkeep:plugin/attachments@1.0.0" (instance
+        (export "add" (func (param "file-name" string) (param "media-type" string) (param "data" (list u8))
+          (result (result (error $error)))))))"#;
+    let home = Home::new();
+    install(&home, "first.wasm", Tiny { imports, ..Tiny::named("first") }.build()).ok();
+    assert_eq!(home.call("first", json!({"query": "hi"})).json(), json!({"query": "hi"}));
+}
+
 #[test]
 fn the_lock_file_holds_the_digest_that_sha256sum_gives_and_the_previous_entry() {
     let home = Home::new();
