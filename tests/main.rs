@@ -54,4 +54,6 @@ mod skills {
     mod updates;
 }
 
+mod web;
+
 mod docs;

@@ -11,6 +11,7 @@ mod restarts;
 mod skills;
 mod slack;
 mod turns;
+mod web;
 
 use serde_json::{Value, json};
 

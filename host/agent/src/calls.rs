@@ -7,7 +7,7 @@ use anyhow::Result;
 use futures::future::try_join_all;
 use serde_json::{Value, json};
 use toolkeep_core::text::shorten;
-use toolkeep_core::{Caller, Message, Outcome, Status, ToolCall, names};
+use toolkeep_core::{Caller, Message, Outcome, Report, Status, ToolCall, names};
 use toolkeep_gate::{Gate, Tools};
 
 use crate::session::Stored;
@@ -35,6 +35,19 @@ pub(crate) fn tidy(reply: &mut Message, history: &[Stored]) -> Vec<ToolCall> {
         written
     };
     reply.calls.iter_mut().map(tidy).collect()
+}
+
+/// The strings in a call's arguments, without their escapes.
+pub(crate) fn texts_in(arguments: &str) -> String {
+    fn collect(value: &Value) -> String {
+        match value {
+            Value::String(text) => format!("{text}\n"),
+            Value::Array(items) => items.iter().map(collect).collect(),
+            Value::Object(fields) => fields.values().map(collect).collect(),
+            _ => String::new(),
+        }
+    }
+    collect(&serde_json::from_str(arguments).unwrap_or_default())
 }
 
 /// Splits `calls`, in order, into groups whose members can run together.
@@ -69,7 +82,8 @@ pub(crate) fn result(call: &ToolCall, outcome: Outcome) -> Message {
         Status::Failed | Status::Invalid => format!("Error: {}", outcome.text),
         Status::Ok | Status::Denied | Status::Cancelled => outcome.text,
     };
-    let mut message = Message { mark: outcome.report.mark.clone(), ..Message::result(call, text) };
+    let Report { mark, images, is_sized, .. } = outcome.report.clone();
+    let mut message = Message { mark, images, is_sized, ..Message::result(call, text) };
     outcome.report.denials.iter().for_each(|denial| message.add_note(denial));
     for path in outcome.report.paths() {
         message.add_note(&format!("Delivered to the user: {}", path.display()));

@@ -10,6 +10,8 @@ use rusqlite::{Connection, OptionalExtension, Row, params};
 use toolkeep_core::{Caller, Mark, Message, Role, ToolCall};
 use toolkeep_store::{Store, now_ms};
 
+use crate::context::CLIP_CHARS;
+
 const MAX_ID_CHARS: usize = 128;
 
 /// The name of a session.
@@ -90,8 +92,7 @@ fn create(db: &Connection, id: &SessionId, user: &str) -> rusqlite::Result<()> {
 pub(crate) struct Stored {
     pub(crate) id: i64,
     pub(crate) message: Message,
-    /// How many characters of a result the model sees. For a person's message, any limit means
-    /// that its images are withheld.
+    /// How many characters of a result the model sees. Any limit also means that its images are withheld.
     pub(crate) shown: Option<usize>,
 }
 
@@ -106,6 +107,11 @@ impl Stored {
         };
         let shown = row.get::<_, Option<u32>>("shown")?.map(|chars| chars as usize);
         Ok(Self { id: row.get("id")?, message: Message { role, text: row.get("text")?, ..rest }, shown })
+    }
+
+    /// The most characters of a result that the model sees.
+    pub(crate) fn limit(&self) -> usize {
+        self.shown.unwrap_or(if self.message.is_sized { self.message.text.len() } else { CLIP_CHARS })
     }
 
     /// The result numbered `id`, if it belongs to `session`.

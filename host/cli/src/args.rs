@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 use toolkeep_agent::SessionId;
 
-use crate::commands::{approvals, ask, audit, doctor, init, secret, service, skill, tool};
+use crate::commands::{approvals, ask, audit, browser, doctor, init, secret, service, skill, tool};
 
 /// A self-hosted AI agent that can safely be given a stranger's tools
 #[derive(Parser)]
@@ -49,6 +49,9 @@ pub(crate) enum Command {
     Approvals(approvals::Command),
     /// Show what ran, for whom, on whose approval, and what it touched
     Audit(audit::Args),
+    /// Set up the browser
+    #[command(subcommand)]
+    Browser(browser::Command),
     /// Check the config, the model, the chats, the database and the sandbox
     Doctor(doctor::Args),
     /// Have the system keep `toolkeep run` running
@@ -56,6 +59,8 @@ pub(crate) enum Command {
     Service(service::Command),
     #[command(name = "__compile", hide = true)]
     Compile,
+    #[command(name = "__read", hide = true)]
+    Read,
 }
 
 /// Unlike clap's own parser this takes an empty path, which a variable that is set to nothing gives.

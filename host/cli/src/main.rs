@@ -21,8 +21,10 @@ const OPEN_FILES: u64 = 16_384;
 
 fn main() {
     let args = Args::parse();
-    if let Command::Compile = args.command {
-        toolkeep_sandbox::run_compiler();
+    match args.command {
+        Command::Compile => toolkeep_sandbox::run_compiler(),
+        Command::Read => toolkeep_web::run_reader(),
+        _ => {}
     }
     logging::start(args.verbose);
     raise_open_files();

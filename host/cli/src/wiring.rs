@@ -14,10 +14,12 @@ use toolkeep_gate::{Gate, Toolbox};
 use toolkeep_net::Net;
 use toolkeep_skills::{Setup, Skills};
 use toolkeep_store::Store;
+use toolkeep_tools::Lasting;
+use toolkeep_web::browser::Browser;
 
 /// All of toolkeep, on the latest config that is valid.
 pub(crate) struct App {
-    pub(crate) supervisor: Arc<Supervisor>,
+    pub(crate) lasting: Lasting,
     current: Mutex<(Stamp, Arc<Services>)>,
     trouble: Mutex<Option<String>>,
 }
@@ -26,7 +28,9 @@ impl App {
     /// With `forgiving`, a broken config is replaced by the last good one.
     pub(crate) fn open(home: &Home, forgiving: bool) -> Result<Self> {
         let (stamp, supervisor) = (Stamp::of(&home.config()), Supervisor::new(home));
-        let mut trouble = None;
+        // This names the running program even after an upgrade has replaced its file.
+        let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+        let (lasting, mut trouble) = (Lasting { browser: Browser::new(&supervisor), supervisor, program }, None);
         let loaded = Loaded::from_home(home).or_else(|error| match Loaded::last_good(home) {
             Some(good) if forgiving => {
                 trouble = Some(warn_of(&error));
@@ -37,13 +41,14 @@ impl App {
             ),
             None => Err(error),
         })?;
-        let services = wire(home, loaded, &supervisor, None)?;
-        Ok(Self { supervisor, current: Mutex::new((stamp, services)), trouble: trouble.into() })
+        let services = wire(home, loaded, &lasting, None)?;
+        Ok(Self { lasting, current: Mutex::new((stamp, services)), trouble: trouble.into() })
     }
 
     /// Ends all that was started, and leaves the database whole in its one file.
-    pub(crate) fn close(&self) {
-        let left = self.supervisor.shut_down();
+    pub(crate) async fn close(&self) {
+        self.lasting.browser.close().await;
+        let left = self.lasting.supervisor.shut_down();
         if left > 0 {
             tracing::warn!("ended {left} of the commands in the background, since toolkeep is exiting");
         }
@@ -58,7 +63,7 @@ impl Live for App {
         let (known, services) = &mut *self.current.lock();
         let (home, stamp) = (services.home.clone(), Stamp::of(&services.home.config()));
         if std::mem::replace(known, stamp) != stamp {
-            match Loaded::from_home(&home).and_then(|loaded| wire(&home, loaded, &self.supervisor, Some(services))) {
+            match Loaded::from_home(&home).and_then(|loaded| wire(&home, loaded, &self.lasting, Some(services))) {
                 Ok(rewired) => *services = rewired,
                 Err(error) => *self.trouble.lock() = Some(warn_of(&error)),
             }
@@ -78,7 +83,7 @@ fn warn_of(broken: &anyhow::Error) -> String {
 }
 
 /// What is under way keeps the services that it began with.
-fn wire(home: &Home, loaded: Loaded, supervisor: &Arc<Supervisor>, old: Option<&Services>) -> Result<Arc<Services>> {
+fn wire(home: &Home, loaded: Loaded, lasting: &Lasting, old: Option<&Services>) -> Result<Arc<Services>> {
     let Loaded { config, unknown, uses, credentials } = loaded;
     unknown.iter().for_each(|key| tracing::warn!("{}", key.message));
     let (home, config) = (home.clone(), Arc::new(config));
@@ -89,14 +94,12 @@ fn wire(home: &Home, loaded: Loaded, supervisor: &Arc<Supervisor>, old: Option<&
         None => Store::open(&home.resolve(&config.state.db_path))?,
     };
 
-    // This names the running program even after an upgrade has replaced its file.
-    let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
-    let compiler_command = vec![program.into(), "__compile".into()];
+    let compiler_command = vec![lasting.program.clone().into(), "__compile".into()];
     let setup = Setup { home, config, uses, secrets, store, compiler_command };
     let skills = Skills::new(setup.clone());
     let Setup { home, config, secrets, store, .. } = setup.clone();
     let agent = Arc::new_cyclic(|agent| {
-        let toolbox = Toolbox::new(toolkeep_tools::builtins(&skills, supervisor, agent.clone()), skills.clone());
+        let toolbox = Toolbox::new(toolkeep_tools::builtins(&skills, lasting, agent.clone()), skills.clone());
         let gate = Gate::new(toolbox, &config, secrets.clone(), store.clone());
         Agent::new(
             home.clone(),

@@ -52,9 +52,22 @@ impl Home {
         self.0.join("workspace")
     }
 
-    /// Where plugins' attachments are saved.
+    /// Where attachments are saved.
     pub fn attachments(&self) -> PathBuf {
         self.0.join("files/attachments")
+    }
+
+    /// Saves a file for the user. Each gets a folder of its own, so that it keeps its name and replaces no other.
+    pub fn save_attachment(&self, file_name: &str, data: &[u8]) -> Result<PathBuf> {
+        create_private_dir(&self.attachments())?;
+        let folder = tempfile::Builder::new().prefix("").tempdir_in(self.attachments())?;
+        std::fs::write(folder.path().join(file_name), data)?;
+        Ok(folder.keep().join(file_name))
+    }
+
+    /// The browser's profile.
+    pub fn browser(&self) -> PathBuf {
+        self.0.join("browser")
     }
 
     /// The installed versions of skills.

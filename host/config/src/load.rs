@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use secrecy::SecretString;
 use toml::de::{DeTable, DeValue};
+use toolkeep_core::PrivateHosts;
 use url::Url;
 
 use crate::edit::copies;
@@ -140,11 +141,13 @@ fn check(config: &Config, home: &Home, source: &Source) -> Result<()> {
         ("transcription.base_url", &config.transcription.base_url),
         ("telegram.api_url", &config.telegram.api_url),
         ("slack.api_url", &config.slack.api_url),
+        ("search.base_url", &config.search.base_url),
     ] {
-        if !(address.is_empty() && key.starts_with("transcription")) {
+        if !(address.is_empty() && (key.starts_with("transcription") || key.starts_with("search"))) {
             check_base_url(address).map_err(|error| source.error(key, error))?;
         }
     }
+    PrivateHosts::parse(&config.network.allow_private).map_err(|error| source.error("network.allow_private", error))?;
     if !config.agent.timezone.is_empty() {
         config.time_zone().map_err(|error| source.error("agent.timezone", error))?;
     }

@@ -42,6 +42,10 @@ section! {
         telegram: Telegram = Telegram::default(),
         /// `[slack]`
         slack: Slack = Slack::default(),
+        /// `[search]`
+        search: Search = Search::default(),
+        /// `[browser]`
+        browser: Browser = Browser::default(),
         /// `[files]`
         files: Files = Files::default(),
         /// `[subagents]`
@@ -125,8 +129,65 @@ section! {
 section! {
     /// Outgoing connections.
     Network {
+        /// The private hosts and ranges that `web_fetch` and `browser` may reach.
+        allow_private: Vec<String> = Vec::new(),
         /// PEM files trusted beside the system's certificates.
         trusted_certs: Vec<String> = Vec::new(),
+        /// How long a download by `web_fetch` may take.
+        #[schemars(range(min = 1))]
+        fetch_timeout_secs: u32 = 20,
+    }
+}
+
+/// A service that searches the web.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SearchBackend {
+    /// Its page for browsers without JavaScript, which needs no key.
+    Duckduckgo,
+    /// Brave's Search API.
+    Brave,
+    /// A SearXNG instance.
+    Searxng,
+}
+
+section! {
+    /// `web_search`.
+    Search {
+        /// The service.
+        backend: SearchBackend = SearchBackend::Duckduckgo,
+        /// Brave's key, or `secret:NAME`.
+        api_key: String = String::new(),
+        /// Its address; empty for its public one.
+        base_url: String = String::new(),
+    }
+}
+
+section! {
+    /// `browser`.
+    Browser {
+        /// Whether the tool exists.
+        enabled: bool = false,
+        /// Whether it runs with no window.
+        headless: bool = true,
+        /// Of its window, in pixels.
+        #[schemars(range(min = 100, max = 8000))]
+        screenshot_width: u32 = 1280,
+        /// Of its window, in pixels.
+        #[schemars(range(min = 100, max = 8000))]
+        screenshot_height: u32 = 720,
+        /// After how long unused it closes.
+        #[schemars(range(min = 1))]
+        idle_timeout_secs: u32 = 300,
+        /// Chrome or Chromium; empty to look on PATH.
+        executable: String = String::new(),
+        /// Where its profiles are; empty for a folder in the home.
+        user_data_dir: String = String::new(),
+        /// Which of those; empty for the default one.
+        profile: String = String::new(),
+        /// Of a running Chrome to attach to; 0 to start one.
+        #[schemars(range(max = 65_535))]
+        remote_debugging_port: u32 = 0,
     }
 }
 

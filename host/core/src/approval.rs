@@ -51,6 +51,15 @@ pub enum Answer {
     Nobody,
 }
 
+/// How far the leave to run goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Leave {
+    /// For this call.
+    Once,
+    /// The owner has just answered "always".
+    Always,
+}
+
 /// A call that was not approved. The text names the rule and the remedy.
 #[derive(Debug)]
 pub struct Denied(pub String);

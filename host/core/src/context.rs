@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::deadline::Pauses;
-use crate::{Approval, Approver, Denied, Mark, Outcome, Report};
+use crate::{Approval, Approver, Denied, Leave, Mark, Outcome, Report};
 
 /// What issued a call.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,6 +41,8 @@ pub struct Caller {
     pub user: Arc<str>,
     /// Their name, if they are a guest user and no owner.
     pub guest: Option<Arc<str>>,
+    /// Who they are in a chat, as in `telegram:123`.
+    pub identity: Option<Arc<str>>,
     /// The conversation, if there is one.
     pub session: Option<Arc<str>>,
     /// Set once the caller has read untrusted content.
@@ -83,6 +85,7 @@ impl Caller {
             origin: Origin::Owner,
             user: "owner".into(),
             guest: None,
+            identity: None,
             session: None,
             mark: None,
             cancel: CancellationToken::new(),
@@ -136,4 +139,7 @@ pub trait Dispatch: Send + Sync {
     /// Asks the owner on behalf of a running call of `tool`, for one that learns what it would do
     /// only by starting.
     async fn approve(&self, tool: &str, approval: &Approval, context: &Context) -> Result<(), Denied>;
+
+    /// As [`approve`](Self::approve), for a tool that keeps an "always" itself.
+    async fn seek(&self, tool: &str, approval: &Approval, context: &Context) -> Result<Leave, Denied>;
 }

@@ -72,6 +72,9 @@ pub struct Message {
     /// Whether it joined a turn that was under way.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub joins: bool,
+    /// Whether it is a result of the size that its call asked for.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_sized: bool,
     /// Pictures that came with it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Image>,

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::Mark;
 use crate::model::Usage;
+use crate::{Image, Mark};
 
 const MAX_DENIALS: usize = 10;
 const MAX_FOLLOW_UPS: usize = 3;
@@ -23,6 +23,10 @@ pub struct Report {
     pub folders: Vec<String>,
     /// Files for the user.
     pub attachments: Vec<Attachment>,
+    /// Pictures for a model that can see.
+    pub images: Vec<Image>,
+    /// The call asked for a result of this size, so the loop does not clip it.
+    pub is_sized: bool,
     /// What it was refused while it ran, each with its remedy. The model and the owner see these.
     pub denials: Vec<String>,
     /// What the sub-agents that it ran have used.

@@ -27,6 +27,7 @@ use toolkeep_channels::markup::Text;
 use toolkeep_channels::{Live, Place, Service};
 use toolkeep_config::files::Lock;
 use toolkeep_config::{Config, Home};
+use toolkeep_gate::urls;
 use toolkeep_store::Store;
 
 use crate::links::Links;
@@ -133,7 +134,9 @@ impl Daemon {
             }
             if cleaned.is_none_or(|at| at.elapsed() >= CLEAN_EVERY) {
                 let (services, store) = (self.live.services(), self.store.clone());
-                let clean = move || warn_of(inbox::clean(&services).and(queue::forget_old(&store)));
+                let clean = move || {
+                    warn_of(inbox::clean(&services).and(queue::forget_old(&store)).and(urls::forget_old(&store)))
+                };
                 drop(tokio::task::spawn_blocking(clean));
                 cleaned = Some(Instant::now());
             }

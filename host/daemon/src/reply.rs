@@ -44,6 +44,7 @@ impl Reply {
         let mut caller = Caller {
             cancel,
             guest: (role == Role::Guest).then(|| input::name(message).into()),
+            identity: Some(place.service.chat_with(&message.sender).to_string().into()),
             progress: Arc::new(move |line| shower.draft(&shown_in, |draft| draft.activity = line.into())),
             ..Caller::owner(Arc::new(approver))
         };

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use toolkeep_config::Config;
-use toolkeep_core::{Answer, Approval, Caller, Context, Denied, Question};
+use toolkeep_core::{Answer, Approval, Caller, Context, Denied, Leave, Question};
 use toolkeep_store::Store;
 
 use crate::standing::Standing;
@@ -15,13 +15,6 @@ const MAX_PROMPTS_FOR_A_PLUGIN: u32 = 3;
 pub(crate) struct Approvals {
     settings: toolkeep_config::Approvals,
     standing: Standing,
-}
-
-/// How far the leave to run goes.
-#[derive(PartialEq)]
-pub(crate) enum Leave {
-    Once,
-    Always,
 }
 
 impl Approvals {

@@ -11,6 +11,7 @@ mod coerce;
 mod plain;
 pub mod standing;
 mod toolbox;
+pub mod urls;
 pub mod written;
 
 use std::panic::AssertUnwindSafe;
@@ -21,7 +22,7 @@ use async_trait::async_trait;
 use futures::FutureExt;
 use serde_json::Value;
 use toolkeep_config::{Config, Secrets};
-use toolkeep_core::{Approval, Caller, Context, Denied, Dispatch, Effects, Outcome, Redactor, Status, deadline};
+use toolkeep_core::{Approval, Caller, Context, Denied, Dispatch, Effects, Leave, Outcome, Redactor, Status, deadline};
 use toolkeep_store::Store;
 
 use crate::approval::Approvals;
@@ -177,5 +178,9 @@ impl Dispatch for Gate {
         let leave = self.approvals.seek(tool, approval, context).await?;
         self.approvals.remember(leave, tool, approval, &context.caller);
         Ok(())
+    }
+
+    async fn seek(&self, tool: &str, approval: &Approval, context: &Context) -> Result<Leave, Denied> {
+        self.approvals.seek(tool, approval, context).await
     }
 }

@@ -1,21 +1,23 @@
 use std::error::Error;
 use std::path::PathBuf;
-use std::sync::{LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 
 use anyhow::Result;
-use hyper_util::client::proxy::matcher::Matcher;
+use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use reqwest::{Client, ClientBuilder, redirect};
+use toolkeep_core::PrivateHosts;
 use url::Url;
 
 use crate::resolver::{PublicOnly, system_lookup};
 use crate::tls;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
+pub(crate) const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// The HTTP clients, each built when it is first used.
 pub struct Net {
     trusted_certs: Vec<PathBuf>,
+    pub(crate) open: Arc<PrivateHosts>,
     // Two clients, so that a pooled connection to a private address never serves a request that
     // may reach only public ones.
     trusted: OnceLock<Client>,
@@ -25,12 +27,22 @@ pub struct Net {
 impl Net {
     /// Trusts the PEM files `trusted_certs` beside the system's certificates.
     pub fn new(trusted_certs: Vec<PathBuf>) -> Self {
-        Self { trusted_certs, trusted: OnceLock::new(), public_only: OnceLock::new() }
+        Self { trusted_certs, open: Arc::default(), trusted: OnceLock::new(), public_only: OnceLock::new() }
+    }
+
+    /// The same, except that the private hosts in `open` count as public.
+    pub fn opening(self, open: PrivateHosts) -> Self {
+        Self { open: open.into(), ..Self::new(self.trusted_certs) }
     }
 
     /// A client that reaches any address and obeys the proxy variables. It follows no redirect.
     pub fn trusted(&self) -> Result<&Client> {
         self.client(&self.trusted, |builder| builder)
+    }
+
+    /// As [`trusted`](Self::trusted), for a program on this machine, which no proxy reaches.
+    pub fn direct(&self) -> Result<Client> {
+        Ok(builder(tls::config(&self.trusted_certs)?).no_proxy().build()?)
     }
 
     /// As [`trusted`](Self::trusted), for opening a WebSocket, which HTTP/2 does not upgrade to.
@@ -42,10 +54,16 @@ impl Net {
 
     /// A client that uses no proxy, and resolves names to public addresses only.
     pub(crate) fn public_only(&self) -> Result<&Client> {
-        self.client(&self.public_only, |builder| builder.no_proxy().dns_resolver(PublicOnly(system_lookup)))
+        self.client(&self.public_only, |builder| {
+            builder.no_proxy().dns_resolver(PublicOnly(system_lookup, self.open.clone()))
+        })
     }
 
-    fn client<'a>(&self, slot: &'a OnceLock<Client>, finish: fn(ClientBuilder) -> ClientBuilder) -> Result<&'a Client> {
+    fn client<'a>(
+        &self,
+        slot: &'a OnceLock<Client>,
+        finish: impl FnOnce(ClientBuilder) -> ClientBuilder,
+    ) -> Result<&'a Client> {
         if let Some(client) = slot.get() {
             return Ok(client);
         }
@@ -64,9 +82,13 @@ fn builder(tls: rustls::ClientConfig) -> ClientBuilder {
 
 /// The proxy that the environment names for `url`, without its credentials.
 pub fn proxy_for(url: &Url) -> Option<String> {
+    intercept(url).map(|proxy| proxy.uri().to_string())
+}
+
+pub(crate) fn intercept(url: &Url) -> Option<Intercept> {
     static PROXIES: LazyLock<Matcher> = LazyLock::new(Matcher::from_env);
     let origin = url.origin().ascii_serialization().parse().ok()?;
-    PROXIES.intercept(&origin).map(|proxy| proxy.uri().to_string())
+    PROXIES.intercept(&origin)
 }
 
 /// Why a request failed. It leaves out the URL, which may hold a credential.

@@ -8,7 +8,7 @@ use futures::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use http::header::{self, HeaderMap, HeaderName, HeaderValue};
 use http::{Method, StatusCode};
 use toolkeep_core::{Redactor, StreamRedactor};
-use url::Url;
+use url::{Host, Url};
 
 use crate::client::causes;
 use crate::resolver::{PrivateAddress, addresses_of};
@@ -54,6 +54,15 @@ pub enum Reach {
     Private,
 }
 
+/// How an origin is connected to.
+#[derive(PartialEq)]
+pub(crate) enum Way {
+    /// At whatever address it has, or through the proxy.
+    Any,
+    /// Directly, at an address that has been checked.
+    Checked,
+}
+
 /// Why there is no response.
 #[derive(Debug)]
 pub enum Error {
@@ -79,6 +88,8 @@ pub struct Request {
 
 /// The last hop's response: decompressed, and with the policy's secrets redacted.
 pub struct Response {
+    /// Where it came from.
+    pub url: Url,
     /// Its status.
     pub status: StatusCode,
     /// Its headers.
@@ -103,21 +114,50 @@ impl Net {
             let headers = redact_headers(std::mem::take(response.headers_mut()), &redactor);
             match redirect_target(&request.url, response.status(), &headers) {
                 Some(target) => request.redirect(response.status(), target),
-                None => return finish(response, headers, redactor),
+                None => return finish(request.url, response, headers, redactor),
             }
         }
         Err(Error::Failed(format!("more than {MAX_REDIRECTS} redirects")))
     }
 
+    /// Whether `url` is closed by its host alone, with no lookup.
+    pub fn is_closed_on_its_face(&self, url: &Url) -> bool {
+        let may_be_open = match url.host() {
+            Some(Host::Ipv4(address)) => self.open.holds(address.into()),
+            Some(Host::Ipv6(address)) => self.open.holds(address.into()),
+            _ => self.open.has_ranges(),
+        };
+        HostPattern::origin_of(url).is_some_and(|origin| origin.is_local()) && !may_be_open && !self.open.names(url)
+    }
+
+    /// Whether `url` is closed by its host, or by any of what that resolves to at the moment.
+    pub async fn is_closed(&self, url: &Url) -> bool {
+        if self.open.names(url) || self.is_closed_on_its_face(url) {
+            return !self.open.names(url);
+        }
+        let private = addresses_of(url).await.private;
+        let is_local = HostPattern::origin_of(url).is_some_and(|origin| origin.is_local());
+        private.iter().any(|&address| !self.open.holds(address)) || is_local && private.is_empty()
+    }
+
+    pub(crate) async fn way(&self, url: &Url, origin: &HostPattern, reach: Reach) -> Result<Way, Error> {
+        if reach == Reach::Private || self.open.names(url) {
+            return Ok(Way::Any);
+        }
+        // A proxy resolves names itself, so all that can be checked is what they resolve to here.
+        match proxy_for(url) {
+            None if !self.is_closed_on_its_face(url) => Ok(Way::Checked),
+            Some(_) if !self.is_closed(url).await => Ok(Way::Any),
+            _ => Err(Error::Private(origin.clone())),
+        }
+    }
+
     async fn hop(&self, request: &Request, policy: &dyn Policy) -> Result<reqwest::Response, Error> {
         let origin = HostPattern::origin_of(&request.url)
             .ok_or_else(|| Error::Failed("only http and https addresses can be reached".into()))?;
-        let client = match policy.admit(&origin)? {
-            Reach::Private => self.trusted(),
-            Reach::Public if origin.is_local() => return Err(Error::Private(origin)),
-            Reach::Public if proxy_for(&request.url).is_none() => self.public_only(),
-            Reach::Public if looks_private(&request.url).await => return Err(Error::Private(origin)),
-            Reach::Public => self.trusted(),
+        let client = match self.way(&request.url, &origin, policy.admit(&origin)?).await? {
+            Way::Any => self.trusted(),
+            Way::Checked => self.public_only(),
         };
         let client = client.map_err(|error| Error::Failed(format!("{error:#}")))?;
 
@@ -168,11 +208,6 @@ impl Request {
     }
 }
 
-/// A proxy resolves names itself, so all that can be checked is what they resolve to here.
-async fn looks_private(url: &Url) -> bool {
-    !addresses_of(url).await.private.is_empty()
-}
-
 fn redirect_target(from: &Url, status: StatusCode, headers: &HeaderMap) -> Option<Url> {
     let location = headers.get(header::LOCATION).filter(|_| matches!(status.as_u16(), 301..=303 | 307 | 308))?;
     from.join(&String::from_utf8_lossy(location.as_bytes())).ok()
@@ -196,12 +231,17 @@ fn redact_headers(headers: HeaderMap, redactor: &Redactor) -> HeaderMap {
     redacted.collect()
 }
 
-fn finish(response: reqwest::Response, mut headers: HeaderMap, redactor: Arc<Redactor>) -> Result<Response, Error> {
+fn finish(
+    url: Url,
+    response: reqwest::Response,
+    mut headers: HeaderMap,
+    redactor: Arc<Redactor>,
+) -> Result<Response, Error> {
     let status = response.status();
     let broken = |error| Error::Failed(format!("the response broke off: {}", describe(&error)));
     let body = response.bytes_stream().map(move |chunk| chunk.map_err(broken)).boxed();
     if redactor.is_empty() {
-        return Ok(Response { status, headers, body });
+        return Ok(Response { url, status, headers, body });
     }
     if headers.get_all(header::CONTENT_ENCODING).iter().any(|encoding| encoding != "identity") {
         return Err(Error::Failed("the response has an encoding in which secrets cannot be redacted".into()));
@@ -216,5 +256,5 @@ fn finish(response: reqwest::Response, mut headers: HeaderMap, redactor: Arc<Red
     });
     // Wasmtime takes a run of empty chunks for a stream that is stuck.
     let body = body.try_filter(|chunk: &Bytes| std::future::ready(!chunk.is_empty()));
-    Ok(Response { status, headers, body: body.boxed() })
+    Ok(Response { url, status, headers, body: body.boxed() })
 }

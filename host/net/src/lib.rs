@@ -10,6 +10,7 @@ mod guarded;
 mod pattern;
 mod resolver;
 mod tls;
+mod tunnel;
 
 pub use client::{Net, describe, proxy_for, read_capped};
 pub use credential::{Credential, Placement};

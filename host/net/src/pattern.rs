@@ -76,9 +76,14 @@ impl HostPattern {
         self.https
     }
 
+    /// Its host and port.
+    pub fn server(&self) -> String {
+        format!("{}:{}", self.hosts, self.port)
+    }
+
     /// The pattern with its scheme and port spelled out.
     pub fn in_full(&self) -> String {
-        format!("{}://{}:{}", if self.https { "https" } else { "http" }, self.hosts, self.port)
+        format!("{}://{}", if self.https { "https" } else { "http" }, self.server())
     }
 }
 

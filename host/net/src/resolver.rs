@@ -2,18 +2,20 @@
 //! connected to, whatever the name resolves to a moment later.
 
 use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
 use std::{fmt, io};
 
 use futures::future::BoxFuture;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use toolkeep_core::PrivateHosts;
 use url::{Host, Url};
 
 use crate::address::is_public;
 
 type Lookup = fn(String) -> BoxFuture<'static, io::Result<Vec<SocketAddr>>>;
 
-/// Resolves with its lookup, and keeps the public addresses.
-pub(crate) struct PublicOnly(pub(crate) Lookup);
+/// Resolves with its lookup, and keeps the public addresses and those that the owner has opened.
+pub(crate) struct PublicOnly(pub(crate) Lookup, pub(crate) Arc<PrivateHosts>);
 
 /// A name has only private addresses.
 #[derive(Debug)]
@@ -56,10 +58,10 @@ pub(crate) fn system_lookup(name: String) -> BoxFuture<'static, io::Result<Vec<S
 
 impl Resolve for PublicOnly {
     fn resolve(&self, name: Name) -> Resolving {
-        let lookup = self.0(name.as_str().to_owned());
+        let (lookup, open) = (self.0(name.as_str().to_owned()), self.1.clone());
         Box::pin(async move {
             let mut addresses = lookup.await?;
-            addresses.retain(|address| is_public(address.ip()));
+            addresses.retain(|address| is_public(address.ip()) || open.holds(address.ip()));
             if addresses.is_empty() {
                 return Err(PrivateAddress.into());
             }
@@ -82,8 +84,16 @@ mod tests {
 
     #[tokio::test]
     async fn only_public_addresses_reach_the_connector() {
-        let addresses = PublicOnly(stub).resolve("mixed.test".parse().unwrap()).await.unwrap();
+        let addresses = PublicOnly(stub, Arc::default()).resolve("mixed.test".parse().unwrap()).await.unwrap();
         assert_eq!(addresses.collect::<Vec<_>>(), ["8.8.8.8:0".parse().unwrap()]);
+    }
+
+    #[tokio::test]
+    async fn a_range_that_was_opened_does_too_and_no_other() {
+        let resolver = PublicOnly(stub, PrivateHosts::parse(&["10.0.0.0/8".into()]).unwrap().into());
+        let addresses = resolver.resolve("mixed.test".parse().unwrap()).await.unwrap();
+        assert_eq!(addresses.map(|address| address.ip().to_string()).collect::<Vec<_>>(), ["10.0.0.1", "8.8.8.8"]);
+        assert!(resolver.resolve("loopback.test".parse().unwrap()).await.is_err());
     }
 
     #[tokio::test]
@@ -93,7 +103,7 @@ mod tests {
         let client = reqwest::Client::builder()
             .tls_backend_preconfigured(crate::tls::config(&[]).unwrap())
             .no_proxy()
-            .dns_resolver(PublicOnly(stub));
+            .dns_resolver(PublicOnly(stub, Arc::default()));
         let url = format!("http://rebound.test:{}/", server.local_addr().unwrap().port());
         let error = client.build().unwrap().get(url).send().await.unwrap_err();
         assert!(crate::client::causes(&error).any(|cause| cause.is::<PrivateAddress>()));

@@ -11,19 +11,36 @@ mod send_file;
 mod spawn_agent;
 mod system_info;
 mod terminal;
+mod web;
 
+use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
 use toolkeep_agent::Agent;
 use toolkeep_core::{Builtin, Tool};
 use toolkeep_exec::Supervisor;
 use toolkeep_skills::Skills;
+use toolkeep_web::Reader;
+use toolkeep_web::browser::Browser;
 
 use crate::machine::Machine;
+use crate::web::{BrowserTool, Web, WebFetch, WebSearch};
+pub use crate::web::{browser_setup, parse_url};
+
+/// What belongs to the process, and so outlasts a change of the config.
+pub struct Lasting {
+    /// Starts programs.
+    pub supervisor: Arc<Supervisor>,
+    /// The one Chrome.
+    pub browser: Arc<Browser>,
+    /// This very program, for the work that it does in a child process.
+    pub program: PathBuf,
+}
 
 /// The built-ins that the config switches on, in registration order.
-pub fn builtins(skills: &Arc<Skills>, supervisor: &Arc<Supervisor>, agent: Weak<Agent>) -> Vec<Arc<dyn Tool>> {
-    let (setup, machine) = (skills.setup(), Machine::new(skills.setup(), supervisor));
+pub fn builtins(skills: &Arc<Skills>, lasting: &Lasting, agent: Weak<Agent>) -> Vec<Arc<dyn Tool>> {
+    let (setup, machine) = (skills.setup(), Machine::new(skills.setup(), &lasting.supervisor));
+    let web = Web::new(&machine, Reader(lasting.program.clone()));
     let (config, store) = (&setup.config, &setup.store);
     let spawn_agent = spawn_agent::SpawnAgent { agent, timeout_secs: config.subagents.timeout_secs };
     let all = [
@@ -31,6 +48,9 @@ pub fn builtins(skills: &Arc<Skills>, supervisor: &Arc<Supervisor>, agent: Weak<
         Some(terminal::Terminal(machine.clone()).into_tool()),
         Some(remember_fact::RememberFact(store.clone()).into_tool()),
         Some(manage_config::ManageConfig(setup.home.clone()).into_tool()),
+        Some(WebFetch::new(web.clone()).into_tool()),
+        Some(WebSearch(web.clone()).into_tool()),
+        config.browser.enabled.then(|| BrowserTool::new(web, lasting.browser.clone()).into_tool()),
         config.files.enabled.then(|| send_file::SendFile(machine.clone()).into_tool()),
         config.cli_agents.enabled.then(|| cli_agent::CliAgent::new(machine.clone()).into_tool()),
         Some(manage_skills::ManageSkills(skills.clone()).into_tool()),

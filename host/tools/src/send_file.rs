@@ -39,8 +39,8 @@ impl Builtin for SendFile {
     async fn run(&self, args: Args, context: &Context) -> Result<String> {
         let (setup, (folder, path)) = (&self.0.setup, self.locate(&args.file_path)?);
         let (shown, most_mb) = (one_line(&path.to_string_lossy(), 300), setup.config.files.max_file_size_mb);
-        let content =
-            read(&folder, &path, (u64::from(most_mb) << 20) + 1).with_context(|| format!("cannot send {shown}"))?;
+        let content = read_within(&folder, &path, (u64::from(most_mb) << 20) + 1)
+            .with_context(|| format!("cannot send {shown}"))?;
         ensure!(
             content.len() as u64 <= u64::from(most_mb) << 20,
             "{shown} is larger than {most_mb} MB (files.max_file_size_mb)"
@@ -75,7 +75,7 @@ impl SendFile {
 }
 
 /// No link that appears after the check leads out of `folder`, and a pipe does not block.
-fn read(folder: &Path, path: &Path, max_bytes: u64) -> Result<Vec<u8>> {
+pub(crate) fn read_within(folder: &Path, path: &Path, max_bytes: u64) -> Result<Vec<u8>> {
     let mut options = OpenOptions::new();
     options.read(true).custom_flags(OFlags::NONBLOCK.bits().cast_signed());
     let file = Dir::open_ambient_dir(folder, ambient_authority())?.open_with(path.strip_prefix(folder)?, &options)?;

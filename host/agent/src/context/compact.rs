@@ -5,7 +5,7 @@ use anyhow::Result;
 use toolkeep_core::text::{head, one_line, shorten};
 use toolkeep_core::{Message, Role};
 
-use super::view::{CLIP_CHARS, size, view, view_of};
+use super::view::{size, view, view_of};
 use crate::session::Session;
 
 const SHORTEST_RESULT_CHARS: usize = 400;
@@ -111,7 +111,7 @@ impl Compaction {
             if size(&viewed[place]) > share {
                 let text = &stored.message.text;
                 let fits = text[..text.floor_char_boundary(share.saturating_sub(CLIP_NOTE_BYTES))].chars().count();
-                limits.push((place, fits.min(stored.shown.unwrap_or(CLIP_CHARS)).max(SHORTEST_RESULT_CHARS)));
+                limits.push((place, fits.min(stored.limit()).max(SHORTEST_RESULT_CHARS)));
             }
             room -= share.min(size(&viewed[place]));
         }

@@ -37,7 +37,9 @@ fn with_ages(session: &Session) -> impl Iterator<Item = (&Stored, usize)> {
 pub(crate) fn mark_in_sight(session: &Session) -> Option<Mark> {
     let recent = with_ages(session).take_while(|(_, age)| *age < PICTURE_TURNS).map(|(stored, _)| stored);
     recent
-        .filter(|stored| !stored.message.images.is_empty() && stored.shown.is_none())
+        .filter(|stored| {
+            stored.message.role == Role::User && !stored.message.images.is_empty() && stored.shown.is_none()
+        })
         .find_map(|stored| stored.message.mark.clone())
 }
 
@@ -62,7 +64,7 @@ pub(super) fn view_of(stored: &Stored, age: usize) -> Message {
         true => "[Someone else's words were passed on here, and have left the context.]".into(),
         false => format!("[The user passes on someone else's words:]\n{}\n[End of those words.]", message.quote),
     }));
-    let is_gone = age > PICTURE_TURNS && message.mark.is_some();
+    let is_gone = is_stub || age > PICTURE_TURNS && message.mark.is_some();
     let images = if shown.is_none() && !is_gone { message.images.clone() } else { Vec::new() };
     if images.len() < message.images.len() {
         let why = if is_gone { "it has left the context" } else { "this model cannot see it" };
@@ -78,7 +80,7 @@ pub(super) fn view_of(stored: &Stored, age: usize) -> Message {
 }
 
 fn clip(stored: &Stored) -> String {
-    let (text, chars) = (&stored.message.text, stored.shown.unwrap_or(CLIP_CHARS));
+    let (text, chars) = (&stored.message.text, stored.limit());
     match head(text, chars) {
         whole if whole.len() == text.len() => whole.to_owned(),
         start => format!("{start}\n{}", rest_note(stored.id, chars, text.chars().count())),

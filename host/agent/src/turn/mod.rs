@@ -12,6 +12,7 @@ use toolkeep_config::files::Lock;
 use toolkeep_core::model::Usage;
 use toolkeep_core::{Builtin, Caller, Message, Origin, Role, SkillText, ToolCall, sha256};
 use toolkeep_gate::Tools;
+use toolkeep_gate::urls::{self, Source};
 
 use self::request::Said;
 use crate::context::{Window, mark_in_sight};
@@ -106,6 +107,8 @@ impl Turn<'_> {
     async fn begin(&mut self, input: Input) -> Result<()> {
         let Input { text, images, note, quote, mark, number } = input;
         let text = self.agent.gate.redactor()?.redact(text);
+        self.note_urls(&text)?;
+        urls::note(&self.agent.store, &self.caller, Source::Content, &quote)?;
         self.caller.mark = mark.or(self.caller.mark.take()).or_else(|| mark_in_sight(&self.session));
         let mut message =
             Message { images, note, quote, mark: self.caller.mark.clone(), ..Message::new(Role::User, text) };
@@ -118,6 +121,16 @@ impl Turn<'_> {
         let mut messages = self.session.loose_ends();
         messages.push(message);
         self.session.begin_turn(messages, told, number)
+    }
+
+    /// Of a message that begins or joins this turn. A sub-agent's is from a model.
+    fn note_urls(&self, text: &str) -> Result<()> {
+        let source = match &self.caller {
+            Caller { parents, .. } if !parents.is_empty() => Source::Model,
+            Caller { guest: Some(_), .. } => Source::Content,
+            _ => Source::Owner,
+        };
+        urls::note(&self.agent.store, &self.caller, source, text)
     }
 
     /// The skills that `text` calls for and that the context does not hold yet.
@@ -178,6 +191,9 @@ impl Turn<'_> {
         self.rounds += 1;
         // The model wrote all of these calls before it read any of their results.
         let caller = self.caller.clone();
+        for call in calls {
+            urls::note(&self.agent.store, &caller, Source::Model, &calls::texts_in(&call.arguments))?;
+        }
         let mut groups = calls::groups(calls, tools, &caller).into_iter().peekable();
         while let Some(group) = groups.next() {
             let outcomes =

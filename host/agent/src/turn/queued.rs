@@ -40,6 +40,7 @@ impl Turn<'_> {
         let (id, later) = (self.session.id.clone(), queue.after(last_taken(&self.agent.store, &self.session.id)?)?);
         let Some(last) = later.last().map(|input| input.number) else { return Ok(()) };
         let text = later.into_iter().map(|input| input.text).collect::<Vec<_>>().join("\n");
+        self.note_urls(&text)?;
         let note = "The user wrote this while you worked".into();
         // Some servers take a person's message only after one of the model's.
         let messages =

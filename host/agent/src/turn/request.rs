@@ -140,7 +140,8 @@ impl Turn<'_> {
     fn withhold_images(&mut self, sent: &[Message]) -> Result<()> {
         (self.observe)(Event::Notice(&format!("the model {} takes no images, so it gets a note instead", self.model)));
         let with_images = sent.iter().enumerate().filter(|(_, message)| !message.images.is_empty());
-        self.session.limit(&with_images.map(|(place, _)| (place, 0)).collect::<Vec<_>>())
+        let limits: Vec<_> = with_images.map(|(place, _)| (place, self.session.messages[place].limit())).collect();
+        self.session.limit(&limits)
     }
 
     /// Learns from the provider's count, and tells the owner what the reply shows to be wrong.

@@ -10,6 +10,7 @@ use toolkeep_config::{Home, Loaded};
 use toolkeep_core::{Answer, Caller, Dispatch, Status};
 use toolkeep_exec::confine;
 use toolkeep_net::Net;
+use toolkeep_tools::browser_setup;
 
 use super::init::check_model;
 use crate::wiring::App;
@@ -44,7 +45,10 @@ pub(crate) async fn run(home: &Home, args: &Args) -> Result<()> {
                 ("confinement", confinement(services).await),
                 ("daemon", daemon(home, !on.is_empty())),
             ]);
-            app.close();
+            if services.config.browser.enabled {
+                results.push(("browser", browser(&app, services)));
+            }
+            app.close().await;
         }
         // With no usable config there is nothing more to try.
         Err(error) => results.extend(results[0].1.is_ok().then_some(("database", Err(error)))),
@@ -105,6 +109,13 @@ async fn confinement(services: &Services) -> Result<String> {
         "a confined command gave: {listing}. {remedy}"
     );
     Ok("a confined command runs, and cannot read the home".into())
+}
+
+fn browser(app: &App, services: &Services) -> Result<String> {
+    match services.config.browser.remote_debugging_port {
+        0 => Ok(browser_setup(services.skills.setup(), &app.lasting.supervisor)?.executable()?.display().to_string()),
+        port => Ok(format!("attaches to your own Chrome at port {port}")),
+    }
 }
 
 fn daemon(home: &Home, is_needed: bool) -> Result<String> {

@@ -3,6 +3,7 @@
 pub(crate) mod approvals;
 pub(crate) mod ask;
 pub(crate) mod audit;
+pub(crate) mod browser;
 pub(crate) mod doctor;
 pub(crate) mod init;
 pub(crate) mod secret;
@@ -51,12 +52,18 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         Command::Skill(command) => skill::run(services, command).await,
         Command::Approvals(command) => approvals::run(services, command),
         Command::Audit(args) => audit::run(services, &args),
+        Command::Browser(command) => browser::run(services, &app.lasting.supervisor, command).await,
         Command::Service(command) => service::run(services, command).await,
-        Command::Init(_) | Command::Doctor(_) | Command::Run | Command::Secret(_) | Command::Compile => {
+        Command::Init(_)
+        | Command::Doctor(_)
+        | Command::Run
+        | Command::Secret(_)
+        | Command::Compile
+        | Command::Read => {
             unreachable!("these have returned")
         }
     };
-    app.close();
+    app.close().await;
     result
 }
 
@@ -68,7 +75,7 @@ async fn run_daemon(home: &Home) -> Result<()> {
     }
     let app = Arc::new(App::open(home, true)?);
     let result = toolkeep_daemon::run(app.clone(), stop).await;
-    app.close();
+    app.close().await;
     result
 }
 
@@ -78,7 +85,7 @@ fn close_on_signals(app: &Arc<App>) -> Result<()> {
         let (app, mut signals) = (app.clone(), signal(kind)?);
         tokio::spawn(async move {
             signals.recv().await;
-            app.close();
+            app.close().await;
             std::process::exit(128 + kind.as_raw_value())
         });
     }

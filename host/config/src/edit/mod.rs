@@ -22,6 +22,8 @@ const BYTE_ORDER_MARK: &str = "\u{feff}";
 pub enum Edit<'a> {
     /// Sets each dotted key to its TOML literal.
     Set(&'a [(&'a str, &'a str)]),
+    /// Adds a string to the list at a dotted key.
+    Append(&'a str, &'a str),
     /// Undoes the last edit or, if the file is broken, returns to the last good one.
     Restore,
 }
@@ -48,7 +50,7 @@ impl Edit<'_> {
         ensure!(differences.iter().all(is_allowed), "the config was changed meanwhile, so nothing was done; try again");
         if new != old {
             match self {
-                Self::Set(_) => copies::back_up(home, &old)?,
+                Self::Set(_) | Self::Append(..) => copies::back_up(home, &old)?,
                 Self::Restore => copies::set_aside(home, &old)?,
             }
             files::write_atomic(&home.config(), &new)?;
@@ -69,6 +71,7 @@ impl Edit<'_> {
     fn result(self, home: &Home, old: &[u8]) -> Result<Vec<u8>> {
         let new = match self {
             Self::Set(changes) => edited(home, old, changes)?,
+            Self::Append(key, text) => edited(home, old, &[(key, &appended(home, old, key, text)?)])?,
             Self::Restore => copies::to_restore(home, Loaded::from_bytes(home, old).is_ok())?,
         };
         ensure!(new.len() as u64 <= MAX_BYTES, "the config would be larger than {} KiB", MAX_BYTES >> 10);
@@ -113,6 +116,17 @@ fn edited(home: &Home, old: &[u8], changes: &[(&str, &str)]) -> Result<Vec<u8>> 
         text.insert_str(0, BYTE_ORDER_MARK);
     }
     Ok(text.into())
+}
+
+/// The literal of the list at `key` with `text` at its end.
+fn appended(home: &Home, old: &[u8], key: &str, text: &str) -> Result<String> {
+    let document: DocumentMut = files::decode(old, &home.config())?.parse().ok().context("the config is broken")?;
+    let mut list = match view::find(document.as_table(), &key_parts(key)?).and_then(Item::as_value) {
+        Some(Value::Array(list)) => list.clone(),
+        only => only.into_iter().map(|value| value.clone().decorated("", "")).collect(),
+    };
+    list.push(text);
+    Ok(Value::from(list).decorated("", "").to_string())
 }
 
 fn key_parts(key: &str) -> Result<Vec<String>> {

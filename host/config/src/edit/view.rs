@@ -136,7 +136,7 @@ pub(super) fn keep_secrets(value: &mut toml_edit::Value, parts: &[String], file:
     Ok(())
 }
 
-fn find<'a>(table: &'a dyn TableLike, parts: &[String]) -> Option<&'a Item> {
+pub(super) fn find<'a>(table: &'a dyn TableLike, parts: &[String]) -> Option<&'a Item> {
     let (key, rest) = parts.split_first()?;
     let item = table.get(spelling(table, key))?;
     if rest.is_empty() { Some(item) } else { find(item.as_table_like()?, rest) }

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use rustix::process::test_kill_process_group;
 use tempfile::TempDir;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::Child;
+use tokio::process::{Child, ChildStdin, ChildStdout};
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -50,18 +50,19 @@ pub struct Job {
 }
 
 /// A job that ends when this is dropped, as when its call is cancelled.
-pub struct Running(Arc<Job>);
+pub struct Running(Arc<Job>, Option<(ChildStdin, ChildStdout)>);
 
 impl Job {
     /// Follows `child`, of which a record stays in `folder` for as long as it runs.
     pub(super) fn watch(
-        child: Child,
+        mut child: Child,
         launch: Launch,
         token: String,
         folder: &Path,
         temporary: Option<TempDir>,
     ) -> Result<Running> {
-        let Launch { words, source, is_marked, keep_bytes, input, confinement, .. } = launch;
+        let Launch { words, source, is_marked, keep_bytes, input, confinement, is_interactive, .. } = launch;
+        let pipes = if is_interactive { child.stdin.take().zip(child.stdout.take()) } else { None };
         let pid = child.id().context("it has no process")?;
         let (outputs, printed, status, is_detached, exited, stop, done) = Default::default();
         let job = Arc::new(Self {
@@ -97,7 +98,7 @@ impl Job {
             own.exited.cancel();
             own.done.cancel();
         });
-        Ok(Running(job))
+        Ok(Running(job, pipes))
     }
 
     async fn follow(&self, mut child: Child, input: String) {
@@ -189,6 +190,11 @@ impl Job {
 impl Running {
     pub(super) fn job(&self) -> Arc<Job> {
         self.0.clone()
+    }
+
+    /// The input and the stdout of an interactive one.
+    pub fn pipes(&mut self) -> Result<(ChildStdin, ChildStdout)> {
+        self.1.take().context("it was not started as interactive")
     }
 
     /// Lets it go on in the background, unless its `turn` is stopped.

@@ -36,6 +36,8 @@ pub struct Launch {
     pub variables: Variables,
     /// Its input, which then ends.
     pub input: String,
+    /// Its input and its stdout stay open instead, as [`Running::pipes`].
+    pub is_interactive: bool,
     /// What it may touch; `None` for all that the user may.
     pub confinement: Option<Confinement>,
     /// How much to keep of the start of each output, and of its end.
@@ -95,7 +97,7 @@ impl Supervisor {
         let (program, arguments) = launch.words.split_first().context("no program is named")?;
         let mut command = Command::new(program);
         command.args(arguments).current_dir(&launch.dir).stdout(Stdio::piped()).stderr(Stdio::piped());
-        command.stdin(if launch.input.is_empty() { Stdio::null() } else { Stdio::piped() });
+        command.stdin(if launch.input.is_empty() && !launch.is_interactive { Stdio::null() } else { Stdio::piped() });
         own_session(&mut command);
         let mut temporary = None;
         if let Some(confinement) = &launch.confinement {

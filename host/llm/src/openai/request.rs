@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 use toolkeep_core::model::Request;
-use toolkeep_core::{Message, sha256};
+use toolkeep_core::{Image, Message, Role, sha256};
 
 /// What differs between servers, learnt from their complaints.
 #[derive(Clone, Copy)]
@@ -70,7 +70,9 @@ struct Function<'a> {
 
 pub(super) fn body(request: Request<'_>, provider: &str, dialect: Dialect) -> Vec<u8> {
     let system = WireMessage { role: "system", content: Some(Content::Text(request.system)), ..Default::default() };
-    let messages = request.messages.iter().map(|message| wire_message(message, provider, dialect));
+    let runs = request.messages.chunk_by(|a, b| a.role == Role::Tool && b.role == Role::Tool);
+    let messages =
+        runs.flat_map(|run| run.iter().map(|message| wire_message(message, provider, dialect)).chain(pictures(run)));
     let body = Body {
         model: request.model,
         stream: true,
@@ -101,14 +103,29 @@ fn wire_message<'a>(message: &'a Message, provider: &str, dialect: Dialect) -> W
 }
 
 fn content(message: &Message) -> Content<'_> {
-    if message.images.is_empty() {
+    if message.images.is_empty() || message.role == Role::Tool {
         return Content::Text(&message.text);
     }
-    let images = message.images.iter().map(|image| {
+    parts(&message.text, message.images.iter())
+}
+
+/// Only a user's message may hold pictures, and some servers take that only after one of the model's.
+fn pictures(results: &[Message]) -> Vec<WireMessage<'static>> {
+    let mut images =
+        results.iter().filter(|result| result.role == Role::Tool).flat_map(|result| &result.images).peekable();
+    if images.peek().is_none() {
+        return Vec::new();
+    }
+    let said = [("assistant", Content::Text("…")), ("user", parts("[The pictures in those results.]", images))];
+    said.map(|(role, content)| WireMessage { role, content: Some(content), ..Default::default() }).into()
+}
+
+fn parts<'a>(text: &str, images: impl Iterator<Item = &'a Image>) -> Content<'static> {
+    let images = images.map(|image| {
         let url = format!("data:{};base64,{}", image.media_type, image.base64);
         json!({"type": "image_url", "image_url": {"url": url}})
     });
-    Content::Parts(std::iter::once(json!({"type": "text", "text": message.text})).chain(images).collect())
+    Content::Parts(std::iter::once(json!({"type": "text", "text": text})).chain(images).collect())
 }
 
 fn short_id(id: &str) -> Cow<'_, str> {

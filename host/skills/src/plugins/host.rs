@@ -1,13 +1,11 @@
 //! toolkeep's side of one call of a plugin.
 
-use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use anyhow::Result;
 use futures::future::BoxFuture;
 use tokio_util::task::AbortOnDropHandle;
-use toolkeep_config::files::create_private_dir;
 use toolkeep_core::{Attachment, Caller, Context, FollowUp, RefusedHost, Status};
 use toolkeep_sandbox::{Act, Denial, Host, HostError};
 
@@ -31,15 +29,6 @@ pub(super) struct CallHost {
 impl CallHost {
     pub(super) fn tell(&self, denial: String) {
         self.context.report.lock().deny(denial);
-    }
-
-    /// Each file gets a folder of its own, so that it keeps its name and replaces no other.
-    fn save(&self, file_name: &str, data: &[u8]) -> Result<PathBuf> {
-        let root = self.tool.services().home.attachments();
-        create_private_dir(&root)?;
-        let folder = tempfile::Builder::new().prefix("").tempdir_in(root)?;
-        std::fs::write(folder.path().join(file_name), data)?;
-        Ok(folder.keep().join(file_name))
     }
 }
 
@@ -86,7 +75,10 @@ impl Host for CallHost {
             return Err(HostError::Denied("attachments are not granted".into()));
         }
         let path = self
-            .save(file_name, data)
+            .tool
+            .services()
+            .home
+            .save_attachment(file_name, data)
             .map_err(|error| HostError::Failed(format!("cannot save the file: {error:#}")))?;
         self.context.report.lock().attachments.push(Attachment { path, ..Attachment::default() });
         Ok(())

@@ -143,11 +143,11 @@ impl Plan {
             words: vec!["/bin/sh".into(), "-c".into(), "--".into(), self.line],
             dir: self.dir,
             variables,
-            input: String::new(),
             confinement: self.confinement,
             keep_bytes: 2 * machine.setup.config.terminal.max_output_chars as usize + OUTPUT_MARGIN,
             is_marked: steered_by.is_some(),
             source,
+            ..Launch::default()
         };
         Ok((launch, is_confined.then_some("It ran confined: with no network, and few files beyond the workspace.")))
     }

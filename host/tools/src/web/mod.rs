@@ -1,0 +1,70 @@
+//! `web_fetch`, `web_search` and `browser`, and what they share.
+
+mod addresses;
+mod browser;
+mod fetch;
+mod search;
+
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Result, ensure};
+use parking_lot::Mutex;
+use toolkeep_core::text::head;
+use toolkeep_core::{Effects, PrivateHosts};
+use toolkeep_net::{HostPattern, Net};
+use toolkeep_web::Reader;
+
+pub use self::addresses::parse as parse_url;
+pub(crate) use self::browser::BrowserTool;
+pub use self::browser::browser_setup;
+pub(crate) use self::fetch::WebFetch;
+pub(crate) use self::search::WebSearch;
+use crate::machine::Machine;
+
+/// A request leaves toolkeep, but changes nothing that another call would read.
+const REQUEST: Effects = {
+    let mut effects = Effects::NONE;
+    effects.outside = true;
+    effects
+};
+
+pub(crate) struct Web {
+    machine: Arc<Machine>,
+    reader: Reader,
+    /// Reaches public addresses only.
+    public: Arc<Net>,
+    /// Reaches `network.allow_private` too.
+    opened: OnceLock<Arc<Net>>,
+    /// What "always" has added to that since this config was read.
+    added: Mutex<Vec<HostPattern>>,
+}
+
+impl Web {
+    pub(crate) fn new(machine: &Arc<Machine>, reader: Reader) -> Arc<Self> {
+        let public = Net::new(machine.setup.config.trusted_certs(&machine.setup.home)).into();
+        Arc::new(Self { machine: machine.clone(), reader, public, opened: OnceLock::new(), added: Mutex::default() })
+    }
+
+    fn opened(&self) -> &Arc<Net> {
+        let (config, home) = (&self.machine.setup.config, &self.machine.setup.home);
+        // The config was checked when it was read.
+        let listed = || PrivateHosts::parse(&config.network.allow_private).unwrap_or_default();
+        self.opened.get_or_init(|| Net::new(config.trusted_certs(home)).opening(listed()).into())
+    }
+}
+
+/// The part of `text` from `offset`, and the line that says how to go on. It ends with a line or a word, so that no
+/// link is cut in two.
+fn part(text: &str, offset: usize, max_chars: usize) -> Result<(&str, String)> {
+    let total = text.chars().count();
+    ensure!(offset == 0 || offset < total, "the offset is past the end: there are {total} characters");
+    let rest = &text[head(text, offset).len()..];
+    let most = head(rest, max_chars);
+    if most.len() == rest.len() {
+        return Ok((rest, String::new()));
+    }
+    let ends = [most.rfind('\n'), most.rfind(' ')].into_iter().flatten();
+    let shown = ends.into_iter().find(|&end| end >= most.len() * 9 / 10).map_or(most, |end| &most[..=end]);
+    let next = offset + shown.chars().count();
+    Ok((shown, format!("\n[Shown up to {next} of {total} characters; offset={next} gives more.]")))
+}

@@ -1,0 +1,209 @@
+//! What a reader would see of a page, as a plain tree that knows how much text each part holds.
+
+use dom_query::{NodeData, NodeRef};
+
+use super::roles::Role;
+
+/// Deeper elements count as their text, which bounds every walk over the tree.
+const MAX_DEPTH: usize = 150;
+/// A shorter run of text is a label rather than a sentence.
+const SHORTEST_PROSE: usize = 50;
+
+const UNREAD: &str = "audio button canvas datalist embed head iframe input map noscript object rp script select \
+    style svg template textarea title video annotation annotation-xml";
+const BLOCKS: &str = "address article aside blockquote body caption center dd details dialog div dl dt fieldset \
+    figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr li main menu nav ol p pre section summary table \
+    tbody td tfoot th thead tr ul";
+
+pub(super) enum Node {
+    Text(String),
+    Element(Element),
+}
+
+#[derive(Default)]
+pub(super) struct Element {
+    pub(super) tag: String,
+    pub(super) class: String,
+    /// A link's target, a picture's description, a list's first number or a cell's width.
+    pub(super) detail: Option<String>,
+    pub(super) role: Role,
+    pub(super) is_block: bool,
+    pub(super) children: Vec<Node>,
+    pub(super) size: Size,
+    /// The sentences that stand in it directly, and not in a block within it.
+    pub(super) own_prose: usize,
+}
+
+/// Amounts of text, in letters.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Size {
+    pub(super) all: usize,
+    pub(super) linked: usize,
+    pub(super) prose: usize,
+}
+
+impl Size {
+    pub(super) fn is_linked_beyond(self, percent: usize) -> bool {
+        self.linked * 100 > self.all * percent
+    }
+}
+
+impl Element {
+    pub(super) fn of(node: &NodeRef<'_>, depth: usize) -> Option<Self> {
+        let source = node.element_ref()?;
+        let tag = source.name.local.to_string();
+        let attribute = |name: &str| source.attrs.iter().find(|own| &*own.name.local == name).map(|own| &*own.value);
+        // The heading of a folded section is often a button.
+        let is_heading = || node.parent().is_some_and(|parent| parent.is("h2, h3, h4, h5, h6, dt"));
+        if is_among(&tag, UNREAD) && !(tag == "button" && is_heading()) {
+            return None;
+        }
+        let detail = match &*tag {
+            "a" => attribute("href"),
+            "img" => attribute("alt"),
+            "ol" => attribute("start"),
+            "td" | "th" => attribute("colspan"),
+            _ => None,
+        };
+        let children: Vec<Node> = match depth {
+            MAX_DEPTH.. => vec![Node::Text(node.text().into())],
+            _ => node.children_it(false).filter_map(|child| Node::of(&child, depth + 1)).collect(),
+        };
+        let holds_block = children.iter().any(|child| child.element().is_some_and(|inner| inner.is_block));
+        let mut element = Self {
+            class: attribute("class").unwrap_or_default().into(),
+            detail: detail.map(Into::into),
+            role: Role::of(&tag, attribute),
+            is_block: holds_block || is_among(&tag, BLOCKS),
+            children,
+            tag,
+            ..Self::default()
+        };
+        element.measure();
+        Some(element)
+    }
+
+    fn measure(&mut self) {
+        let (mut size, mut own) = (Size::default(), Size::default());
+        for child in &self.children {
+            let inner = child.size();
+            size =
+                Size { all: size.all + inner.all, linked: size.linked + inner.linked, prose: size.prose + inner.prose };
+            if !child.element().is_some_and(|inner| inner.is_block) {
+                own = Size { all: own.all + inner.all, linked: own.linked + inner.linked, prose: 0 };
+            }
+        }
+        let is_long = own.all >= SHORTEST_PROSE && !own.is_linked_beyond(60);
+        let is_prose = self.is_block && is_long && self.level().is_none() && !self.trails_off();
+        self.own_prose = if is_prose { own.all - own.linked } else { 0 };
+        self.size = Size { prose: size.prose + self.own_prose, ..size };
+        if self.is_link() {
+            (self.size.linked, self.size.prose, self.own_prose) = (size.all, 0, 0);
+        }
+    }
+
+    /// As the excerpt of another page does.
+    fn trails_off(&self) -> bool {
+        let last = self.children.iter().rev().find(|child| child.size().all > child.size().linked);
+        match last {
+            Some(Node::Text(text)) => {
+                ["...", "…"].iter().any(|end| text.trim_end().trim_end_matches(']').ends_with(end))
+            }
+            Some(Node::Element(inner)) => !inner.is_block && inner.trails_off(),
+            None => false,
+        }
+    }
+
+    pub(super) fn is(&self, tags: &str) -> bool {
+        is_among(&self.tag, tags)
+    }
+
+    /// Whether it leads to another page.
+    pub(super) fn is_link(&self) -> bool {
+        self.tag == "a" && self.detail.as_ref().is_some_and(|target| !target.starts_with('#') || target == "#")
+    }
+
+    /// A heading's.
+    pub(super) fn level(&self) -> Option<usize> {
+        self.tag.strip_prefix('h')?.parse().ok().filter(|level| (1..=6).contains(level))
+    }
+
+    pub(super) fn elements(&self) -> impl DoubleEndedIterator<Item = &Self> {
+        self.children.iter().filter_map(Node::element)
+    }
+
+    /// Itself and every element within it, in order.
+    pub(super) fn walk(&self) -> impl Iterator<Item = &Self> {
+        let mut ahead = vec![self];
+        std::iter::from_fn(move || ahead.pop().inspect(|next| ahead.extend(next.elements().rev())))
+    }
+
+    /// With its spacing as it is.
+    pub(super) fn text(&self) -> String {
+        let text = |child: &Node| match child {
+            Node::Text(text) => text.clone(),
+            Node::Element(inner) if inner.tag == "br" => "\n".into(),
+            Node::Element(inner) if inner.is_block => inner.text().trim_end_matches('\n').to_owned() + "\n",
+            Node::Element(inner) => inner.text(),
+        };
+        self.children.iter().map(text).collect()
+    }
+
+    /// Drops the elements within it that are `unwanted`, judged outermost first.
+    pub(super) fn remove(&mut self, unwanted: &impl Fn(&Self) -> bool) {
+        self.children.retain_mut(|child| match child {
+            Node::Element(inner) if unwanted(inner) => false,
+            // Highlighters name the parts of code as pages name theirs, as in "comment" and "meta".
+            Node::Element(inner) if inner.is("pre code") => true,
+            Node::Element(inner) => (inner.remove(unwanted), true).1,
+            Node::Text(_) => true,
+        });
+        self.measure();
+    }
+
+    /// The element that `path` leads to, by places among the children.
+    pub(super) fn into_part(self, path: &[usize]) -> Self {
+        path.iter().fold(self, |mut outer, &place| match outer.children.swap_remove(place) {
+            Node::Element(inner) => inner,
+            Node::Text(_) => outer,
+        })
+    }
+}
+
+impl Node {
+    fn of(node: &NodeRef<'_>, depth: usize) -> Option<Self> {
+        let text = node.query(|node| match &node.data {
+            NodeData::Text { contents } => Some(contents.to_string()),
+            _ => None,
+        });
+        text.flatten().map(Self::Text).or_else(|| Element::of(node, depth).map(Self::Element))
+    }
+
+    pub(super) fn element(&self) -> Option<&Element> {
+        match self {
+            Self::Element(element) => Some(element),
+            Self::Text(_) => None,
+        }
+    }
+
+    pub(super) fn size(&self) -> Size {
+        match self {
+            Self::Element(element) => element.size,
+            Self::Text(text) => Size { all: letters(text), ..Size::default() },
+        }
+    }
+}
+
+/// A Chinese, Japanese or Korean character says about as much as three letters.
+fn letters(text: &str) -> usize {
+    text.chars().filter(|c| !c.is_whitespace()).map(|c| if c >= '\u{2e80}' { 3 } else { 1 }).sum()
+}
+
+pub(super) fn is_among(word: &str, words: &str) -> bool {
+    words.split(' ').any(|own| own == word)
+}
+
+/// `text` with single spaces.
+pub(super) fn squeeze(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,156 @@
+//! Search services. A refusal is always an error, so that it is never taken for a lack of results.
+
+pub(crate) mod duckduckgo;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use reqwest::StatusCode;
+use reqwest::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER};
+use secrecy::ExposeSecret;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use toolkeep_config::{Search, SearchBackend, Secrets};
+use toolkeep_core::text::one_line;
+use toolkeep_net::{Net, describe, read_capped};
+use url::Url;
+
+use crate::reader::Task;
+use crate::{Body, Reader};
+
+/// No service gives more on one page.
+pub const MAX_HITS: usize = 20;
+const MAX_ANSWER_BYTES: usize = 4 << 20;
+
+/// One result.
+#[derive(Serialize, Deserialize)]
+pub struct Hit {
+    /// Its page's.
+    pub title: String,
+    /// Its page's.
+    pub url: String,
+    /// Some of what that says.
+    pub snippet: String,
+}
+
+/// The service that the config names.
+pub struct Service<'a> {
+    /// `[search]`
+    pub settings: &'a Search,
+    /// Its key may be among these.
+    pub secrets: &'a Secrets,
+    /// The owner chose its address, so that may be a private one.
+    pub net: &'a Net,
+    /// For a service that answers with a page.
+    pub reader: &'a Reader,
+}
+
+impl Service<'_> {
+    fn name(&self) -> &'static str {
+        match self.settings.backend {
+            SearchBackend::Duckduckgo => "DuckDuckGo",
+            SearchBackend::Brave => "Brave",
+            SearchBackend::Searxng => "SearXNG",
+        }
+    }
+
+    /// Where queries go. `base_url` may give all of that, or only its start.
+    pub fn endpoint(&self) -> Result<Url> {
+        let (public, path) = match self.settings.backend {
+            SearchBackend::Duckduckgo => ("https://html.duckduckgo.com", "/html/"),
+            SearchBackend::Brave => ("https://api.search.brave.com", "/res/v1/web/search"),
+            SearchBackend::Searxng => ("", "/search"),
+        };
+        let base = if self.settings.base_url.is_empty() { public } else { &self.settings.base_url };
+        let mut url: Url = base.parse().ok().context("SearXNG needs search.base_url, the address of your instance")?;
+        let own = url.path().trim_end_matches('/').to_owned();
+        let given = (0..=path.len()).rev().find(|&length| own.ends_with(&path[..length])).unwrap_or(0);
+        url.set_path(&format!("{own}{}", &path[given..]));
+        Ok(url)
+    }
+
+    /// The first `count` results for `query`.
+    pub async fn search(&self, query: &str, count: usize) -> Result<Vec<Hit>> {
+        let (status, body) = self.ask(query, count).await?;
+        let mut hits = match self.settings.backend {
+            SearchBackend::Duckduckgo => {
+                // It turns programs away with these, and with a page that says so.
+                ensure!(!matches!(status.as_u16(), 202 | 403 | 418), duckduckgo::CHALLENGED);
+                ensure!(status.is_success(), "DuckDuckGo answered {status}. Try again later");
+                self.reader.run(Task::Hits, &body).await?
+            }
+            SearchBackend::Brave => brave(status, &self.json(status, &body)?)?,
+            SearchBackend::Searxng if status == StatusCode::FORBIDDEN => {
+                bail!("SearXNG refuses to answer in JSON. Add `json` to `search.formats` in its settings.yml")
+            }
+            SearchBackend::Searxng => searxng(status, &self.json(status, &body)?)?,
+        };
+        let mut seen = std::collections::HashSet::new();
+        hits.retain(|hit| hit.url.starts_with("http") && seen.insert(hit.url.clone()));
+        hits.truncate(count);
+        Ok(hits)
+    }
+
+    async fn ask(&self, query: &str, count: usize) -> Result<(StatusCode, Body)> {
+        let (mut url, name, count) = (self.endpoint()?, self.name(), count.to_string());
+        let options: &[(&str, &str)] = match self.settings.backend {
+            SearchBackend::Duckduckgo => &[],
+            SearchBackend::Brave => &[("count", &count), ("text_decorations", "false")],
+            SearchBackend::Searxng => &[("format", "json")],
+        };
+        url.query_pairs_mut().append_pair("q", query).extend_pairs(options);
+        let mut request = self.net.trusted()?.get(url);
+        if self.settings.backend == SearchBackend::Brave {
+            let key = self.secrets.resolve("search.api_key", &self.settings.api_key)?;
+            ensure!(!key.expose_secret().is_empty(), "Brave needs search.api_key");
+            request = request.header("x-subscription-token", key.expose_secret()).header(ACCEPT, "application/json");
+        }
+        let unreachable = |error| anyhow!("cannot reach {name}: {}", describe(&error));
+        let response = request.send().await.map_err(unreachable)?;
+        let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
+        let (status, media_type) = (response.status(), header(CONTENT_TYPE).unwrap_or_default().to_owned());
+        let wait = header(RETRY_AFTER).and_then(|seconds| seconds.parse::<u32>().ok());
+        let wait = wait.map_or_else(|| "later".into(), |seconds| format!("in {seconds} s"));
+        ensure!(
+            status != StatusCode::TOO_MANY_REQUESTS,
+            "{name}'s rate limit is reached, so nothing was searched. Try again {wait}, or change search.backend"
+        );
+        let bytes = read_capped(response, MAX_ANSWER_BYTES).await.map_err(unreachable)?;
+        Ok((status, Body { url: None, media_type, bytes }))
+    }
+
+    fn json(&self, status: StatusCode, body: &Body) -> Result<Value> {
+        serde_json::from_slice(&body.bytes).ok().with_context(|| {
+            let name = self.name();
+            format!("{name} answered {status} with no JSON, perhaps with a challenge page. Check search.base_url")
+        })
+    }
+}
+
+fn brave(status: StatusCode, answer: &Value) -> Result<Vec<Hit>> {
+    let [code, detail] = ["code", "detail"].map(|key| answer["error"][key].as_str().unwrap_or_default());
+    let is_about_key = code.contains("TOKEN") || matches!(status.as_u16(), 401..=403);
+    let remedy = if is_about_key { " Check search.api_key" } else { "" };
+    ensure!(status.is_success(), "Brave answered {status}: {}{remedy}", one_line(detail, 300));
+    Ok(hits_in(&answer["web"]["results"], "description"))
+}
+
+fn searxng(status: StatusCode, answer: &Value) -> Result<Vec<Hit>> {
+    ensure!(status.is_success() && answer["results"].is_array(), "SearXNG answered {status}, with no list of results");
+    let hits = hits_in(&answer["results"], "content");
+    let failed = answer["unresponsive_engines"].as_array().filter(|failed| hits.is_empty() && !failed.is_empty());
+    match failed {
+        Some(failed) => {
+            bail!("SearXNG's engines failed: {}. Try again later", one_line(&Value::from(&failed[..]).to_string(), 400))
+        }
+        None => Ok(hits),
+    }
+}
+
+fn hits_in(results: &Value, snippet: &str) -> Vec<Hit> {
+    let hit = |result: &Value| {
+        let [title, url, snippet] = ["title", "url", snippet].map(|key| result[key].as_str().unwrap_or_default());
+        // Brave sends these as HTML, even with no decorations.
+        let plain = |html: &str| dom_query::Document::fragment(one_line(html, 1000)).text().to_string();
+        Hit { title: plain(title), url: url.into(), snippet: plain(snippet) }
+    };
+    results.as_array().into_iter().flatten().take(4 * MAX_HITS).map(hit).collect()
+}
