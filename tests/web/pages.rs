@@ -69,7 +69,7 @@ fn an_index_keeps_its_entries_with_their_links() {
     );
     read("<title>Blog</title>", &body).has("## [Post 1](http://127.0.0.1").has("/post/4)").has("cards").has("/page/2)");
 
-    let rows: String = (1..=3).map(|n| format!("<tr><td>{n}.</td><td><a href=/{n}>Story {n}</a></td></tr>")).collect();
+    let rows: String = (1..=30).map(|n| format!("<tr><td>{n}.</td><td><a href=/{n}>Story {n}</a></td></tr>")).collect();
     read("", &format!("<table><tr><td><table>{rows}</table></td></tr></table>")).has("| 3. | [Story 3](http");
 }
 

@@ -271,37 +271,36 @@ fn it_starts_on_first_use_comes_back_after_a_crash_closes_when_idle_and_ends_wit
     eventually("the browser to end", || rig.processes().is_empty());
 }
 
-/// A Chrome of the owner's, which has signed in.
-fn signed_in(rig: &Rig, flags: &str) -> String {
-    let form = rig.page(
-        "<form method=post action=/><input name=user value=window></form><script>document.forms[0].submit()</script>",
-    );
-    let offline = "'--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1' --no-proxy-server";
-    format!("exec {} --headless --no-sandbox {offline} {flags} '{form}'", chromium().display())
+/// Starts a Chrome of the owner's, which reaches loopback only.
+fn own_chrome() -> String {
+    format!("{} '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1' --no-proxy-server", chromium().display())
+}
+
+/// A page that signs in by itself, and `then` runs a script.
+fn signing_in(rig: &Rig, then: &str) -> String {
+    rig.page(&format!("<script>fetch('/', {{method: 'POST', body: 'user=window'}}).then(() => {{ {then} }})</script>"))
 }
 
 #[test]
-fn what_the_owner_signs_in_to_in_a_window_is_there_for_the_agent() {
+#[ignore = "needs xvfb-run"]
+fn with_the_real_window_a_login_is_there_for_the_agent() {
     let rig = Rig::with_no_model("");
-    // The window is the same Chromium with no screen, less the page that it would start at. It closes by itself.
-    let window = signed_in(&rig, "--virtual-time-budget=3000 --dump-dom $(echo \"$@\" | sed 's/ about:blank//')");
-    let (script, config) =
-        (rig.home.write("window", format!("#!/bin/sh\n{window}")), rig.home.read(".toolkeep/config.toml"));
-    rig.home.shell("chmod +x window");
     rig.home.run("browser login").fails().has("needs a desktop");
+    let script = rig.home.write("window", format!("#!/bin/sh\nexec xvfb-run -a {} \"$@\"", own_chrome()));
+    let config = rig.home.read(".toolkeep/config.toml");
+    rig.home.shell("chmod +x window");
     rig.home.config(&config.replace(&format!("{:?}", chromium()), &format!("{script:?}")));
-    rig.home.run("browser login").ok();
+    rig.home.run(&format!("browser login '{}'", signing_in(&rig, "window.close()"))).ok();
     rig.home.config(&config);
-    assert_eq!(
-        rig.home.call("browser", json!({"action": "get_text", "url": format!("{}/me", rig.site.url)})).ok(),
-        "Hello who=window"
-    );
+    let page = rig.home.call("browser", json!({"action": "get_text", "url": format!("{}/me", rig.site.url)}));
+    assert_eq!(page.ok(), "Hello who=window");
 }
 
 #[test]
 fn a_running_chrome_lends_its_logins_under_the_same_rules_and_stays_open() {
     let (rig, closed) = (Rig::with_no_model(""), Server::new(|_| html("private")));
-    let line = signed_in(&rig, "--remote-debugging-port=0 --user-data-dir=$HOME/own");
+    let flags = "--headless --no-sandbox --remote-debugging-port=0 --user-data-dir=$HOME/own";
+    let line = format!("exec {} {flags} '{}'", own_chrome(), signing_in(&rig, ""));
     let mut own = rig.home.program("sh").args(["-c", &format!("{line} 2>/dev/null")]).spawn().unwrap();
     let port = awaited("its port", || {
         Some(std::fs::read_to_string(rig.home.user.join("own/DevToolsActivePort")).ok()?.split_once('\n')?.0.to_owned())

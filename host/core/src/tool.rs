@@ -31,6 +31,11 @@ pub trait Tool: Send + Sync {
         Ok(Effects::OUTSIDE)
     }
 
+    /// Whether a guest user may hear why [`effects`](Self::effects) failed, since that tells nothing of the owner.
+    fn explains_to_guests(&self) -> bool {
+        false
+    }
+
     /// [`call`](Self::call), for a tool that needs to know who calls or has more to report.
     async fn call_with(&self, args: &str, _context: &Context) -> Result<String> {
         self.call(args).await

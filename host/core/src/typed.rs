@@ -20,6 +20,8 @@ pub trait Builtin: Send + Sync + Sized + 'static {
     const NAME: &str;
     /// What the model is told. It is sent with every request, so keep it tight.
     const DESCRIPTION: &str;
+    /// As [`Tool::explains_to_guests`].
+    const EXPLAINS_TO_GUESTS: bool = false;
     /// The parameters. The doc comments of its fields are sent to the model too.
     type Args: DeserializeOwned + JsonSchema + Send;
 
@@ -63,6 +65,10 @@ impl<T: Builtin> Tool for Typed<T> {
 
     fn effects(&self, args: &Value, caller: &Caller) -> Result<Effects> {
         self.0.effects(&T::Args::deserialize(args)?, caller)
+    }
+
+    fn explains_to_guests(&self) -> bool {
+        T::EXPLAINS_TO_GUESTS
     }
 
     async fn call_with(&self, args: &str, context: &Context) -> Result<String> {

@@ -122,9 +122,9 @@ impl Entry {
 
     /// The tool's own account, except that whatever is not open to a guest user asks an owner.
     pub(crate) fn effects(&self, args: &Value, caller: &Caller) -> Result<Effects> {
-        let discreet =
-            |error| if caller.guest.is_some() { anyhow!("this call cannot be made as it is") } else { error };
         // The reason could tell a guest user of the owner's files.
+        let is_hidden = caller.guest.is_some() && !self.tool.explains_to_guests();
+        let discreet = |error| if is_hidden { anyhow!("this call cannot be made as it is") } else { error };
         let mut effects = self.tool.effects(args, caller).map_err(discreet)?;
         let Some(guest) = caller.guest.as_ref().filter(|_| !effects.for_guests || effects.approval.is_some()) else {
             return Ok(effects);

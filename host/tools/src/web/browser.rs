@@ -122,6 +122,7 @@ impl Builtin for BrowserTool {
         }
         let (arrived, note) = self.arrive(optional(&args.url), &mut visit, context).await?;
         let page = arrived.url.clone().context("no page is open; navigate to one")?;
+        self.remember(session, Some(&page))?;
         let step = match (args.action, args.act()?) {
             (Action::Navigate, _) => return self.show(arrived, &args, note, context),
             (_, Some(act)) => self.approve(&page, act, context).await.map(|()| Step::Act(&page, act))?,

@@ -57,6 +57,7 @@ impl Builtin for WebFetch {
     const NAME: &str = "web_fetch";
     const DESCRIPTION: &str =
         "Read a web page as Markdown, or a text, JSON or PDF, by URL or by its path in the inbox.";
+    const EXPLAINS_TO_GUESTS: bool = true;
     type Args = Args;
 
     fn effects(&self, args: &Args, caller: &Caller) -> Result<Effects> {

@@ -29,6 +29,7 @@ pub(crate) struct Args {
 impl Builtin for WebSearch {
     const NAME: &str = "web_search";
     const DESCRIPTION: &str = "Search the web. Gives titles, URLs and snippets.";
+    const EXPLAINS_TO_GUESTS: bool = true;
     type Args = Args;
 
     fn effects(&self, args: &Args, _: &Caller) -> Result<Effects> {

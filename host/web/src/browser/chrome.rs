@@ -38,8 +38,10 @@ const QUIET: [&str; 10] = [
     "--disable-client-side-phishing-detection",
     "--disable-features=Translate,MediaRouter,OptimizationHints,AutofillServerCommunication,NetworkTimeServiceQuerying",
 ];
-/// Passwords are neither kept, where a script could have them filled in, nor checked with Google.
-const PREFERENCES: &str = r#"{"credentials_enable_service":false,"profile":{"password_manager_leak_detection":false}}"#;
+/// Passwords are neither kept, where a script could have them filled in, nor checked with Google. Closing the last
+/// window would drop its session's cookies, unless the session is to be restored.
+const PREFERENCES: &str = r#"{"credentials_enable_service":false,"profile":{"password_manager_leak_detection":false},
+    "session":{"restore_on_startup":1}}"#;
 /// Nothing goes round the relay: no loopback, no lookup and no UDP.
 const RELAYED: [&str; 4] = [
     "--proxy-bypass-list=<-loopback>",
