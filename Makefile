@@ -1,5 +1,6 @@
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 PREFIX ?= $(or $(CARGO_HOME),$(HOME)/.cargo)
+BROWSER_FOUND := $(shell command -v chromium || command -v chromium-browser || command -v google-chrome)
 
 .PHONY: run test lint plugins release install bench examples
 
@@ -13,7 +14,8 @@ run:
 test:
 	@scripts/prerequisites $(TARGET)/debug
 	@scripts/guest-toolchain
-	cargo test --locked --workspace
+	cargo test --locked --workspace $(if $(BROWSER_FOUND),,-- --skip with_a_browser)
+	@$(if $(BROWSER_FOUND),,echo "SKIPPED: the browser's tests, since no chromium or google-chrome is on PATH.")
 
 lint: plugins
 	cargo fmt --all --check

@@ -8,19 +8,25 @@ mod support;
 mod calls;
 mod commands;
 mod daemon;
+mod pages;
 mod processes;
 
 use std::time::Duration;
 
 fn main() {
     println!("{:<58}{:>12}{:>12}", "", "measured", "target");
-    processes::turns();
-    daemon::start_and_turns();
-    daemon::many_chats();
-    calls::echo();
-    commands::classifying();
-    processes::many_plugins();
-    processes::many_instruction_skills();
+    let all: [(&str, fn()); 8] = [
+        ("turn", processes::turns),
+        ("daemon", daemon::start_and_turns),
+        ("daemon", daemon::many_chats),
+        ("call", calls::echo),
+        ("commands", commands::classifying),
+        ("pages", pages::articles),
+        ("skills", processes::many_plugins),
+        ("skills", processes::many_instruction_skills),
+    ];
+    let only = std::env::var("ONLY").unwrap_or_default();
+    all.into_iter().filter(|(name, _)| name.contains(&only)).for_each(|(_, measure)| measure());
 }
 
 /// Prints a figure beside the most that it should be.
