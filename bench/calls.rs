@@ -83,7 +83,12 @@ fn gate(home: &Home) -> (Arc<Gate>, Store) {
     let (config, supervisor) = (Arc::new(config), Supervisor::new(&home));
     let (own_config, own_secrets) = (config.clone(), secrets.clone());
     let skills = Skills::new(Setup { home, config, uses, secrets, store: store.clone(), compiler_command: Vec::new() });
-    let toolbox = Toolbox::new(toolkeep_tools::builtins(&skills, &supervisor, Weak::new()), skills);
+    let lasting = toolkeep_tools::Lasting {
+        browser: toolkeep_web::browser::Browser::new(&supervisor),
+        supervisor,
+        program: Default::default(),
+    };
+    let toolbox = Toolbox::new(toolkeep_tools::builtins(&skills, &lasting, Weak::new()), skills);
     (Gate::new(toolbox, &own_config, own_secrets, store.clone()), store)
 }
 

@@ -54,6 +54,8 @@ mod skills {
     mod updates;
 }
 
+mod unattended;
+
 mod web;
 
 mod docs;

@@ -20,39 +20,39 @@ use crate::support::telegram::Telegram;
 use crate::support::{Daemon, Home, Model, Response, eventually};
 
 /// A daemon on Telegram, with one owner and one guest user.
-struct Bot {
-    daemon: Option<Daemon>,
-    telegram: Telegram,
-    model: Model,
-    home: Home,
+pub struct Bot {
+    pub daemon: Option<Daemon>,
+    pub telegram: Telegram,
+    pub model: Model,
+    pub home: Home,
 }
 
 impl Bot {
     /// `more` goes on under `[telegram]`.
-    fn start(model: Model, more: &str) -> Self {
+    pub fn start(model: Model, more: &str) -> Self {
         let mut bot = Self::prepare(model, more);
         bot.restart();
         bot
     }
 
-    fn prepare(model: Model, more: &str) -> Self {
+    pub fn prepare(model: Model, more: &str) -> Self {
         let telegram = Telegram::new();
         let home = model.home(&telegram.config(&format!("allowed_user_ids = [1, 2]\n{more}")));
         Self { daemon: None, telegram, model, home }
     }
 
     /// After a kill.
-    fn restart(&mut self) {
+    pub fn restart(&mut self) {
         self.daemon = None;
         self.daemon = Some(self.home.daemon());
     }
 
-    fn logs(&self, text: &str) -> String {
+    pub fn logs(&self, text: &str) -> String {
         self.daemon.as_ref().unwrap().logs(text)
     }
 
     #[track_caller]
-    fn await_requests(&self, count: usize) {
+    pub fn await_requests(&self, count: usize) {
         eventually("the model's requests", || self.model.posts().len() >= count);
     }
 
@@ -61,31 +61,31 @@ impl Bot {
         eventually("the updates to be confirmed", || self.telegram.state().updates.is_empty());
     }
 
-    fn last_request(&self) -> String {
+    pub fn last_request(&self) -> String {
         self.model.posts().last().unwrap().body.clone()
     }
 
     /// All that is in the database and its log.
-    fn stored(&self) -> String {
+    pub fn stored(&self) -> String {
         let read = |name| std::fs::read(self.home.state.join(name)).unwrap_or_default();
         String::from_utf8_lossy(&[read("toolkeep.db"), read("toolkeep.db-wal")].concat()).into()
     }
 }
 
 /// Answers with the last line that it was sent.
-fn echo() -> Model {
+pub fn echo() -> Model {
     Model::new(|request| say(&format!("echo {}", content(last(request)).lines().last().unwrap())))
 }
 
-fn hang(text: &str) -> Response {
+pub fn hang(text: &str) -> Response {
     events(&[delta(json!({"content": text}))]).hanging()
 }
 
-fn run(command: &str) -> Response {
+pub fn run(command: &str) -> Response {
     call("terminal", json!({"command": command}))
 }
 
-fn with(mut value: Value, more: Value) -> Value {
+pub fn with(mut value: Value, more: Value) -> Value {
     value.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
     value
 }

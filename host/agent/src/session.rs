@@ -73,6 +73,20 @@ pub fn set_session_model(store: &Store, id: &SessionId, user: &str, model: Optio
     })
 }
 
+/// Removes the session named `id` and those of its sub-agents, with all that they hold.
+pub fn forget_session(db: &Connection, id: &str) -> rusqlite::Result<()> {
+    const OWN: &str = "(SELECT id FROM sessions WHERE id = ?1 OR parent = ?1)";
+    let messages = format!("messages WHERE session IN {OWN}");
+    let places = [
+        format!("messages_index WHERE rowid IN (SELECT id FROM {messages})"),
+        messages,
+        format!("browser_pages WHERE session IN {OWN}"),
+        "known_urls WHERE session = ?1".into(),
+        "sessions WHERE id = ?1 OR parent = ?1".into(),
+    ];
+    places.iter().try_for_each(|place| db.prepare_cached(&format!("DELETE FROM {place}"))?.execute([id]).map(drop))
+}
+
 /// Makes the session of a sub-agent, which uses the model that its person chose.
 pub(crate) fn create_child(store: &Store, id: &SessionId, caller: &Caller) -> Result<()> {
     store.write(|db| {

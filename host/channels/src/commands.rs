@@ -26,11 +26,13 @@ const fn entry(name: &'static str, takes: &'static str, does: &'static str) -> E
 }
 
 /// Those that are not in the terminal are the daemon's, and act at once.
-pub(crate) const ALL: [Entry; 12] = [
+pub(crate) const ALL: [Entry; 14] = [
     Entry { for_guests: true, ..entry("new", "", "Start a new session") },
     Entry { in_terminal: false, ..entry("stop", "", "Stop the turn, and drop the messages that wait") },
     Entry { in_terminal: false, ..entry("status", "", "Show what is going on") },
     Entry { for_guests: true, ..entry("tools", "", "List the tools") },
+    Entry { for_guests: true, ..entry("tasks", "", "List the reminders and tasks") },
+    entry("probes", "", "Show how the probes stand"),
     entry("skills", "", "List the skills"),
     entry("skill", " NAME TEXT", "Load a skill's instructions with this message"),
     entry("install", " SOURCE", "Install a skill by its name or address, or as the caption of its file"),
@@ -107,6 +109,10 @@ impl<'a> Command<'a> {
             "new" => renew(services, session, caller)?,
             "tools" => lines(services.gate.tools().await?.iter().map(|entry| entry.headline()).collect()),
             "skills" => lines(services.skills.list("").await?.iter().map(Summary::headline).collect()),
+            "tasks" if !services.config.scheduler.enabled => "The scheduler is off (scheduler.enabled).".into(),
+            "probes" if !services.config.health.enabled => "Probes are off (health.enabled).".into(),
+            "tasks" => return Ok(call("scheduler", r#"{"action":"list"}"#).await),
+            "probes" => return Ok(call("health_probe", r#"{"action":"list"}"#).await),
             "cost" => cost(services, session)?,
             "model" => model(services, session, caller, self.rest)?,
             "install" => {

@@ -210,6 +210,17 @@ impl Service {
 }
 
 impl Place {
+    /// As it is displayed. A lone number is a chat on Telegram.
+    pub fn parse(text: &str) -> Option<Self> {
+        if text.parse::<i64>().is_ok() {
+            return Some(Service::Telegram.chat_with(text));
+        }
+        let mut parts = text.splitn(3, ':').map(str::trim);
+        let (name, chat) = (parts.next()?, parts.next().filter(|chat| !chat.is_empty())?);
+        let service = Service::ALL.into_iter().find(|service| service.key().eq_ignore_ascii_case(name))?;
+        Some(Self { service, chat: chat.into(), thread: parts.next().map(Into::into) })
+    }
+
     /// Its whole chat.
     pub fn without_thread(&self) -> Self {
         Self { thread: None, ..self.clone() }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 use toolkeep_agent::SessionId;
 
-use crate::commands::{approvals, ask, audit, browser, doctor, init, secret, service, skill, tool};
+use crate::commands::{approvals, ask, audit, browser, doctor, init, secret, send, service, skill, tool};
 
 /// A self-hosted AI agent that can safely be given a stranger's tools
 #[derive(Parser)]
@@ -33,8 +33,10 @@ pub(crate) enum Command {
     },
     /// Run one turn and print the answer
     Ask(ask::Args),
-    /// Answer on Telegram and Slack until stopped
+    /// Answer on Telegram and Slack, and run tasks and probes, until stopped
     Run,
+    /// Message the owner through the daemon, or wake the agent
+    Send(send::Args),
     /// List and call tools, with no model
     #[command(subcommand)]
     Tool(tool::Command),

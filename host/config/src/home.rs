@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::files::create_private_dir;
+use crate::files::{Lock, create_private_dir};
 
 /// The folder that holds all of toolkeep's state.
 #[derive(Clone, Debug)]
@@ -93,6 +93,19 @@ impl Home {
     /// The file that processes lock to take turns at `name`.
     pub fn lock(&self, name: &str) -> PathBuf {
         self.0.join("locks").join(name)
+    }
+
+    /// Shows that this process is the home's daemon, for as long as it is held. `None` if another is.
+    pub fn claim_daemon(&self) -> Result<Option<Lock>> {
+        // Whoever only asks holds the lock for a moment, and must not be taken for a daemon.
+        let _turn = Lock::wait(&self.lock("daemon-check"))?;
+        Lock::try_take(&self.lock("daemon"))
+    }
+
+    /// Whether a daemon is running for it.
+    pub fn has_daemon(&self) -> Result<bool> {
+        let _turn = Lock::wait(&self.lock("daemon-check"))?;
+        Ok(Lock::try_take(&self.lock("daemon"))?.is_none())
     }
 }
 

@@ -11,7 +11,7 @@ use url::Url;
 
 use crate::edit::copies;
 use crate::toml_file::{self, Source, Unknown};
-use crate::{Config, HOSTED, Home, environment, files, variables};
+use crate::{Config, HOSTED, Home, environment, files, unattended, variables};
 
 pub(crate) const MAX_BYTES: u64 = 1 << 20;
 
@@ -160,6 +160,7 @@ fn check(config: &Config, home: &Home, source: &Source) -> Result<()> {
     }
     let holds_home = home.path().starts_with(files::real_path(&home.resolve(&config.files.inbox_dir)));
     ensure!(!holds_home, source.error("files.inbox_dir", "it holds toolkeep's home; name a folder of its own"));
+    unattended::check(config, source)?;
     for path in config.trusted_certs(home) {
         let problem = format!("there is no file {}; name a PEM file", path.display());
         ensure!(path.is_file(), source.error("network.trusted_certs", problem));

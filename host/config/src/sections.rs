@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::{Health, People, Scheduler};
+
 /// Declares a section. Each key's default stands beside its type.
 macro_rules! section {
     ($(#[$doc:meta])* $name:ident { $($(#[$attr:meta])* $key:ident: $type:ty = $default:expr,)* }) => {
@@ -20,6 +22,7 @@ macro_rules! section {
         }
     };
 }
+pub(crate) use section;
 
 section! {
     /// All of `config.toml`.
@@ -52,6 +55,12 @@ section! {
         subagents: Subagents = Subagents::default(),
         /// `[cli_agents]`
         cli_agents: CliAgents = CliAgents::default(),
+        /// `[scheduler]`
+        scheduler: Scheduler = Scheduler::default(),
+        /// `[health]`
+        health: Health = Health::default(),
+        /// `[people]`
+        people: People = People::default(),
         /// `[skills]`
         skills: Skills = Skills::default(),
         /// `[sandbox]`

@@ -10,13 +10,18 @@ const DATABASE: &str = "/usr/share/zoneinfo";
 impl Config {
     /// The owner's time zone.
     pub fn time_zone(&self) -> Result<TimeZone> {
-        let name = self.agent.timezone.replace(' ', "_");
-        if name.is_empty() {
-            return Ok(system_name().and_then(|name| by_file(&name)).unwrap_or_else(TimeZone::system));
-        }
-        let remedy = || format!("\"{name}\" is not a time zone; write an IANA name such as \"Europe/Paris\"");
-        by_file(&name).or_else(|| TimeZone::get(&name).ok()).with_context(remedy)
+        time_zone(&self.agent.timezone)
     }
+}
+
+/// The zone with this IANA name, or the system's for an empty one.
+pub fn time_zone(name: &str) -> Result<TimeZone> {
+    let name = name.trim().replace(' ', "_");
+    if name.is_empty() {
+        return Ok(system_name().and_then(|name| by_file(&name)).unwrap_or_else(TimeZone::system));
+    }
+    let remedy = || format!("\"{name}\" is not a time zone; write an IANA name such as \"Europe/Paris\"");
+    by_file(&name).or_else(|| TimeZone::get(&name).ok()).with_context(remedy)
 }
 
 /// jiff lists the whole database before its first lookup, which is a fifth of a short turn's time.

@@ -2,7 +2,8 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
@@ -20,6 +21,8 @@ pub enum Origin {
     Model,
     /// The plugin tool of this name asked for it.
     Plugin(String),
+    /// It is the command of the probe of this name.
+    Probe(String),
 }
 
 impl fmt::Display for Origin {
@@ -28,6 +31,7 @@ impl fmt::Display for Origin {
             Self::Owner => f.write_str("owner"),
             Self::Model => f.write_str("model"),
             Self::Plugin(tool) => write!(f, "plugin {tool}"),
+            Self::Probe(name) => write!(f, "probe {name}"),
         }
     }
 }
@@ -43,6 +47,10 @@ pub struct Caller {
     pub guest: Option<Arc<str>>,
     /// Who they are in a chat, as in `telegram:123`.
     pub identity: Option<Arc<str>>,
+    /// The chat, topic or thread that they write in, named likewise.
+    pub chat: Option<Arc<str>>,
+    /// Set for the run of a task or a probe.
+    pub unattended: Option<Arc<Unattended>>,
     /// The conversation, if there is one.
     pub session: Option<Arc<str>>,
     /// Set once the caller has read untrusted content.
@@ -69,6 +77,21 @@ pub struct Caller {
     pub on_start: Option<Arc<dyn Fn() -> anyhow::Result<()> + Send + Sync>>,
 }
 
+/// What the owner approved with a task or a probe, and what one run of it has done.
+#[derive(Default)]
+pub struct Unattended {
+    /// Whether standing approvals hold for it.
+    pub is_trusted: bool,
+    /// The exact commands that it may run in the workspace.
+    pub commands: Vec<String>,
+    /// The exact URLs that it may open.
+    pub urls: Vec<String>,
+    /// How long a command is waited for, in place of the config's time.
+    pub patience: Option<Duration>,
+    /// A call has begun that may have changed something, so the run cannot be repeated.
+    pub has_acted: AtomicBool,
+}
+
 /// Counts that all the calls under one plugin's call share, so that nesting multiplies no limit.
 #[derive(Default)]
 pub struct Nested {
@@ -86,6 +109,8 @@ impl Caller {
             user: "owner".into(),
             guest: None,
             identity: None,
+            chat: None,
+            unattended: None,
             session: None,
             mark: None,
             cancel: CancellationToken::new(),
@@ -104,6 +129,17 @@ impl Caller {
     /// The session that the person is in, also for a sub-agent.
     pub fn conversation(&self) -> Option<&Arc<str>> {
         self.parents.first().or(self.session.as_ref())
+    }
+
+    /// Whether what the owner has allowed for good holds for this caller.
+    pub fn has_standing(&self) -> bool {
+        self.guest.is_none() && self.unattended.as_ref().is_none_or(|run| run.is_trusted)
+    }
+
+    /// Why a lasting change asks, if the owner may not be who wants it.
+    pub fn doubt(&self) -> Option<String> {
+        let unattended = || self.unattended.as_ref().map(|_| "a scheduled task wants this".into());
+        self.mark.as_ref().map(Mark::reason).or_else(unattended)
     }
 
     /// The caller of whatever the plugin `tool` calls, which always counts as marked.

@@ -17,7 +17,7 @@ mod tool;
 mod typed;
 
 pub use approval::{Answer, Approver, Denied, Leave, Question};
-pub use context::{Caller, Context, Dispatch, Nested, Origin};
+pub use context::{Caller, Context, Dispatch, Nested, Origin, Unattended};
 pub use effects::{Approval, Effects};
 pub use message::{Echo, Image, Mark, Message, Role, ToolCall};
 pub use outcome::{Attachment, FollowUp, Outcome, RefusedHost, Report, Status};

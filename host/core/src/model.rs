@@ -96,6 +96,8 @@ pub enum Error {
     },
     /// The model takes no images.
     ImagesRefused,
+    /// The provider does not take the key. The text is as for [`Failed`](Self::Failed).
+    Unauthorized(String),
     /// Anything else, after retries and fallbacks. The text names the cause and the remedy.
     Failed(String),
 }
@@ -108,7 +110,7 @@ impl fmt::Display for Error {
                  Send a shorter message, or give the model a larger context"
             }
             Self::ImagesRefused => "the model takes no images",
-            Self::Failed(why) => why,
+            Self::Unauthorized(why) | Self::Failed(why) => why,
         })
     }
 }

@@ -27,6 +27,8 @@ pub struct Report {
     pub images: Vec<Image>,
     /// The call asked for a result of this size, so the loop does not clip it.
     pub is_sized: bool,
+    /// Whether its command succeeded, if that has ended.
+    pub succeeded: Option<bool>,
     /// What it was refused while it ran, each with its remedy. The model and the owner see these.
     pub denials: Vec<String>,
     /// What the sub-agents that it ran have used.

@@ -10,6 +10,7 @@ use toolkeep_channels::{Author, Fault, Incoming, Quote, Remote};
 use toolkeep_core::Mark;
 use toolkeep_core::text::one_line;
 use toolkeep_net::Net;
+use toolkeep_schedule::clock;
 
 use crate::queue::Waiting;
 use crate::{Daemon, Role, backoff, inbox};
@@ -37,10 +38,11 @@ pub(crate) async fn gather(
             if first.is_private() { "" } else { ", in a group" }
         ));
     }
+    let (services, identity) = (daemon.live.services(), first.place.service.chat_with(&first.sender).to_string());
+    gathered.notes.extend(toolkeep_people::greet(&services.store, &services.config.people, &identity, clock::now())?);
     if let Some(Quote { text, author }) = &first.quote {
         // The bot also shows results and other people's wishes. Only what the model said here is in this context anyway.
-        let said =
-            if *author == Author::Bot { latest_answers(&daemon.live.services().store, session)? } else { Vec::new() };
+        let said = if *author == Author::Bot { latest_answers(&services.store, session)? } else { Vec::new() };
         match *author == Author::Sender || said.iter().any(|answer| Text::markdown(answer).shows(text)) {
             true => gathered.notes.push(format!("In reply to: {}", one_line(text, 2000))),
             false => gathered.set_apart(text, "a quoted message"),

@@ -94,8 +94,10 @@ impl Daemon {
 
     fn stop(self: &Arc<Self>, message: &Incoming, role: Role) -> Result<()> {
         let only = (role == Role::Guest).then_some(&*message.sender);
+        let had_task =
+            role == Role::Owner && self.timekeeper.stop_in(&message.conversation.to_string(), message.is_private());
         match self.stop_chat(&message.conversation, only)? {
-            (false, 0) => self.answer_at_once(message, "There is nothing to stop."),
+            (false, 0) if !had_task => self.answer_at_once(message, "There is nothing to stop."),
             (false, _) => self.answer_at_once(message, "Stopped."),
             // The turn itself says that it has stopped.
             (true, 0 | 1) => self.store.write(|db| queue::add(db, message, false)),

@@ -1,7 +1,10 @@
 //! `toolkeep run`. A message takes this way, whatever its service:
 //!
 //! [`links`] → [`intake`] → the stored [`queue`] → its chat's [`worker`] → the stored [`outbox`].
+//!
+//! What nobody asked for takes this one: the [`timekeeper`] → a stored notice → [`announcements`] → the outbox.
 
+mod announcements;
 mod chats;
 mod inbox;
 mod input;
@@ -13,6 +16,7 @@ mod questions;
 mod queue;
 mod reply;
 mod setup;
+mod timekeeper;
 mod worker;
 
 use std::collections::HashMap;
@@ -25,14 +29,15 @@ use tokio::time::{Instant, interval, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use toolkeep_channels::markup::Text;
 use toolkeep_channels::{Live, Place, Service};
-use toolkeep_config::files::Lock;
-use toolkeep_config::{Config, Home};
+use toolkeep_config::Config;
 use toolkeep_gate::urls;
+use toolkeep_schedule::Holder;
 use toolkeep_store::Store;
 
 use crate::links::Links;
 use crate::outbox::{Letter, Outbox};
 use crate::questions::Questions;
+use crate::timekeeper::Timekeeper;
 use crate::worker::Workers;
 
 /// How soon a change to the config takes effect when no message comes.
@@ -53,6 +58,7 @@ struct Daemon {
     workers: Workers,
     outbox: Outbox,
     questions: Questions,
+    timekeeper: Timekeeper,
     /// The strangers that the log has told of, each with their wrong guesses of the code.
     strangers: Mutex<HashMap<Place, u32>>,
     /// Nothing more is taken in, or begun.
@@ -65,18 +71,14 @@ enum Role {
     Guest,
 }
 
-/// Shows that this process is the daemon of `home`, for as long as it is held. `None` if another is.
-pub fn claim(home: &Home) -> Result<Option<Lock>> {
-    Lock::try_take(&home.lock("daemon"))
-}
-
 /// Serves every configured chat service until `stop` is cancelled.
 pub async fn run(live: Arc<dyn Live>, stop: CancellationToken) -> Result<()> {
     let (home, store) = (live.services().home.clone(), live.services().store.clone());
     let is_taken =
         || format!("a daemon is running for {} already; stop it, or use another --home", home.path().display());
-    let _lock = claim(&home)?.with_context(is_taken)?;
-    let (links, workers, outbox, questions, strangers) = Default::default();
+    let _lock = home.claim_daemon()?.with_context(is_taken)?;
+    let holder = Holder::new(&home)?;
+    let (links, workers, outbox, questions, timekeeper, strangers) = Default::default();
     let daemon = Arc::new(Daemon {
         live,
         store,
@@ -85,6 +87,7 @@ pub async fn run(live: Arc<dyn Live>, stop: CancellationToken) -> Result<()> {
         workers,
         outbox,
         questions,
+        timekeeper,
         strangers,
         closing: stop,
     });
@@ -99,9 +102,13 @@ pub async fn run(live: Arc<dyn Live>, stop: CancellationToken) -> Result<()> {
         tracing::info!("running with no chat; `toolkeep init telegram` or `toolkeep init slack` connects one");
     }
 
-    daemon.closing.run_until_cancelled(daemon.keep_house()).await;
+    daemon.closing.run_until_cancelled(futures::future::join(daemon.keep_house(), daemon.keep_time(&holder))).await;
     let settled = async {
-        while daemon.workers.is_busy() || outbox::count(&daemon.store).is_ok_and(|count| count > 0) {
+        while daemon.workers.is_busy()
+            || daemon.timekeeper.is_busy()
+            || daemon.announce().unwrap_or(false)
+            || outbox::count(&daemon.store).is_ok_and(|count| count > 0)
+        {
             sleep(Duration::from_millis(10)).await;
         }
     };
@@ -133,9 +140,10 @@ impl Daemon {
                 warn_of(self.tell_owners(&trouble));
             }
             if cleaned.is_none_or(|at| at.elapsed() >= CLEAN_EVERY) {
-                let (services, store) = (self.live.services(), self.store.clone());
+                let (services, jobs) = (self.live.services(), self.jobs());
                 let clean = move || {
-                    warn_of(inbox::clean(&services).and(queue::forget_old(&store)).and(urls::forget_old(&store)))
+                    let forgotten = queue::forget_old(&jobs.store).and(urls::forget_old(&jobs.store));
+                    warn_of(inbox::clean(&services).and(forgotten).and(jobs.prune()))
                 };
                 drop(tokio::task::spawn_blocking(clean));
                 cleaned = Some(Instant::now());
@@ -143,12 +151,22 @@ impl Daemon {
         }
     }
 
-    /// In the private chat of each service's first owner, or else in the log.
-    fn tell_owners(self: &Arc<Self>, text: &str) -> Result<()> {
+    /// That of whoever made a job. With no identity, they did so on this machine.
+    fn role_of(&self, identity: &Option<String>) -> Option<Role> {
+        let Some(identity) = identity else { return Some(Role::Owner) };
+        Place::parse(identity).and_then(|own| self.role(own.service, &own.chat))
+    }
+
+    /// The private chat of each service's first owner.
+    fn owners_places(&self) -> Vec<Place> {
         let config = self.config();
         let first = |service: Service| Some(service.chat_with(service.owners(&config).first()?));
-        let places: Vec<Place> =
-            Service::ALL.into_iter().filter(|service| service.is_on(&config)).filter_map(first).collect();
+        Service::ALL.into_iter().filter(|service| service.is_on(&config)).filter_map(first).collect()
+    }
+
+    /// Or else the log.
+    fn tell_owners(self: &Arc<Self>, text: &str) -> Result<()> {
+        let places = self.owners_places();
         if places.is_empty() {
             tracing::info!("with no chat connected, this is not sent: {text}");
         }

@@ -133,6 +133,8 @@ pub(crate) struct ChatApprover {
     pub(crate) asked_in: Place,
     /// Where the turn is, which for a guest user's is elsewhere.
     pub(crate) waiting_in: Place,
+    /// The job that asks, if it is one.
+    pub(crate) about: Option<String>,
 }
 
 #[async_trait]
@@ -141,7 +143,8 @@ impl Approver for ChatApprover {
         if self.waiting_in != self.asked_in {
             warn_of(self.daemon.tell(&self.waiting_in, "That needs the owner's approval, so I am asking them."));
         }
-        let text = Text::plain(&question.headline()).then_block(&visible(&question.approval.action));
+        let about = self.about.as_ref().map(|job| format!("In {}, ", visible(job))).unwrap_or_default();
+        let text = Text::plain(&(about + &question.headline())).then_block(&visible(&question.approval.action));
         let text = text.then_plain(&question.meaning_of_always().unwrap_or_default());
         let mut choices = vec![("Once", Answer::Once), ("Always", Answer::Always), ("Deny", Answer::Deny)];
         choices.retain(|(_, answer)| *answer != Answer::Always || question.always.is_some());

@@ -10,6 +10,7 @@ use toolkeep_channels::markup::Text;
 use toolkeep_channels::{Command, Incoming, Place, Response, Services};
 use toolkeep_core::text::one_line;
 use toolkeep_core::{Caller, FollowUp, Mark, Report};
+use toolkeep_schedule::notices;
 
 use crate::chats::Chat;
 use crate::outbox::Letter;
@@ -30,6 +31,8 @@ pub(crate) struct Reply {
     notices: Mutex<Vec<String>>,
     /// A skill that lacks a setting or a secret.
     unfinished: Mutex<Option<String>>,
+    /// The last notice that its turn was told of.
+    recalled: Mutex<i64>,
 }
 
 impl Reply {
@@ -38,13 +41,18 @@ impl Reply {
         let first_owner = place.service.owners(&services.config).into_iter().next().filter(|_| role == Role::Guest);
         let owner = place.service.chat_with(first_owner.as_ref().unwrap_or(&message.sender));
         let owners_place = if role == Role::Owner { place } else { &owner }.clone();
-        let approver =
-            ChatApprover { daemon: daemon.clone(), asked_in: owners_place.clone(), waiting_in: place.clone() };
+        let approver = ChatApprover {
+            daemon: daemon.clone(),
+            asked_in: owners_place.clone(),
+            waiting_in: place.clone(),
+            about: None,
+        };
         let (shower, shown_in) = (daemon.clone(), place.clone());
         let mut caller = Caller {
             cancel,
             guest: (role == Role::Guest).then(|| input::name(message).into()),
             identity: Some(place.service.chat_with(&message.sender).to_string().into()),
+            chat: Some(message.conversation.to_string().into()),
             progress: Arc::new(move |line| shower.draft(&shown_in, |draft| draft.activity = line.into())),
             ..Caller::owner(Arc::new(approver))
         };
@@ -52,8 +60,8 @@ impl Reply {
         if role == Role::Guest || !message.is_private() {
             caller.user = place.without_thread().to_string().into();
         }
-        let (daemon, message, (notices, unfinished)) = (daemon.clone(), message.clone(), Default::default());
-        Ok(Self { daemon, services, message, role, caller, owner, owners_place, notices, unfinished })
+        let (daemon, message, (notices, unfinished, recalled)) = (daemon.clone(), message.clone(), Default::default());
+        Ok(Self { daemon, services, message, role, caller, owner, owners_place, notices, unfinished, recalled })
     }
 
     fn chat_id(&self) -> String {
@@ -76,7 +84,7 @@ impl Reply {
         }
         // Also a guest user's own turn, since the facts that it saves are the whole group's.
         caller.mark = chat.has_guests.then(|| Mark::new("what guest users wrote in this chat"));
-        let input = match all
+        let mut input = match all
             .iter()
             .all(|own| last_taken(&self.services.store, &chat.session).is_ok_and(|last| last >= own.number))
         {
@@ -92,6 +100,9 @@ impl Reply {
                 None => return Ok(Text::plain("Stopped.")),
             },
         };
+        if let Some(input) = &mut input {
+            *self.recalled.lock() = self.daemon.recall_notices(&id, input)?;
+        }
         let answer =
             self.services.agent.queued_turn(&chat.session, input, self, caller, &|event| self.show(event)).await?;
         let text =
@@ -132,24 +143,13 @@ impl Reply {
         }
     }
 
-    /// Sends what a call has for the person or the owner beside its result.
     fn pass_on(&self, report: &Report) -> Result<()> {
-        let mut denials = report.denials.clone();
-        for follow_up in report.follow_ups.iter().cloned() {
-            match follow_up {
-                FollowUp::SetUp { skill } => *self.unfinished.lock() = Some(skill),
-                FollowUp::Grant(refused) => {
-                    denials.retain(|denial| *denial != refused.denial);
-                    tokio::spawn(self.daemon.clone().offer_grant(self.owners_place.clone(), refused));
-                }
+        for follow_up in &report.follow_ups {
+            if let FollowUp::SetUp { skill } = follow_up {
+                *self.unfinished.lock() = Some(skill.clone());
             }
         }
-        let mut letters = Letter::all_of(&self.owners_place, Text::default().then_block(&denials.join("\n")));
-        for attachment in &report.attachments {
-            let manners = self.daemon.channel(self.owner.service)?.manners(&self.message.place.chat);
-            letters.extend(Letter::of_attachment(&self.message.place, attachment, manners));
-        }
-        if letters.is_empty() { Ok(()) } else { self.daemon.post(letters, |_| Ok(())) }
+        self.daemon.pass_on(report, &self.message.place, &self.owners_place)
     }
 
     /// Stores the answer in one commit with the end of the wait, for the messages up to `last` and those that joined them.
@@ -169,11 +169,31 @@ impl Reply {
         let session = Chat::load_or_begin(&daemon.store, &id)?.session;
         let last = last.max(last_taken(&self.services.store, &session)?);
         daemon.end_draft(place);
-        daemon.post(Letter::answer(place, text), |db| queue::finish(db, &id, last, None).map(drop))?;
+        daemon.post(Letter::answer(place, text), |db| {
+            queue::finish(db, &id, last, None).and(notices::forget(db, &id, *self.recalled.lock()))
+        })?;
         if let Some(skill) = self.unfinished.into_inner() {
             warn_of(setup::ask_for_needs(self.daemon, self.owner, skill).await);
         }
         Ok(())
+    }
+}
+
+impl Daemon {
+    /// Sends what a call has beside its result: its files to `place`, and its denials to the owner at `owners`.
+    pub(crate) fn pass_on(self: &Arc<Self>, report: &Report, place: &Place, owners: &Place) -> Result<()> {
+        let mut denials = report.denials.clone();
+        for follow_up in report.follow_ups.iter().cloned() {
+            if let FollowUp::Grant(refused) = follow_up {
+                denials.retain(|denial| *denial != refused.denial);
+                tokio::spawn(self.clone().offer_grant(owners.clone(), refused));
+            }
+        }
+        let mut letters = Letter::all_of(owners, Text::default().then_block(&denials.join("\n")));
+        for attachment in &report.attachments {
+            letters.extend(Letter::of_attachment(place, attachment, self.channel(place.service)?.manners(&place.chat)));
+        }
+        if letters.is_empty() { Ok(()) } else { self.post(letters, |_| Ok(())) }
     }
 }
 

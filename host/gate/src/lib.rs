@@ -16,6 +16,7 @@ pub mod written;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -107,6 +108,9 @@ impl Gate {
             on_start.iter().try_for_each(|tell| tell()).map_err(unrecorded)?;
             if effects.outside {
                 record.write_ahead().await.map_err(unrecorded)?;
+            }
+            for run in context.caller.unattended.iter().filter(|_| effects.ordered) {
+                run.has_acted.store(true, Relaxed);
             }
             run(entry, &args, &effects, &context).await
         };

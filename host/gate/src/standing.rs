@@ -41,7 +41,7 @@ impl Standing {
     /// The session that a rule is kept for: empty where it lasts, and `None` where none can be kept.
     fn scope<'a>(&self, caller: &'a Caller) -> Option<&'a str> {
         let scope = if self.by_session { caller.conversation().map(|session| &**session) } else { Some("") };
-        scope.filter(|_| caller.guest.is_none())
+        scope.filter(|_| caller.has_standing())
     }
 
     /// Whether the owner has approved `rule` for `caller`. If that cannot be read, they are asked.

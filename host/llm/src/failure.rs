@@ -27,6 +27,7 @@ pub(crate) enum Kind {
     /// The request does not fit a context of this size.
     Overflow(Option<u64>),
     ImagesRefused,
+    Unauthorized,
     /// Asking this model again would give the same.
     Lasting,
 }
@@ -66,7 +67,7 @@ impl Failure {
             _ if status == 402 || mentions(&BILLING) => {
                 (Kind::Lasting, "This is a billing problem: add credit at the provider".into())
             }
-            401 | 403 => (Kind::Lasting, "Check the key in provider.api_key, or run `toolkeep init`".into()),
+            401 | 403 => (Kind::Unauthorized, "Check the key in provider.api_key, or run `toolkeep init`".into()),
             429 => {
                 let wait_text = wait.map(|wait| format!(" and asks for a wait of {} s", wait.as_secs()));
                 let remedy = format!(

@@ -69,6 +69,7 @@ impl<C: Client> Provider for Retrying<C> {
                     return Err(Error::Overflow { window: window.filter(|_| model == request.model) });
                 }
                 (Kind::ImagesRefused, _) => return Err(Error::ImagesRefused),
+                (Kind::Unauthorized, None) => return Err(Error::Unauthorized(message)),
                 (Kind::Unreachable, _) | (_, None) => return Err(Error::Failed(message)),
                 (_, Some(next)) => model = next,
             }

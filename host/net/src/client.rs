@@ -18,6 +18,7 @@ pub(crate) const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 pub struct Net {
     trusted_certs: Vec<PathBuf>,
     pub(crate) open: Arc<PrivateHosts>,
+    is_fresh: bool,
     // Two clients, so that a pooled connection to a private address never serves a request that
     // may reach only public ones.
     trusted: OnceLock<Client>,
@@ -27,12 +28,23 @@ pub struct Net {
 impl Net {
     /// Trusts the PEM files `trusted_certs` beside the system's certificates.
     pub fn new(trusted_certs: Vec<PathBuf>) -> Self {
-        Self { trusted_certs, open: Arc::default(), trusted: OnceLock::new(), public_only: OnceLock::new() }
+        Self {
+            trusted_certs,
+            open: Arc::default(),
+            is_fresh: false,
+            trusted: OnceLock::new(),
+            public_only: OnceLock::new(),
+        }
     }
 
     /// The same, except that the private hosts in `open` count as public.
     pub fn opening(self, open: PrivateHosts) -> Self {
         Self { open: open.into(), ..Self::new(self.trusted_certs) }
+    }
+
+    /// The same, except that each request makes a whole new connection and tells of its certificate.
+    pub fn fresh(self) -> Self {
+        Self { is_fresh: true, ..self }
     }
 
     /// A client that reaches any address and obeys the proxy variables. It follows no redirect.
@@ -67,7 +79,13 @@ impl Net {
         if let Some(client) = slot.get() {
             return Ok(client);
         }
-        let client = finish(builder(tls::config(&self.trusted_certs)?)).build()?;
+        let mut tls = tls::config(&self.trusted_certs)?;
+        let client = if self.is_fresh {
+            tls.resumption = rustls::client::Resumption::disabled();
+            finish(builder(tls).pool_max_idle_per_host(0).tls_info(true)).build()?
+        } else {
+            finish(builder(tls)).build()?
+        };
         Ok(slot.get_or_init(|| client))
     }
 }

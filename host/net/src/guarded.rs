@@ -7,8 +7,11 @@ use futures::future::BoxFuture;
 use futures::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use http::header::{self, HeaderMap, HeaderName, HeaderValue};
 use http::{Method, StatusCode};
+use reqwest::tls::TlsInfo;
 use toolkeep_core::{Redactor, StreamRedactor};
 use url::{Host, Url};
+use x509_cert::certificate::{CertificateInner, Raw};
+use x509_cert::der::Decode;
 
 use crate::client::causes;
 use crate::resolver::{PrivateAddress, addresses_of};
@@ -24,6 +27,11 @@ pub trait Policy: Send + Sync {
     /// Decides on a request that carries a secret and may change something, since it is not GET or HEAD.
     fn may_act<'a>(&'a self, _request: &'a Request) -> BoxFuture<'a, bool> {
         Box::pin(async { true })
+    }
+
+    /// Whether a redirect is followed, or is the response.
+    fn follows_redirects(&self) -> bool {
+        true
     }
 
     /// Hears of each request just before it is sent, and may still stop it.
@@ -94,6 +102,8 @@ pub struct Response {
     pub status: StatusCode,
     /// Its headers.
     pub headers: HeaderMap,
+    /// When its certificate expires, in seconds since 1970. Only a [`fresh`](Net::fresh) client tells.
+    pub valid_until: Option<u64>,
     /// Its body. The caller decides how much of it to read.
     pub body: BoxStream<'static, Result<Bytes, Error>>,
 }
@@ -112,7 +122,7 @@ impl Net {
             let mut response = self.hop(&request, policy).await?;
             // Before `Location` is read, so that a secret echoed into it travels no further.
             let headers = redact_headers(std::mem::take(response.headers_mut()), &redactor);
-            match redirect_target(&request.url, response.status(), &headers) {
+            match redirect_target(&request.url, response.status(), &headers).filter(|_| policy.follows_redirects()) {
                 Some(target) => request.redirect(response.status(), target),
                 None => return finish(request.url, response, headers, redactor),
             }
@@ -238,10 +248,13 @@ fn finish(
     redactor: Arc<Redactor>,
 ) -> Result<Response, Error> {
     let status = response.status();
+    let certificate = response.extensions().get().and_then(TlsInfo::peer_certificate);
+    let certificate = certificate.and_then(|der| CertificateInner::<Raw>::from_der(der).ok());
+    let valid_until = certificate.map(|own| own.tbs_certificate().validity().not_after.to_unix_duration().as_secs());
     let broken = |error| Error::Failed(format!("the response broke off: {}", describe(&error)));
     let body = response.bytes_stream().map(move |chunk| chunk.map_err(broken)).boxed();
     if redactor.is_empty() {
-        return Ok(Response { url, status, headers, body });
+        return Ok(Response { url, status, headers, valid_until, body });
     }
     if headers.get_all(header::CONTENT_ENCODING).iter().any(|encoding| encoding != "identity") {
         return Err(Error::Failed("the response has an encoding in which secrets cannot be redacted".into()));
@@ -256,5 +269,5 @@ fn finish(
     });
     // Wasmtime takes a run of empty chunks for a stream that is stuck.
     let body = body.try_filter(|chunk: &Bytes| std::future::ready(!chunk.is_empty()));
-    Ok(Response { url, status, headers, body: body.boxed() })
+    Ok(Response { url, status, headers, valid_until, body: body.boxed() })
 }

@@ -62,6 +62,11 @@ impl Store {
         std::fs::File::open(&log).and_then(|file| file.sync_data()).with_context(|| format!("cannot sync {log}"))
     }
 
+    /// Writes the file anew and empties its log, so that neither holds what was deleted.
+    pub fn compact(&self) -> Result<()> {
+        self.read(|db| db.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"))
+    }
+
     /// Fails if SQLite finds the file damaged.
     pub fn check(&self) -> Result<()> {
         let verdict: String = self.read(|db| db.query_row("PRAGMA quick_check(1)", [], |row| row.get(0)))?;

@@ -11,8 +11,11 @@ use rusqlite_migration::{M, Migrations};
 use crate::explain;
 
 /// A released migration is never edited: a change is a new file at the end.
-const MIGRATIONS: &[M<'static>] =
-    &[M::up(include_str!("../migrations/1.sql")), M::up(include_str!("../migrations/2.sql"))];
+const MIGRATIONS: &[M<'static>] = &[
+    M::up(include_str!("../migrations/1.sql")),
+    M::up(include_str!("../migrations/2.sql")),
+    M::up(include_str!("../migrations/3.sql")),
+];
 
 pub(crate) fn open(path: &Path) -> Result<Connection> {
     let explained = |error| explain(path, error);

@@ -5,12 +5,14 @@ mod cli_agent;
 mod command_risk;
 mod machine;
 mod manage_config;
+mod manage_people;
 mod manage_skills;
 mod remember_fact;
 mod send_file;
 mod spawn_agent;
 mod system_info;
 mod terminal;
+mod unattended;
 mod web;
 
 use std::path::PathBuf;
@@ -24,6 +26,7 @@ use toolkeep_web::Reader;
 use toolkeep_web::browser::Browser;
 
 use crate::machine::Machine;
+use crate::unattended::{HealthProbe, Scheduler};
 use crate::web::{BrowserTool, Web, WebFetch, WebSearch};
 pub use crate::web::{browser_setup, parse_url};
 
@@ -42,6 +45,7 @@ pub fn builtins(skills: &Arc<Skills>, lasting: &Lasting, agent: Weak<Agent>) -> 
     let (setup, machine) = (skills.setup(), Machine::new(skills.setup(), &lasting.supervisor));
     let web = Web::new(&machine, Reader(lasting.program.clone()));
     let (config, store) = (&setup.config, &setup.store);
+    let scheduler = Scheduler { machine: machine.clone(), agent: agent.clone() };
     let spawn_agent = spawn_agent::SpawnAgent { agent, timeout_secs: config.subagents.timeout_secs };
     let all = [
         Some(system_info::SystemInfo.into_tool()),
@@ -53,7 +57,10 @@ pub fn builtins(skills: &Arc<Skills>, lasting: &Lasting, agent: Weak<Agent>) -> 
         config.browser.enabled.then(|| BrowserTool::new(web, lasting.browser.clone()).into_tool()),
         config.files.enabled.then(|| send_file::SendFile(machine.clone()).into_tool()),
         config.cli_agents.enabled.then(|| cli_agent::CliAgent::new(machine.clone()).into_tool()),
+        config.scheduler.enabled.then(|| scheduler.into_tool()),
+        config.health.enabled.then(|| HealthProbe::new(machine.clone()).into_tool()),
         Some(manage_skills::ManageSkills(skills.clone()).into_tool()),
+        Some(manage_people::ManagePeople(machine.clone()).into_tool()),
         Some(command_risk::CommandRisk(machine).into_tool()),
         config.subagents.enabled.then(|| spawn_agent.into_tool()),
     ];

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Context, Result};
 use toolkeep_config::expand_tilde;
 use toolkeep_config::files::create_private_dir;
+use toolkeep_core::Denied;
 use toolkeep_core::text::one_line;
 use toolkeep_exec::environment::{self, Variables};
 use toolkeep_exec::risk::{self, Risk};
@@ -39,6 +40,16 @@ impl Machine {
 
     pub(crate) fn assess(&self, line: &str, dir: &std::path::Path) -> Result<Risk> {
         risk::assess(line, dir, self.places(), &written::folders(&self.setup.store)?)
+    }
+
+    /// As [`assess`](Self::assess), for a command that is meant to run.
+    pub(crate) fn unless_blocked(&self, line: &str, dir: &std::path::Path) -> Result<Risk> {
+        let risk = self.assess(line, dir)?;
+        if risk.blocked {
+            let rule = "This is blocked in every mode, and no setting changes that. Name what is meant more narrowly.";
+            return Err(Denied(format!("Denied: {}. {rule}", risk.reasons[0])).into());
+        }
+        Ok(risk)
     }
 
     pub(crate) fn variables(&self) -> Result<Variables> {

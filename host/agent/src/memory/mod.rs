@@ -1,6 +1,7 @@
 //! What the agent remembers about each person: facts, and their past messages.
 
 mod search;
+mod traces;
 
 use std::fmt;
 
@@ -10,6 +11,7 @@ use toolkeep_core::Mark;
 use toolkeep_store::{Store, now_ms};
 
 pub use self::search::{PastMessage, search_facts, search_messages};
+pub use self::traces::Traces;
 
 /// One value for a category and key.
 #[derive(Clone, Debug, Default)]

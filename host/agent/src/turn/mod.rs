@@ -127,7 +127,7 @@ impl Turn<'_> {
     fn note_urls(&self, text: &str) -> Result<()> {
         let source = match &self.caller {
             Caller { parents, .. } if !parents.is_empty() => Source::Model,
-            Caller { guest: Some(_), .. } => Source::Content,
+            Caller { guest: Some(_), .. } | Caller { unattended: Some(_), .. } => Source::Content,
             _ => Source::Owner,
         };
         urls::note(&self.agent.store, &self.caller, source, text)
@@ -174,6 +174,10 @@ impl Turn<'_> {
                 (Said::Text(text), _) => return Ok((text, ending.unwrap_or(Ending::Answered))),
                 (Said::Calls(new), _) => (calls, asked_again) = (new, false),
                 (Said::Nothing, Some(ending)) => return Ok((self.own_summary()?, ending)),
+                // A task may have nothing to say.
+                (Said::Nothing, None) if asked_again && self.caller.unattended.is_some() => {
+                    return Ok((String::new(), Ending::Answered));
+                }
                 (Said::Nothing, None) if asked_again => {
                     bail!("the model {} gave no answer, twice. Ask again, or try another model", self.model)
                 }

@@ -30,7 +30,7 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(services: &Services, args: Args) -> Result<()> {
     ensure!(args.image.len() <= MAX_IMAGES, "a message holds at most {MAX_IMAGES} pictures");
-    let text = if args.text == ["-"] { prompt::read_stdin(MAX_INPUT_BYTES)? } else { args.text.join(" ") };
+    let text = text_of(&args.text)?;
     let input = Input { images: args.image.iter().map(|path| image(path)).collect::<Result<_>>()?, ..text.into() };
     let session = args.session.unwrap_or_else(SessionId::fresh);
 
@@ -58,6 +58,10 @@ pub(crate) async fn run(services: &Services, args: Args) -> Result<()> {
     }
     ensure!(answer.ending != Ending::Cancelled, "the turn was interrupted");
     flushed
+}
+
+pub(super) fn text_of(words: &[String]) -> Result<String> {
+    if words == ["-"] { prompt::read_stdin(MAX_INPUT_BYTES) } else { Ok(words.join(" ")) }
 }
 
 fn image(path: &Path) -> Result<Image> {

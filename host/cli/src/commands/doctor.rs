@@ -119,10 +119,10 @@ fn browser(app: &App, services: &Services) -> Result<String> {
 }
 
 fn daemon(home: &Home, is_needed: bool) -> Result<String> {
-    Ok(match toolkeep_daemon::claim(home)? {
+    Ok(match home.claim_daemon()? {
         None => "running",
         Some(_) if is_needed => "not running; `toolkeep run` or `toolkeep service install` starts it",
-        Some(_) => "not running, and no chat needs it",
+        Some(_) => "not running; no chat needs it, but tasks and probes would",
     }
     .into())
 }

@@ -7,6 +7,7 @@ pub(crate) mod browser;
 pub(crate) mod doctor;
 pub(crate) mod init;
 pub(crate) mod secret;
+pub(crate) mod send;
 pub(crate) mod service;
 pub(crate) mod skill;
 pub(crate) mod tool;
@@ -48,6 +49,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
             services.skills.warm_up();
             ask::run(services, args).await
         }
+        Command::Send(args) => send::run(services, &args),
         Command::Tool(command) => tool::run(services, command).await,
         Command::Skill(command) => skill::run(services, command).await,
         Command::Approvals(command) => approvals::run(services, command),

@@ -83,11 +83,13 @@ impl Terminal {
         let (launch, note) = plan.into_launch(&self.0, context)?;
         let job = self.0.supervisor.start(launch)?;
         let patience = Duration::from_secs(self.0.setup.config.terminal.initial_timeout_secs.into());
+        let patience = context.caller.unattended.as_ref().and_then(|run| run.patience).unwrap_or(patience);
         let _ = timeout(patience, job.wait()).await;
         let is_done = job.is_done();
         if !is_done {
             job.detach(context.caller.cancel.clone());
         }
+        context.report.lock().succeeded = job.ending().map(|_| job.succeeded());
         let note = note.filter(|_| is_done && !job.succeeded()).map(|note| format!("\n[{note}]"));
         Ok(self.describe(&job, context)? + &note.unwrap_or_default())
     }

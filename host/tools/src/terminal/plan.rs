@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
 use toolkeep_config::files;
-use toolkeep_core::{Approval, Caller, Context, Denied, Effects, Mark, sha256};
+use toolkeep_core::{Approval, Caller, Context, Effects, Mark, sha256};
 use toolkeep_exec::Launch;
 use toolkeep_exec::confine::{self, Confinement};
 use toolkeep_exec::risk::{Level, Risk};
@@ -35,6 +35,7 @@ pub(super) struct Plan {
     confinement: Option<Confinement>,
     /// What the owner lets run, by approving it.
     rules: Vec<String>,
+    is_given: bool,
 }
 
 impl Plan {
@@ -42,14 +43,10 @@ impl Plan {
         let line =
             args.command.clone().filter(|line| !line.trim().is_empty()).context("this action needs `command`")?;
         let (places, dir) = (machine.places(), machine.working_dir(optional(&args.working_dir))?);
-        let risk = machine.assess(&line, &dir)?;
-        if risk.blocked {
-            let rule = "This is blocked in every mode, and no setting changes that. Name what is meant more narrowly.";
-            return Err(Denied(format!("Denied: {}. {rule}", risk.reasons[0])).into());
-        }
+        let risk = machine.unless_blocked(&line, &dir)?;
         let is_safe = risk.level == Level::Safe;
         let effects = if is_safe { Effects::NONE } else { Effects::OUTSIDE }.with_own_deadline();
-        let mut plan = Self { effects, line, dir, risk, confinement: None, rules: Vec::new() };
+        let mut plan = Self { effects, line, dir, risk, confinement: None, rules: Vec::new(), is_given: false };
 
         let setup = &machine.setup;
         let toolchains = || setup.config.terminal.toolchains.iter().map(|path| setup.home.resolve(path)).collect();
@@ -88,13 +85,17 @@ impl Plan {
         }
         let planted =
             planted.map(|(folder, mark)| format!("{} was changed after content from {mark}", folder.display()));
-        self.rules = rules.all;
-        match (&caller.mark, planted) {
+        (self.rules, self.is_given) = (rules.all, rules.is_given);
+        match (caller.mark.as_ref().filter(|_| !self.is_given), planted) {
             (Some(mark), _) => self.ask(format!("{}, and {reason}", mark.reason()), Vec::new()),
             (None, Some(planted)) => self.ask(format!("{planted}, and {reason}"), rules.missing),
             (None, None) if rules.missing.is_empty() => {
                 self.effects = Effects { covered_by: rules.cover, ..self.outside() }
             }
+            (None, None) if caller.unattended.is_some() && !caller.has_standing() => self.ask(
+                format!("{reason}; it is not among the task's `commands`, and the task is not `trusted`"),
+                Vec::new(),
+            ),
             (None, None) => {
                 self.ask(format!("{reason}; no rule in terminal.allowed_prefixes covers it"), rules.missing)
             }
@@ -121,14 +122,16 @@ impl Plan {
         let source = self.risk.reach.source.map(Mark::new);
         let changes = self.risk.level > Level::Safe;
         // A download, or a stranger's script, may leave as much behind as a marked turn.
-        let steered_by = mark.as_ref().or(source.as_ref()).filter(|_| changes);
+        let steered_by = mark.as_ref().filter(|_| !self.is_given).or(source.as_ref()).filter(|_| changes);
         let is_quiet = !machine.supervisor.detached().iter().any(|job| job.is_marked && !job.is_done());
         let is_confined = self.confinement.is_some();
         for folder in self.risk.reach.exposed.iter().chain(is_confined.then_some(workspace)) {
-            match steered_by {
-                Some(mark) => written::record(store, folder, Some(mark))?,
-                None if is_quiet => self.rules.iter().try_for_each(|rule| written::clear(store, folder, rule))?,
-                None => {}
+            if steered_by.is_some() {
+                written::record(store, folder, steered_by)?;
+            }
+            // What a task's own download leaves does not hold up its next run.
+            if is_quiet && (steered_by.is_none() || self.is_given) {
+                self.rules.iter().try_for_each(|rule| written::clear(store, folder, rule))?;
             }
         }
         if is_confined {

@@ -18,6 +18,8 @@ pub(super) struct Rules {
     pub(super) missing: Vec<String>,
     /// Where the others come from, in the audit log's words.
     pub(super) cover: Option<&'static str>,
+    /// The owner approved this very line with a task or a probe, so no untrusted content has shaped it.
+    pub(super) is_given: bool,
 }
 
 impl Rules {
@@ -27,12 +29,15 @@ impl Rules {
         let holds = |rule: &str| standing.holds(Terminal::NAME, rule, caller);
         let exact = format!("in {dir:?} exactly: {}", line.trim());
         let is_wide = config.terminal.permission_mode == PermissionMode::Yolo;
+        let mut given = caller.unattended.iter().flat_map(|run| &run.commands);
+        if dir == machine.places().workspace && given.any(|command| command.trim() == line.trim()) {
+            return Self { all: vec![exact], cover: Some("approved in advance"), is_given: true, ..rules };
+        }
+        let prefixes = if caller.has_standing() { &config.terminal.allowed_prefixes[..] } else { &[] };
 
         let mut parts = risk.parts.iter().flatten();
         let by_kind = parts.try_for_each(|part| {
-            if let Some(prefix) =
-                config.terminal.allowed_prefixes.iter().find(|prefix| covers(machine, prefix, part, dir))
-            {
+            if let Some(prefix) = prefixes.iter().find(|prefix| covers(machine, prefix, part, dir)) {
                 rules.all.push(format!("the prefix {prefix}"));
                 rules.cover.get_or_insert("allowed_prefixes");
                 return Some(());

@@ -5,10 +5,10 @@ use toolkeep_config::PermissionMode;
 use toolkeep_config::edit::Edit;
 use toolkeep_core::text::one_line;
 use toolkeep_core::{Approval, Caller, Context, Effects, Leave, Origin};
-use toolkeep_gate::urls::{self, Source};
+use toolkeep_gate::urls::{self, Known, Source};
 use toolkeep_net::HostPattern;
 use toolkeep_web::{Access, closed};
-use url::Url;
+use url::{Position, Url};
 
 use super::Web;
 
@@ -40,6 +40,12 @@ pub fn parse(text: &str) -> Result<Url> {
         .with_context(|| format!("\"{shown}\" is not a web address; only http:// and https:// can be opened"))
 }
 
+/// Whether the owner approved `url` with the task that is running.
+fn is_given(url: &Url, caller: &Caller) -> bool {
+    let mut given = caller.unattended.iter().flat_map(|run| &run.urls).filter_map(|text| parse(text).ok());
+    given.any(|given| given[..Position::AfterQuery] == url[..Position::AfterQuery])
+}
+
 impl Address {
     /// `effects`, with the question that this address raises.
     pub(super) fn asking(&self, effects: Effects) -> Effects {
@@ -53,7 +59,9 @@ impl Address {
 impl Web {
     pub(super) fn address(&self, url: Url, caller: &Caller) -> Result<Address> {
         let (store, is_marked) = (&self.machine.setup.store, caller.mark.is_some());
-        let known = urls::find(store, caller, &url)?;
+        let given = is_given(&url, caller).then(|| Known { url: url.clone(), is_typed: true });
+        let given = given.filter(|given| given.url.fragment().is_none());
+        let known = given.or(urls::find(store, caller, &url)?);
         let is_typed = caller.guest.is_none()
             && (caller.origin == Origin::Owner
                 || known.as_ref().is_some_and(|known| known.is_typed)
@@ -81,7 +89,7 @@ impl Web {
             } else {
                 access.net = self.public.clone();
             }
-        } else if self.added.lock().contains(origin) {
+        } else if self.added.lock().contains(origin) || is_given(url, caller) {
             access.approved = Some(origin.clone());
         } else if address.is_typed && access.net.is_closed(url).await {
             let reason = "it is a private address, and network.allow_private does not list it".into();

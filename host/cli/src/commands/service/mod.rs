@@ -76,7 +76,7 @@ pub(crate) async fn run(services: &Services, command: Command) -> Result<()> {
     let job = job(services).await?;
     let is_new =
         matches!(command, Command::Install(_)) && !systemd::files(&job)[0].exists() && !launchd::file(&job).exists();
-    ensure!(!is_new || toolkeep_daemon::claim(&services.home)?.is_some(), "`toolkeep run` is running; stop it first");
+    ensure!(!is_new || !services.home.has_daemon()?, "`toolkeep run` is running; stop it first");
     match command {
         Command::Install(Args { manager: Manager::Systemd }) => systemd::install(&job),
         Command::Install(Args { manager: Manager::Launchd }) => launchd::install(&job),

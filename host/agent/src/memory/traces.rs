@@ -1,0 +1,100 @@
+//! Finds what memory holds on one subject, and erases it.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use rusqlite::{Connection, params};
+use serde_json::json;
+use toolkeep_core::{Message, ToolCall};
+use toolkeep_store::Store;
+
+use super::{Fact, PastMessage, select};
+
+const GONE: &str = "[purged]";
+
+/// Whether a text speaks of the subject. With it comes the tool, if it is a call's arguments.
+pub type Test<'a> = &'a dyn Fn(Option<&str>, &str) -> bool;
+
+/// What speaks of a subject, for any user.
+#[derive(Default)]
+pub struct Traces {
+    /// Saved facts.
+    pub facts: Vec<Fact>,
+    /// What people and the model said.
+    pub said: Vec<PastMessage>,
+    /// Each message that must change, as it will be.
+    cleaned: Vec<(i64, Message)>,
+}
+
+impl Traces {
+    /// Reads all of memory.
+    pub fn find(store: &Store, test: Test<'_>) -> Result<Self> {
+        let mut traces = Self { facts: select(store, "SELECT * FROM facts", [])?, ..Self::default() };
+        traces.facts.retain(|fact| test(None, &format!("{} {} {}", fact.category, fact.key, fact.value)));
+        store.read(|db| {
+            let mut query = db.prepare("SELECT id, created_at, role, extra, text FROM messages ORDER BY id")?;
+            let (mut rows, mut calls) = (query.query([])?, HashSet::new());
+            while let Some(row) = rows.next()? {
+                let (id, at, role, extra, text): (i64, i64, String, String, String) = row.try_into()?;
+                let old = Message { text, ..serde_json::from_str(&extra).unwrap_or_default() };
+                let new = cleaned(old.clone(), test, &mut calls);
+                if new.text != old.text && role != "tool" {
+                    traces.said.push(PastMessage { at, role, text: old.text.clone(), mark: old.mark.clone() });
+                }
+                traces.cleaned.extend((new != old).then_some((id, new)));
+            }
+            Ok(traces)
+        })
+    }
+
+    /// Removes them, also from the search indexes, from summaries and from the audit log's arguments.
+    pub fn erase(&self, db: &Connection, test: Test<'_>) -> rusqlite::Result<()> {
+        self.facts.iter().try_for_each(|fact| db.execute("DELETE FROM facts WHERE id = ?", [fact.id]).map(drop))?;
+        for (id, message) in &self.cleaned {
+            db.execute(
+                "UPDATE messages SET text = ?, extra = ? WHERE id = ?",
+                params![message.text, json!(message).to_string(), id],
+            )?;
+        }
+        // The next search fills the index of messages again.
+        db.execute_batch(
+            "INSERT INTO messages_index (messages_index) VALUES ('delete-all');
+             INSERT INTO facts_index (facts_index) VALUES ('rebuild')",
+        )?;
+        let mut summaries = db.prepare("SELECT id, summary FROM sessions WHERE summary != ''")?;
+        let summaries: Vec<(String, String)> =
+            summaries.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?;
+        for (id, summary) in summaries {
+            db.execute("UPDATE sessions SET summary = ? WHERE id = ?", [without_lines(&summary, test), id])?;
+        }
+        let mut calls = db.prepare("SELECT id, tool, arguments, coalesce(error, '') FROM audit")?;
+        let calls = calls.query_map([], |row| <(i64, String, String, String)>::try_from(row))?;
+        let is_about = |(_, tool, arguments, error): &(_, String, String, String)| {
+            test(Some(tool), arguments) || test(None, error)
+        };
+        let calls: Vec<_> = calls.filter(|call| call.as_ref().map_or(true, is_about)).collect::<Result<_, _>>()?;
+        let blank = "UPDATE audit SET arguments = '{}', error = iif(error IS NULL, NULL, ?) WHERE id = ?";
+        calls.iter().try_for_each(|(id, ..)| db.execute(blank, params![GONE, id]).map(drop))
+    }
+}
+
+/// `calls` holds those about the subject whose results are still to come.
+fn cleaned(mut message: Message, test: Test<'_>, calls: &mut HashSet<String>) -> Message {
+    let is_result = message.call_id.as_ref().is_some_and(|id| calls.remove(id));
+    if is_result || test(None, &message.text) {
+        (message.text, message.echo) = (GONE.into(), None);
+    }
+    for ToolCall { id, arguments, .. } in
+        message.calls.iter_mut().filter(|call| test(Some(&call.name), &call.arguments))
+    {
+        calls.insert(id.clone());
+        *arguments = "{}".into();
+    }
+    message.echo.take_if(|echo| test(None, &json!(echo).to_string()));
+    (message.note, message.quote) = (without_lines(&message.note, test), without_lines(&message.quote, test));
+    message
+}
+
+fn without_lines(text: &str, test: Test<'_>) -> String {
+    text.split('\n').filter(|line| !test(None, line)).collect::<Vec<_>>().join("\n")
+}

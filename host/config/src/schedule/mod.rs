@@ -1,0 +1,141 @@
+//! When something runs: five-field cron, an ISO 8601 time, or a phrase.
+
+mod phrase;
+mod words;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use croner::Cron;
+use croner::parser::{CronParser, FixedTimeRule, Seconds, Year};
+use jiff::civil::{Date, DateTime, Time};
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, ToSpan, ZonedDateTime};
+use serde::{Deserialize, Serialize};
+use toolkeep_core::text::one_line;
+
+use self::words::Words;
+
+const MAX_CHARS: usize = 200;
+const EXAMPLES: &str = "These work: \"in 30m\", \"tomorrow at 7pm\", \"4 March at 9\", \"every 2 hours\", \
+    \"weekdays at 8:30\", \"0 7 * * 1-5\", or an ISO 8601 time";
+
+/// Its serialised form is part of the database's format. Times are milliseconds since 1970.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Schedule {
+    /// At this time.
+    Once(i64),
+    /// At an exact interval, whatever clocks do.
+    Every {
+        /// Any time that it is in step with.
+        from: i64,
+        /// The interval.
+        millis: i64,
+    },
+    /// Whenever the wall time fits one of these patterns.
+    Cron(Vec<String>),
+    /// At one wall time, every so many days.
+    Days {
+        /// The first, in ISO 8601 with no offset.
+        first: String,
+        /// How many.
+        days: i32,
+    },
+}
+
+impl Schedule {
+    /// What `text` means if it is written at `now`, in that zone. A time that has passed is no error.
+    pub fn parse(text: &str, now: &ZonedDateTime) -> Result<Self> {
+        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let read = || {
+            ensure!((1..=MAX_CHARS).contains(&text.chars().count()), "`schedule` has 1 to {MAX_CHARS} characters");
+            let is_field = |field: &str| field.chars().all(|c| c.is_ascii_digit() || "*,/-".contains(c));
+            let fields: Vec<&str> = text.split(' ').collect();
+            let schedule = match exact_time(&text.to_uppercase(), now.time_zone()) {
+                Some(time) => return Ok(Self::Once(time.as_millisecond())),
+                None if text.starts_with('@') || fields.len() > 2 && fields[..3].iter().copied().all(is_field) => {
+                    ensure!(
+                        matches!(fields.len(), 1 | 5),
+                        "cron has five fields: minute, hour, day, month and weekday"
+                    );
+                    cron(&text).map(|_| Self::Cron(vec![text.clone()]))?
+                }
+                None if fields.len() == 5 && fields[..2].iter().copied().all(is_field) => {
+                    Self::Cron(vec![text.clone()])
+                }
+                None => Words::read(&text)?.schedule(now)?,
+            };
+            let next = schedule.after(now.timestamp().as_millisecond(), now.time_zone());
+            ensure!(next.is_some() || matches!(schedule, Self::Once(_)), "no date ever fits it");
+            Ok(schedule)
+        };
+        read().map_err(|why| anyhow!("\"{}\" is not a schedule: {why:#}. {EXAMPLES}", one_line(&text, 60)))
+    }
+
+    /// The same days at another time of day, if `text` gives no more than that.
+    pub fn moved_to(&self, text: &str, zone: &TimeZone) -> Option<Self> {
+        let time = Words::read(text).ok()?.lone_time()?;
+        Some(match self {
+            Self::Once(at) => {
+                let day = Timestamp::from_millisecond(*at).ok()?.to_zoned_datetime(zone.clone()).date();
+                Self::Once(instant(day.to_datetime(time), zone)?)
+            }
+            Self::Every { .. } => return None,
+            Self::Cron(patterns) => {
+                Self::Cron(vec![format!("{} {} {}", time.minute(), time.hour(), patterns[0].splitn(3, ' ').nth(2)?)])
+            }
+            Self::Days { first, days } => {
+                Self::Days { first: first.parse::<Date>().ok()?.to_datetime(time).to_string(), days: *days }
+            }
+        })
+    }
+
+    /// The same wall times in the zone `new`.
+    pub fn in_zone(&self, old: &TimeZone, new: &TimeZone) -> Self {
+        let moved = |at| instant(old.to_datetime(Timestamp::from_millisecond(at).ok()?), new);
+        match self {
+            Self::Once(at) if old.iana_name() != new.iana_name() => Self::Once(moved(*at).unwrap_or(*at)),
+            other => other.clone(),
+        }
+    }
+
+    /// Its first time later than `time`.
+    pub fn after(&self, time: i64, zone: &TimeZone) -> Option<i64> {
+        let zoned = || Some(Timestamp::from_second(time.div_euclid(1000)).ok()?.to_zoned_datetime(zone.clone()));
+        match self {
+            Self::Once(at) => Some(*at).filter(|at| *at > time),
+            Self::Every { from, millis } => Some(time + millis - (time - from).rem_euclid(*millis)),
+            Self::Cron(patterns) => {
+                let next = |pattern: &String| cron(pattern).ok()?.find_next_occurrence(&zoned()?, false).ok();
+                patterns.iter().filter_map(next).map(|next| next.timestamp().as_millisecond()).min()
+            }
+            Self::Days { first, days } => {
+                let first: DateTime = first.parse().ok()?;
+                let passed = ((zoned()?.date() - first.date()).get_days() / days - 1).max(0);
+                let times = first.checked_add((passed * days).days()).ok()?.series(days.days());
+                times.map_while(|wall| instant(wall, zone)).find(|next| *next > time)
+            }
+        }
+    }
+}
+
+/// A job at fixed times runs once in a repeated hour, and straight after a skipped one.
+fn cron(pattern: &str) -> Result<Cron> {
+    let parser = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).sloppy_ranges(true);
+    parser.fixed_time_rule(FixedTimeRule::NoWildcard).build().parse(pattern).ok().context(
+        "cron's fields are minute 0-59, hour 0-23, day 1-31, month 1-12 and weekday 0-7, each with * , - and /",
+    )
+}
+
+fn exact_time(text: &str, zone: &TimeZone) -> Option<Timestamp> {
+    let named = || text.parse::<ZonedDateTime>().ok().map(|time| time.timestamp());
+    let wall = || zone.to_timestamp(text.parse().ok().filter(|_| text.contains(['T', ':']))?).ok();
+    text.parse().ok().or_else(named).or_else(wall)
+}
+
+fn instant(wall: DateTime, zone: &TimeZone) -> Option<i64> {
+    zone.to_timestamp(wall).ok().map(Timestamp::as_millisecond)
+}
+
+const fn o_clock(hour: i8) -> Time {
+    Time::constant(hour, 0, 0, 0)
+}

@@ -1,0 +1,215 @@
+//! The sections for what runs while the owner is away. Tools make a [`Task`] or a [`Probe`] too, and store it in this form.
+
+use std::collections::{BTreeMap, HashSet};
+
+use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolkeep_core::text::one_line;
+use url::Url;
+
+use crate::load::Reference;
+use crate::sections::section;
+use crate::toml_file::Source;
+use crate::{Config, Schedule, time_zone};
+
+const MAX_NAME_CHARS: usize = 100;
+const MAX_TEXT_CHARS: usize = 16_000;
+const MAX_LISTED: usize = 50;
+const MAX_PROBE_SECS: u32 = 300;
+
+section! {
+    /// Tasks.
+    Scheduler {
+        /// Whether the tool exists and tasks run.
+        enabled: bool = true,
+        /// How many scheduled turns run at once.
+        #[schemars(range(min = 1, max = 64))]
+        max_concurrent: u32 = 4,
+        /// How long each may take, apart from waiting for the owner.
+        #[schemars(range(min = 1))]
+        timeout_secs: u32 = 1800,
+        /// `[[scheduler.tasks]]`
+        tasks: Vec<Task> = Vec::new(),
+    }
+}
+
+section! {
+    /// A turn or a message, at set times.
+    Task {
+        /// What it is called.
+        name: String = String::new(),
+        /// When it runs, as it was written.
+        schedule: String = String::new(),
+        /// Starts a turn.
+        prompt: String = String::new(),
+        /// Is sent as it is.
+        message: String = String::new(),
+        /// Of the schedule; empty for the owner's.
+        timezone: String = String::new(),
+        /// Whether it runs only the first time.
+        oneshot: bool = false,
+        /// Whether standing approvals hold for it.
+        trusted: bool = false,
+        /// What it may always open.
+        urls: Vec<String> = Vec::new(),
+        /// What it may always run.
+        commands: Vec<String> = Vec::new(),
+    }
+}
+
+section! {
+    /// Probes.
+    Health {
+        /// Whether the tool exists and probes run.
+        enabled: bool = true,
+        /// How long a check is kept.
+        #[schemars(range(min = 1))]
+        result_retention_days: u32 = 7,
+        /// `[[health.probes]]`
+        probes: Vec<Probe> = Vec::new(),
+    }
+}
+
+#[allow(missing_docs, reason = "these would be sent to the model with every request")]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ProbeType {
+    Http,
+    Port,
+    Command,
+    File,
+}
+
+section! {
+    /// A check, at set times. A limit of 0 is none.
+    Probe {
+        /// What it is called.
+        name: String = String::new(),
+        /// What `target` is.
+        probe_type: ProbeType = ProbeType::Http,
+        /// A URL, a host and port, a command or a path.
+        target: String = String::new(),
+        /// When it runs, as it was written.
+        schedule: String = "every 5m".into(),
+        /// How many failures in a row alert.
+        consecutive_failures_alert: u32 = 3,
+        /// How long a check may take.
+        timeout_secs: u32 = 10,
+        /// Of the request.
+        method: String = "GET".into(),
+        /// Of the request. A value may be `secret:NAME`.
+        headers: BTreeMap<String, String> = BTreeMap::new(),
+        /// 0 for any success.
+        expected_status: u32 = 0,
+        /// What the body, or a command's output, must hold.
+        expected_body: String = String::new(),
+        /// A slower check fails.
+        latency_threshold_ms: u32 = 0,
+        /// A certificate with fewer days left fails.
+        min_cert_days: u32 = 0,
+        /// An older file fails.
+        max_age_secs: u32 = 0,
+        /// The chats that are alerted.
+        alert_session_ids: Vec<String> = Vec::new(),
+    }
+}
+
+section! {
+    /// The contact book.
+    People {
+        /// Until `manage_people` changes it.
+        enabled: bool = false,
+        /// The model never saves a fact of these on its own.
+        restricted_categories: Vec<String> = ["health", "finance", "political", "religious"].map(String::from).into(),
+        /// After how long without news of someone the owner is reminded; 0 for never.
+        reconnect_reminder_days: u32 = 30,
+    }
+}
+
+impl Task {
+    /// Refuses one that could not run, apart from its schedule.
+    pub fn check(&self) -> Result<()> {
+        ensure!(
+            self.prompt.is_empty() != self.message.is_empty(),
+            "give either `prompt`, which starts a turn, or `message`, which is sent as it is"
+        );
+        ensure!(self.message.is_empty() || !self.has_rights(), "`trusted`, `urls` and `commands` are for a `prompt`");
+        ensure!(self.urls.len().max(self.commands.len()) <= MAX_LISTED, "a list has at most {MAX_LISTED} entries");
+        check_sizes(&self.name, [&self.prompt, &self.message].into_iter().chain(&self.urls).chain(&self.commands))
+    }
+
+    /// Whether it may do more than any task may.
+    pub fn has_rights(&self) -> bool {
+        self.trusted || !self.urls.is_empty() || !self.commands.is_empty()
+    }
+}
+
+impl Probe {
+    /// Refuses one that could not run, apart from its schedule.
+    pub fn check(&self) -> Result<()> {
+        ensure!(!self.target.is_empty(), "a probe needs a `target`");
+        ensure!((1..=MAX_PROBE_SECS).contains(&self.timeout_secs), "`timeout_secs` is from 1 to {MAX_PROBE_SECS}");
+        ensure!(self.consecutive_failures_alert > 0, "`consecutive_failures_alert` is at least 1");
+        ensure!(matches!(self.expected_status, 0 | 100..=599), "`expected_status` is from 100 to 599");
+        let methods = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
+        ensure!(methods.contains(&&*self.method.to_uppercase()), "`method` is one of {}", methods.join(", "));
+        ensure!(
+            self.headers.len().max(self.alert_session_ids.len()) <= MAX_LISTED,
+            "a list has at most {MAX_LISTED} entries"
+        );
+        let texts = self.headers.iter().flat_map(|(name, value)| [name, value]).chain(&self.alert_session_ids);
+        check_sizes(&self.name, texts.chain([&self.target, &self.expected_body]))?;
+        self.address().map(drop)
+    }
+
+    /// What it connects to, if anything.
+    pub fn address(&self) -> Result<Option<Url>> {
+        let has_scheme = self.target.contains("://");
+        let (url, form) = match self.probe_type {
+            ProbeType::Http => {
+                (Url::parse(&self.target).ok().filter(|_| has_scheme), "a URL, as in https://example.com/health")
+            }
+            ProbeType::Port => {
+                let server = self.target.trim_start_matches("tcp://");
+                let has_port = server.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+                let url = Url::parse(&format!("http://{server}")).ok().filter(|_| has_port && !server.contains('/'));
+                (url, "a host and a port, as in db.lan:5432")
+            }
+            ProbeType::Command | ProbeType::File => return Ok(None),
+        };
+        let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
+        url.map(Some).with_context(|| format!("with this `probe_type`, `target` is {form}"))
+    }
+
+    /// Whether a header names one of the owner's secrets.
+    pub fn sends_a_secret(&self) -> bool {
+        self.headers.values().any(|value| !matches!(Reference::of(value, ""), Reference::Literal(_)))
+    }
+}
+
+fn check_sizes<'a>(name: &str, mut texts: impl Iterator<Item = &'a String>) -> Result<()> {
+    let is_name = (1..=MAX_NAME_CHARS).contains(&name.chars().count()) && !name.contains(char::is_control);
+    ensure!(is_name, "give it a `name`: one line of at most {MAX_NAME_CHARS} characters");
+    ensure!(texts.all(|text| text.chars().count() <= MAX_TEXT_CHARS), "a text has at most {MAX_TEXT_CHARS} characters");
+    Ok(())
+}
+
+pub(crate) fn check(config: &Config, source: &Source) -> Result<()> {
+    let tasks = config.scheduler.tasks.iter().map(|task| (task.check(), &task.name, &task.schedule, &*task.timezone));
+    let probes = config.health.probes.iter().map(|probe| (probe.check(), &probe.name, &probe.schedule, ""));
+    for (list, entries) in [("scheduler.tasks", Vec::from_iter(tasks)), ("health.probes", Vec::from_iter(probes))] {
+        let mut names = HashSet::new();
+        for (index, (checked, name, schedule, zone)) in entries.into_iter().enumerate() {
+            let at = |key: &'static str| move |error| source.error(&format!("{list}[{index}]{key}"), error);
+            checked.map_err(at(""))?;
+            let twice = anyhow::anyhow!("\"{}\" is given twice; rename one", one_line(name, MAX_NAME_CHARS));
+            ensure!(names.insert(name.to_lowercase()), at(".name")(twice));
+            let zone = if zone.is_empty() { config.time_zone() } else { time_zone(zone) }.map_err(at(".timezone"))?;
+            let key = if schedule.is_empty() { "" } else { ".schedule" };
+            Schedule::parse(schedule, &Timestamp::now().to_zoned_datetime(zone)).map_err(at(key))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,146 @@
+//! Taking each due time once, whatever becomes of the process or of the clock.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use rusqlite::{Connection, params};
+use toolkeep_agent::SessionId;
+use toolkeep_config::Home;
+use toolkeep_config::files::Lock;
+
+use crate::jobs::save;
+use crate::notices::{self, Notice};
+use crate::{Ended, Job, Jobs, Kind, Verdict, Work, clock};
+
+/// A run that starts later than this says so.
+const LATE_MS: i64 = 60_000;
+/// In one commit, so that other work gets its turn.
+const BATCH: usize = 64;
+
+/// Shows other processes that the runs which name it are still under way.
+pub struct Holder {
+    path: String,
+    _lock: Lock,
+}
+
+/// The right to make one run.
+pub struct Claim {
+    /// As it was then.
+    pub job: Job,
+    pub(crate) run: i64,
+}
+
+impl Holder {
+    /// One that no run names yet.
+    pub fn new(home: &Home) -> Result<Self> {
+        let path = home.lock(&format!("runs-{}", SessionId::fresh()));
+        Ok(Self { _lock: Lock::wait(&path)?, path: path.to_string_lossy().into() })
+    }
+}
+
+impl Jobs {
+    /// When the next job of `kind` is due.
+    pub fn next_due(&self, kind: Kind) -> Result<Option<i64>> {
+        let query = "SELECT min(due_at) FROM jobs WHERE kind = ? AND due_at IS NOT NULL";
+        self.store.read(|db| db.prepare_cached(query)?.query_one([kind.as_str()], |row| row.get(0)))
+    }
+
+    /// Claims up to `most` of the jobs of `kind` that are due.
+    pub fn claim(&self, kind: Kind, most: usize, holder: &Holder) -> Result<Vec<Claim>> {
+        self.store.write(|db| self.claim_due(db, kind, most, holder))
+    }
+
+    /// Claims the job `id` for a run outside its schedule.
+    pub fn claim_now(&self, id: i64, holder: &Holder) -> Result<Claim> {
+        let claim = self.store.write(|db| match self.get_in(db, id)?.filter(|job| !job.is_running) {
+            Some(job) => take(db, Job { wanted_at: Some(clock::now()), ..job }, holder),
+            None => Ok(None),
+        });
+        claim?.context("it is running already")
+    }
+
+    /// Runs the jobs of a `kind` that only tells something. Claim and notice are one commit, so none is lost or doubled.
+    /// Returns how many there were.
+    pub fn tell_due(&self, kind: Kind, holder: &Holder) -> Result<usize> {
+        self.store.write(|db| {
+            let claims = self.claim_due(db, kind, BATCH, holder)?;
+            for Claim { job, run } in &claims {
+                let text = match &job.work {
+                    Work::Task(task) => task.message.clone(),
+                    _ => {
+                        let now = clock::zoned(clock::now(), &job.timing.time_zone());
+                        let lines = toolkeep_people::reminders(db, &self.config.people, &now)?.join("\n");
+                        // Its history would outlast a person's purge.
+                        if !lines.is_empty() {
+                            notices::add(db, &Notice::of(job, lines))?;
+                        }
+                        String::new()
+                    }
+                };
+                let verdict = if text.is_empty() { Verdict::Quiet } else { Verdict::Ok };
+                self.finish_in(db, job.id, *run, &Ended { mark: job.maker.mark.clone(), ..Ended::new(verdict, text) })?;
+            }
+            Ok(claims.len())
+        })
+    }
+
+    fn claim_due(&self, db: &Connection, kind: Kind, most: usize, holder: &Holder) -> rusqlite::Result<Vec<Claim>> {
+        let clause = "kind = ? AND due_at <= ? ORDER BY due_at, id LIMIT ?";
+        let due = self.select(db, clause, params![kind.as_str(), clock::now(), most.min(BATCH) as i64])?;
+        due.into_iter().filter_map(|job| take(db, job, holder).transpose()).collect()
+    }
+
+    /// Ends the runs of processes that have gone. They may have acted, so none is repeated.
+    pub fn recover(&self, own: &Holder) -> Result<()> {
+        let query = "SELECT holder, id FROM jobs WHERE holder IS NOT NULL AND holder != ?";
+        let held: Vec<(String, i64)> =
+            self.store.read(|db| db.prepare_cached(query)?.query_map([&own.path], |row| row.try_into())?.collect())?;
+        for (holder, id) in held {
+            if Path::new(&holder).exists() && Lock::try_take(holder.as_ref())?.is_none() {
+                continue;
+            }
+            let ended = Ended::new(
+                Verdict::Interrupted,
+                "toolkeep ended during the run. It may have acted, so it is not repeated",
+            );
+            let last = "SELECT max(runs.id) FROM runs JOIN jobs ON jobs.id = job WHERE job = ? AND holder = ? AND status = 'running'";
+            self.store.write(|db| {
+                let run: Option<i64> = db.query_one(last, params![id, holder], |row| row.get(0))?;
+                run.into_iter().try_for_each(|run| self.finish_in(db, id, run, &ended))
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Works out anew the next times that were planned before the clock went back. A time that has run stays claimed.
+    pub fn replan(&self) -> Result<()> {
+        self.store.write(|db| {
+            let mut ahead = self.select(db, "planned_at > ? AND next_at IS NOT NULL", [clock::now()])?;
+            ahead.iter_mut().filter(|job| !job.is_once()).try_for_each(|job| {
+                (job.next_at, job.wanted_at) = (job.timing.after(clock::now()), job.wanted_at.map(|_| clock::now()));
+                save(db, job)
+            })
+        })
+    }
+}
+
+/// Moves `job` on past all the times that were missed. `None` if this one has been run before.
+fn take(db: &Connection, mut job: Job, holder: &Holder) -> rusqlite::Result<Option<Claim>> {
+    let now = clock::now();
+    let due_at = job.next_at.filter(|due| *due <= now && !job.is_paused);
+    if due_at.is_some() {
+        job.next_at = job.timing.after(now).filter(|_| !job.is_once());
+    }
+    if job.state.retries == 0 {
+        job.state.late_for = due_at.filter(|due| now - due > LATE_MS);
+    }
+    job.wanted_at = None;
+    save(db, &mut job)?;
+    let mut insert = db.prepare_cached("INSERT OR IGNORE INTO runs (job, due_at, started_at) VALUES (?, ?, ?)")?;
+    if insert.execute(params![job.id, due_at, now])? == 0 {
+        return Ok(None);
+    }
+    let run = db.last_insert_rowid();
+    db.prepare_cached("UPDATE jobs SET holder = ? WHERE id = ?")?.execute(params![holder.path, job.id])?;
+    Ok(Some(Claim { job, run }))
+}

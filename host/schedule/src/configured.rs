@@ -1,0 +1,71 @@
+//! The jobs that the config holds. Their rows keep only their times, state and history.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::Result;
+use toolkeep_config::Schedule;
+
+use crate::jobs::{remove, save};
+use crate::{Job, Jobs, Kind, Maker, Source, Timing, Work, clock};
+
+/// So that the owner's first task is number 1.
+const PEOPLE_ID: i64 = -1;
+const PEOPLE_SCHEDULE: &str = "0 9 * * *";
+
+impl Jobs {
+    pub(crate) fn configured(&self, kind: &str, name: &str) -> Option<Work> {
+        let (tasks, probes) = (&self.config.scheduler.tasks, &self.config.health.probes);
+        match kind {
+            _ if kind == Kind::People.as_str() => Some(Work::People),
+            _ if kind == Kind::Probe.as_str() => {
+                probes.iter().find(|probe| probe.name == name).cloned().map(Work::Probe)
+            }
+            _ => tasks.iter().find(|task| task.name == name).cloned().map(Work::Task),
+        }
+    }
+
+    /// Makes the rows agree with the config. A job is known by its name, and keeps its next time unless its schedule changed.
+    pub fn follow_config(&self) -> Result<()> {
+        let config = &*self.config;
+        let tasks =
+            config.scheduler.tasks.iter().map(|task| (Work::Task(task.clone()), &*task.schedule, &*task.timezone));
+        let probes = config.health.probes.iter().map(|probe| (Work::Probe(probe.clone()), &*probe.schedule, ""));
+        let all = tasks.chain(probes).chain([(Work::People, PEOPLE_SCHEDULE, "")]);
+        let wanted = all.map(|(work, schedule, zone)| {
+            let maker = Maker { is_approved: true, ..Maker::owner() };
+            Ok(Job::new(Source::Config, work, Timing::new(schedule, zone, config)?, maker))
+        });
+        let wanted: Vec<Job> = wanted.collect::<Result<_>>()?;
+        self.store.write(|db| {
+            let key = |job: &Job| (job.work.kind(), job.name().to_owned());
+            let stored = self.select(db, "source = 'config'", [])?;
+            let mut stored: HashMap<_, _> = stored.into_iter().map(|job| (key(&job), job)).collect();
+            let mut kept = HashSet::new();
+            for new in wanted {
+                let mut job = match stored.remove(&key(&new)) {
+                    Some(old) if old.is_still(&new) => old,
+                    Some(old) => Job { timing: new.timing, next_at: new.next_at, ..old },
+                    None if new.work == Work::People => Job { id: PEOPLE_ID, ..new },
+                    None => new,
+                };
+                // It may have ceased to be a `oneshot`.
+                if job.next_at.is_none() && !job.is_once() {
+                    job.next_at = job.timing.after(clock::now());
+                }
+                save(db, &mut job)?;
+                kept.insert(job.id);
+            }
+            let mut ids = db.prepare("SELECT id FROM jobs WHERE source = 'config'")?;
+            let ids: Vec<i64> = ids.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
+            ids.into_iter().filter(|id| !kept.contains(id)).try_for_each(|id| remove(db, id))
+        })
+    }
+}
+
+impl Job {
+    /// "in 30m" must not run again for a change of the zone.
+    fn is_still(&self, new: &Self) -> bool {
+        let is_over = self.next_at.is_none() && matches!(self.timing.schedule, Schedule::Once(_));
+        self.timing.text.eq_ignore_ascii_case(&new.timing.text) && (is_over || self.timing.zone == new.timing.zone)
+    }
+}

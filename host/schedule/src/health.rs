@@ -1,0 +1,64 @@
+//! Which checks of a probe are worth an alert.
+
+use serde::{Deserialize, Serialize};
+use toolkeep_config::Probe;
+
+use crate::{Ended, Verdict, clock};
+
+/// So many outages within that time are flapping.
+const FLAPS: usize = 3;
+const FLAPPING_MS: i64 = 3 * 3_600_000;
+/// It has ceased to flap once it has been up, or down, for this long.
+const SETTLED_MS: i64 = 3_600_000;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Health {
+    /// In a row.
+    pub(crate) failures: u32,
+    is_down: bool,
+    is_flapping: bool,
+    /// When `is_down` last changed.
+    since: i64,
+    /// When the latest outages began.
+    outages: Vec<i64>,
+}
+
+impl Health {
+    /// Takes in one check, and returns the alert that it calls for.
+    pub(crate) fn count(&mut self, probe: &Probe, check: &Ended, now: i64) -> Option<String> {
+        self.failures = match check.verdict {
+            Verdict::Ok => 0,
+            Verdict::Failed => self.failures.saturating_add(1),
+            _ => return None,
+        };
+        let is_down = self.failures >= probe.consecutive_failures_alert || self.is_down && self.failures > 0;
+        let (has_changed, lasted) = (is_down != self.is_down, now - self.since);
+        if has_changed {
+            (self.is_down, self.since) = (is_down, now);
+            self.outages.extend(is_down.then_some(now));
+            self.outages.retain(|began| now - began < FLAPPING_MS);
+            self.outages.drain(..self.outages.len().saturating_sub(FLAPS));
+        }
+        let (name, found) = (&probe.name, check.text.trim_end_matches('.'));
+        Some(match (self.is_flapping, has_changed) {
+            (true, false) if lasted >= SETTLED_MS => {
+                self.is_flapping = false;
+                format!("{name} has settled, and is {}: {found}.", if is_down { "down" } else { "up" })
+            }
+            (true, _) | (false, false) => return None,
+            (false, true) if !is_down => {
+                format!("{name} has recovered, and is up after {}: {found}.", clock::span(lasted))
+            }
+            (false, true) if self.outages.len() < FLAPS => {
+                format!("{name} is down: {found}. Failed checks in a row: {}.", self.failures)
+            }
+            (false, true) => {
+                self.is_flapping = true;
+                format!(
+                    "{name} is flapping, and has failed again: {found}. The next alert comes once it has been steady for an hour."
+                )
+            }
+        })
+    }
+}

@@ -1,0 +1,102 @@
+//! Past runs.
+
+use anyhow::Result;
+use rusqlite::{Connection, params};
+use toolkeep_core::Mark;
+
+use crate::jobs::remove;
+use crate::{Job, Jobs, Verdict, clock};
+
+const DAY_MS: i64 = 86_400_000;
+/// A task with no runs to come is kept this long, for its history and to be set again.
+const DONE_KEPT_MS: i64 = 30 * DAY_MS;
+const CHART_WIDTH: usize = 30;
+const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+
+/// One run.
+pub struct Run {
+    /// When it began.
+    pub started_at: i64,
+    /// How it ended.
+    pub status: String,
+    /// The start of its result.
+    pub text: String,
+    /// Set if that follows untrusted content.
+    pub mark: Option<Mark>,
+}
+
+impl Jobs {
+    /// The last `count` runs of `job`, the newest first.
+    pub fn runs(&self, job: &Job, count: u32) -> Result<Vec<Run>> {
+        let query = "SELECT started_at, status, text, mark FROM runs
+                     WHERE id IN (SELECT id FROM runs WHERE job = ? ORDER BY id DESC LIMIT ?) ORDER BY id DESC";
+        let read = |row: &rusqlite::Row<'_>| {
+            let (started_at, status, text, mark): (_, _, _, Option<String>) = row.try_into()?;
+            Ok(Run { started_at, status, text, mark: mark.map(Mark::new) })
+        };
+        self.store.read(|db| db.prepare_cached(query)?.query_map(params![job.id, count], read)?.collect())
+    }
+
+    /// For each check of `job` that is kept, oldest first, its milliseconds if it passed.
+    pub fn checks(&self, job: &Job) -> Result<Vec<Option<f64>>> {
+        let query = "SELECT iif(status = ?2, micros / 1000.0, NULL) FROM runs WHERE job = ?1 AND status IN (?2, ?3) ORDER BY id";
+        let values = params![job.id, Verdict::Ok.as_str(), Verdict::Failed.as_str()];
+        self.store.read(|db| db.prepare(query)?.query_map(values, |row| row.get(0))?.collect())
+    }
+
+    /// Drops old checks, and the tasks that are long over. A commit for each probe, so that none holds up a due task.
+    pub fn prune(&self) -> Result<()> {
+        let ids = |query: &str, values: &[i64]| -> Result<Vec<i64>> {
+            self.store.read(|db| {
+                db.prepare(query)?.query_map(rusqlite::params_from_iter(values), |row| row.get(0))?.collect()
+            })
+        };
+        let (now, kept) = (clock::now(), i64::from(self.config.health.result_retention_days) * DAY_MS);
+        let old = "DELETE FROM runs WHERE job = ?1 AND (due_at < ?2 OR due_at IS NULL) AND started_at < ?2 AND status != 'running'";
+        for id in ids("SELECT id FROM jobs WHERE kind = 'probe'", &[])? {
+            self.store.write(|db| db.prepare_cached(old)?.execute([id, now - kept]))?;
+        }
+        let done = "SELECT id FROM jobs WHERE source = 'tool' AND coalesce(next_at, wanted_at, holder) IS NULL AND planned_at < ?";
+        ids(done, &[now - DONE_KEPT_MS])?.into_iter().try_for_each(|id| self.store.write(|db| remove(db, id)))
+    }
+}
+
+/// Blanks the results of runs, and drops the notices, that `is_about` holds for.
+pub fn erase(db: &Connection, is_about: &dyn Fn(&str) -> bool) -> rusqlite::Result<()> {
+    for (select, erase) in [
+        ("SELECT id, notice ->> 'text' FROM notices", "DELETE FROM notices WHERE id = ?"),
+        (
+            "SELECT runs.id, text FROM runs JOIN jobs ON jobs.id = job WHERE kind != 'probe'",
+            "UPDATE runs SET text = '' WHERE id = ?",
+        ),
+    ] {
+        let all: Vec<(i64, String)> =
+            db.prepare(select)?.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?;
+        all.iter().filter(|(_, text)| is_about(text)).try_for_each(|(id, _)| db.execute(erase, [id]).map(drop))?;
+    }
+    Ok(())
+}
+
+/// Lines on the uptime and the latency of [`checks`](Jobs::checks), with a chart.
+pub fn statistics(checks: &[Option<f64>]) -> String {
+    let sorted = |checks: &[Option<f64>]| {
+        let mut times: Vec<f64> = checks.iter().flatten().copied().collect();
+        times.sort_by(f64::total_cmp);
+        times
+    };
+    let times = sorted(checks);
+    // Rounded down, so that no failure is hidden in 100%.
+    let uptime = (times.len() * 1000 / checks.len().max(1)) as f64 / 10.0;
+    let mut lines = vec![format!("Uptime {uptime:.1}%: {} of {} checks passed.", times.len(), checks.len())];
+    if !times.is_empty() {
+        let [p50, p95, p99] = [50, 95, 99].map(|share| times[(times.len() * share).div_ceil(100) - 1]);
+        lines.push(format!("Latency: p50 {p50:.1} ms, p95 {p95:.1} ms, p99 {p99:.1} ms."));
+    }
+    let parts = checks.chunks(checks.len().div_ceil(CHART_WIDTH).max(1));
+    let medians: Vec<Option<f64>> =
+        parts.map(|part| part.iter().all(Option::is_some).then(|| sorted(part)[part.len() / 2])).collect();
+    let highest = medians.iter().flatten().copied().fold(f64::MIN_POSITIVE, f64::max);
+    let bar = |median: &Option<f64>| median.map_or('✗', |median| BARS[(median / highest * 7.0).round() as usize]);
+    lines.push(format!("{} (latency, oldest first; ✗ holds a failure)", medians.iter().map(bar).collect::<String>()));
+    lines.join("\n")
+}

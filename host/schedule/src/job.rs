@@ -1,0 +1,271 @@
+//! One task or probe. The serialised forms here are part of the database's format.
+
+use anyhow::Result;
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
+use toolkeep_config::{Config, Probe, Schedule, Task, time_zone};
+use toolkeep_core::{Caller, Mark};
+
+use crate::clock;
+use crate::health::Health;
+
+/// Something that runs at set times.
+#[derive(Clone)]
+pub struct Job {
+    /// 0 until it is saved.
+    pub id: i64,
+    /// Where it came from.
+    pub source: Source,
+    /// What it does.
+    pub work: Work,
+    /// When.
+    pub timing: Timing,
+    /// For whom.
+    pub maker: Maker,
+    /// Whether its schedule is set aside.
+    pub is_paused: bool,
+    /// Whether a run is under way.
+    pub is_running: bool,
+    /// Its next time, if it has one.
+    pub next_at: Option<i64>,
+    /// A run outside the schedule, or another try.
+    pub wanted_at: Option<i64>,
+    pub(crate) state: State,
+}
+
+/// What a job does.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Work {
+    /// Sends a message, or takes a turn.
+    Task(Task),
+    /// Checks something.
+    Probe(Probe),
+    /// Tells of birthdays and of whom to get in touch with.
+    People,
+}
+
+/// Jobs of one kind never wait for those of another.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Kind {
+    /// A task with a message.
+    Reminder,
+    /// A task with a prompt.
+    Turn,
+    /// A probe.
+    Probe,
+    /// The contact book's one job.
+    People,
+}
+
+/// Where a job came from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Source {
+    /// A call.
+    Tool,
+    /// The config.
+    Config,
+    /// `toolkeep send --prompt`.
+    Send,
+}
+
+/// When a job runs.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Timing {
+    /// As it was written.
+    pub text: String,
+    /// What that meant.
+    pub schedule: Schedule,
+    /// An IANA name, or empty for a system's zone that has none.
+    pub zone: String,
+}
+
+/// Who made a job, and where.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Maker {
+    /// Whose facts it has.
+    pub user: String,
+    /// Who they are in a chat. It runs with the rights that they then have.
+    pub identity: Option<String>,
+    /// Where it reports.
+    pub chat: Option<String>,
+    /// Set if its words may be a stranger's, and no owner has read them.
+    pub mark: Option<Mark>,
+    /// The owner has approved this probe's command, or that its address is private.
+    pub is_approved: bool,
+}
+
+/// What its runs so far mean for the next.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct State {
+    /// Of the run that is being tried again.
+    pub(crate) retries: usize,
+    /// How often in a row the provider has refused the key.
+    pub(crate) refusals: u32,
+    /// When a failure was last told, if none has succeeded since.
+    pub(crate) told_at: Option<i64>,
+    /// When the run that is under way was due, if it is late.
+    pub(crate) late_for: Option<i64>,
+    pub(crate) health: Health,
+}
+
+impl Job {
+    /// One that is not saved yet. A probe's first check is at once.
+    pub fn new(source: Source, work: Work, timing: Timing, maker: Maker) -> Self {
+        let (next_at, state) = (timing.after(clock::now()), State::default());
+        let wanted_at = matches!(work, Work::Probe(_)).then(clock::now);
+        Self { id: 0, source, work, timing, maker, is_paused: false, is_running: false, next_at, wanted_at, state }
+    }
+
+    /// What it is called.
+    pub fn name(&self) -> &str {
+        self.work.name()
+    }
+
+    /// Its name for a sentence, with the id that the model needs.
+    pub fn title(&self) -> String {
+        match (&self.work, self.source) {
+            (_, Source::Send) => "a script's prompt".into(),
+            (Work::Task(task), _) => format!("task {} \"{}\"", self.id, task.name),
+            (Work::Probe(probe), _) => format!("the probe \"{}\"", probe.name),
+            (Work::People, _) => "the contact book".into(),
+        }
+    }
+
+    /// The session of its last run.
+    pub fn session(&self) -> String {
+        format!("task:{}", self.id)
+    }
+
+    /// Whether it has one run at most.
+    pub fn is_once(&self) -> bool {
+        matches!(self.timing.schedule, Schedule::Once(_)) || matches!(&self.work, Work::Task(task) if task.oneshot)
+    }
+
+    /// Its times from the next on.
+    pub fn next_times(&self) -> impl Iterator<Item = i64> {
+        std::iter::successors(self.next_at, |time| self.timing.after(*time).filter(|_| !self.is_once()))
+    }
+
+    /// How many checks in a row have failed.
+    pub fn failures(&self) -> u32 {
+        self.state.health.failures
+    }
+}
+
+impl Work {
+    pub(crate) fn name(&self) -> &str {
+        match self {
+            Self::Task(task) => &task.name,
+            Self::Probe(probe) => &probe.name,
+            Self::People => "",
+        }
+    }
+
+    /// Its kind.
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Task(task) if task.prompt.is_empty() => Kind::Reminder,
+            Self::Task(_) => Kind::Turn,
+            Self::Probe(_) => Kind::Probe,
+            Self::People => Kind::People,
+        }
+    }
+}
+
+impl Kind {
+    /// Each of them.
+    pub const ALL: [Self; 4] = [Self::Reminder, Self::People, Self::Turn, Self::Probe];
+    /// Those that `scheduler` manages.
+    pub const TASKS: [Self; 2] = [Self::Reminder, Self::Turn];
+
+    pub(crate) fn as_str(self) -> &'static str {
+        match self {
+            Self::Reminder => "reminder",
+            Self::Turn => "turn",
+            Self::Probe => "probe",
+            Self::People => "people",
+        }
+    }
+
+    /// Whether `config` lets them run.
+    pub fn is_on(self, config: &Config) -> bool {
+        match self {
+            Self::Reminder | Self::Turn => config.scheduler.enabled,
+            Self::Probe => config.health.enabled,
+            Self::People => true,
+        }
+    }
+}
+
+impl Source {
+    pub(crate) const ALL: [Self; 3] = [Self::Tool, Self::Config, Self::Send];
+
+    pub(crate) fn as_str(self) -> &'static str {
+        match self {
+            Self::Tool => "tool",
+            Self::Config => "config",
+            Self::Send => "send",
+        }
+    }
+}
+
+impl Timing {
+    /// What `text` means now, in `zone` or else in the owner's.
+    pub fn new(text: &str, zone: &str, config: &Config) -> Result<Self> {
+        let zone = if zone.is_empty() { config.time_zone() } else { time_zone(zone) }?;
+        let schedule = Schedule::parse(text, &clock::zoned(clock::now(), &zone))?;
+        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        Ok(Self { text, schedule, zone: zone.iana_name().unwrap_or_default().into() })
+    }
+
+    /// The same with another `text` or `zone`. A lone time of day keeps its days.
+    pub fn changed(&self, text: Option<&str>, zone: Option<&str>, config: &Config) -> Result<Self> {
+        let text = text.filter(|text| *text != self.text || matches!(self.schedule, Schedule::Once(_)));
+        let mut new = Self::new(text.unwrap_or(&self.text), zone.unwrap_or(&self.zone), config)?;
+        match text.map(|text| self.schedule.moved_to(text, &new.time_zone())) {
+            Some(None) => {}
+            Some(Some(moved)) => {
+                if let Schedule::Cron(patterns) = &moved {
+                    new.text.clone_from(&patterns[0]);
+                } else if let Schedule::Days { days, .. } = &moved {
+                    new.text = format!("every {days} days at {}", new.text.trim_start_matches("at "));
+                }
+                new.schedule = moved;
+            }
+            None => new.schedule = self.schedule.in_zone(&self.time_zone(), &new.time_zone()),
+        }
+        Ok(new)
+    }
+
+    /// Its zone, or the system's if that has lost it.
+    pub fn time_zone(&self) -> TimeZone {
+        time_zone(&self.zone).unwrap_or_else(|_| TimeZone::system())
+    }
+
+    /// Its first time later than `time`.
+    pub fn after(&self, time: i64) -> Option<i64> {
+        let is_exact = matches!(self.schedule, Schedule::Once(_) | Schedule::Every { .. });
+        self.schedule.after(time, &if is_exact { TimeZone::UTC } else { self.time_zone() })
+    }
+}
+
+impl Maker {
+    /// The owner, in no chat.
+    pub fn owner() -> Self {
+        Self { user: "owner".into(), identity: None, chat: None, mark: None, is_approved: false }
+    }
+
+    /// Whoever `caller` is.
+    pub fn of(caller: &Caller) -> Self {
+        let [identity, chat] = [&caller.identity, &caller.chat].map(|name| name.as_deref().map(str::to_owned));
+        Self { user: caller.user.to_string(), identity, chat, ..Self::owner() }
+    }
+
+    /// Whether `caller` may see and change what was made. An owner's own chats have all; a group has its own.
+    pub fn is_open_to(&self, caller: &Caller) -> bool {
+        let is_own = caller.guest.is_none() || self.identity.as_deref() == caller.identity.as_deref();
+        is_own && (&*caller.user == "owner" || *self.user == *caller.user)
+    }
+}

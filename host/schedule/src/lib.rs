@@ -1,0 +1,24 @@
+//! Tasks and probes, which are both a [`Job`]. A run takes this way, and the daemon only keeps the time:
+//!
+//! [`Jobs::claim`] → [`take_turn`] or [`Prober::check`] → [`Jobs::finish`] → a stored [`Notice`].
+
+mod claims;
+pub mod clock;
+mod configured;
+mod health;
+mod history;
+mod job;
+mod jobs;
+pub mod notices;
+mod outcome;
+mod probe;
+mod turn;
+
+pub use crate::claims::{Claim, Holder};
+pub use crate::history::{Run, erase, statistics};
+pub use crate::job::{Job, Kind, Maker, Source, Timing, Work};
+pub use crate::jobs::Jobs;
+pub use crate::notices::Notice;
+pub use crate::outcome::{Ended, Verdict};
+pub use crate::probe::Prober;
+pub use crate::turn::take_turn;

@@ -1,0 +1,90 @@
+//! What toolkeep says unasked. Any process can store one, and the daemon sends it.
+
+use anyhow::{Result, ensure};
+use rusqlite::{Connection, params};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use toolkeep_core::Mark;
+use toolkeep_core::text::shorten;
+use toolkeep_store::Store;
+
+use crate::jobs::parsed;
+use crate::{Job, clock};
+
+const MAX_WAITING: u32 = 1000;
+/// For the model's next turn in a chat.
+const KEPT: u32 = 5;
+const KEPT_CHARS: usize = 4000;
+
+/// One message. Its serialised form is part of the database's format.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Notice {
+    /// Chats, or their sessions. With none, it is for the owner.
+    pub chats: Vec<String>,
+    /// Whose job it is from. It is dropped if they may no longer chat.
+    pub maker: Option<String>,
+    /// What it says.
+    pub text: String,
+    /// A remark below that.
+    pub aside: String,
+    /// Whether the model wrote it just now, in Markdown.
+    pub is_answer: bool,
+    /// What it is from, for a sentence.
+    pub source: String,
+    /// Set if it is, or follows, untrusted content.
+    pub mark: Option<Mark>,
+    /// When it was stored.
+    pub at: i64,
+}
+
+impl Notice {
+    /// For the chat that made `job`.
+    pub fn of(job: &Job, text: String) -> Self {
+        Self {
+            chats: Vec::from_iter(job.maker.chat.clone()),
+            maker: job.maker.identity.clone(),
+            text,
+            source: job.title(),
+            ..Self::default()
+        }
+    }
+}
+
+/// Stores `notice` from another process, so that it survives a power cut.
+pub fn leave(store: &Store, notice: &Notice) -> Result<()> {
+    let count = "SELECT count(*) FROM notices WHERE sent_in IS NULL";
+    let count: u32 = store.read(|db| db.query_one(count, [], |row| row.get(0)))?;
+    ensure!(count < MAX_WAITING, "{MAX_WAITING} messages are waiting already; `toolkeep run` sends them");
+    store.write_synced(|db| add(db, notice))
+}
+
+pub(crate) fn add(db: &Connection, notice: &Notice) -> rusqlite::Result<()> {
+    let notice = json!(Notice { at: clock::now(), ..notice.clone() }).to_string();
+    db.prepare_cached("INSERT INTO notices (notice) VALUES (?)")?.execute([notice]).map(drop)
+}
+
+/// The oldest of those that wait or, with `chat`, that were sent there since its last turn. Each has its number.
+pub fn list(store: &Store, chat: Option<&str>) -> Result<Vec<(i64, Notice)>> {
+    let query = "SELECT id, notice FROM notices WHERE sent_in IS ? ORDER BY id LIMIT 64";
+    store.read(|db| {
+        db.prepare_cached(query)?.query_map([chat], |row| Ok((row.get(0)?, parsed(row, "notice")?)))?.collect()
+    })
+}
+
+/// Ends the wait of `notice`, which is numbered `id`. It fails if another process has done so.
+pub fn sent(db: &Connection, id: i64, notice: &Notice, chats: &[String]) -> rusqlite::Result<()> {
+    db.prepare_cached("DELETE FROM notices WHERE id = ? RETURNING id")?.query_one([id], |_| Ok(()))?;
+    let kept = json!(Notice { text: shorten(&notice.text, KEPT_CHARS).into(), ..notice.clone() }).to_string();
+    let older =
+        "DELETE FROM notices WHERE id IN (SELECT id FROM notices WHERE sent_in = ? ORDER BY id DESC LIMIT -1 OFFSET ?)";
+    chats.iter().try_for_each(|chat| {
+        db.prepare_cached("INSERT INTO notices (sent_in, notice) VALUES (?, ?)")?.execute([chat, &kept])?;
+        db.prepare_cached(older)?.execute(params![chat, KEPT]).map(drop)
+    })
+}
+
+/// Drops those that were sent in `chat` up to the one numbered `last`, once the model has read them.
+pub fn forget(db: &Connection, chat: &str, last: i64) -> rusqlite::Result<()> {
+    db.prepare_cached("DELETE FROM notices WHERE sent_in = ? AND id <= ?")?.execute(params![chat, last]).map(drop)
+}

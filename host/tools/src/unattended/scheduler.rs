@@ -1,0 +1,151 @@
+use std::sync::{Arc, Weak};
+
+use anyhow::{Context as _, Result, bail, ensure};
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use toolkeep_agent::{Agent, Event};
+use toolkeep_core::text::one_line;
+use toolkeep_core::{Builtin, Caller, Context, Effects};
+use toolkeep_schedule::{Ended, Holder, Job, Kind, Verdict, Work, clock, take_turn};
+
+use super::task_change::Change;
+use super::{Shelf, raise};
+use crate::arguments::optional;
+use crate::machine::Machine;
+
+pub(crate) struct Scheduler {
+    pub(crate) machine: Arc<Machine>,
+    pub(crate) agent: Weak<Agent>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Action {
+    Create,
+    List,
+    Update,
+    Delete,
+    Pause,
+    Resume,
+    Run,
+    History,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Args {
+    pub(super) action: Action,
+    pub(super) id: Option<i64>,
+    pub(super) name: Option<String>,
+    /// Such as "in 30m", "tomorrow at 7pm", "weekdays at 8:30", "every 2h", or cron
+    pub(super) schedule: Option<String>,
+    pub(super) prompt: Option<String>,
+    pub(super) message: Option<String>,
+    pub(super) timezone: Option<String>,
+    pub(super) oneshot: Option<bool>,
+    pub(super) trusted: Option<bool>,
+    pub(super) urls: Option<Vec<String>>,
+    pub(super) commands: Option<Vec<String>>,
+}
+
+#[async_trait]
+impl Builtin for Scheduler {
+    const NAME: &str = "scheduler";
+    const DESCRIPTION: &str = "Reminders and tasks. At its time, message is sent as it is, or prompt starts a turn. With \
+        the owner's approval a task may always use its exact urls and commands and, if trusted, standing approvals.";
+    const EXPLAINS_TO_GUESTS: bool = true;
+    type Args = Args;
+
+    fn effects(&self, args: &Args, caller: &Caller) -> Result<Effects> {
+        let shelf = Shelf::open(&self.machine, &Kind::TASKS, caller)?;
+        let named = || shelf.find(args.id, optional(&args.name));
+        let effects = match args.action {
+            Action::Create | Action::Update => Change::new(&shelf, args)?.effects(&shelf)?,
+            Action::List => Effects::NONE,
+            Action::History => named().map(|_| Effects::NONE)?,
+            Action::Delete => shelf.effects("Delete", &named()?)?,
+            Action::Pause => shelf.effects("Pause", &named()?)?,
+            Action::Resume => shelf.effects("Resume", &named()?)?,
+            Action::Run => shelf.effects("Run", &named()?)?.with_own_deadline(),
+        };
+        Ok(effects.open_to_guests())
+    }
+
+    async fn run(&self, args: Args, context: &Context) -> Result<String> {
+        let shelf = Shelf::open(&self.machine, &Kind::TASKS, &context.caller)?;
+        let named = || shelf.find(args.id, optional(&args.name)).inspect(|job| raise(&job.maker.mark, context));
+        match args.action {
+            Action::Create | Action::Update => Change::new(&shelf, &args)?.apply(&shelf, context),
+            Action::List => {
+                let open =
+                    shelf.all()?.into_iter().filter(|job| job.is_running || job.next_at.or(job.wanted_at).is_some());
+                shelf.list(open.collect(), "No tasks are scheduled.", |job| Ok(line(job, context)))
+            }
+            Action::Delete => shelf.delete(&named()?),
+            Action::Pause | Action::Resume => shelf.set_paused(&named()?, args.action == Action::Pause),
+            Action::Run => self.run_now(&shelf, &named()?, context).await,
+            Action::History => {
+                let (job, runs) = named().and_then(|job| Ok((job.title(), shelf.runs(&job, context)?)))?;
+                Ok(if runs.is_empty() {
+                    format!("There has been no run of {job}.")
+                } else {
+                    format!("The last runs of {job}:\n{}", runs.join("\n"))
+                })
+            }
+        }
+    }
+}
+
+impl Scheduler {
+    /// With no daemon to hand it to, it runs here, and its result is the call's.
+    async fn run_now(&self, shelf: &Shelf<'_>, job: &Job, context: &Context) -> Result<String> {
+        let (jobs, caller) = (&shelf.jobs, &context.caller);
+        if shelf.has_daemon {
+            ensure!(!job.is_running, "{} is running already", job.title());
+            jobs.change(job.id, |job| job.wanted_at = Some(clock::now()))?;
+            return Ok(format!("Started {}. It reports to its chat.", job.title()));
+        }
+        ensure!(job.maker.identity.is_none(), "a task from a chat runs only in the daemon; start `toolkeep run`");
+        let holder = Holder::new(&self.machine.setup.home)?;
+        jobs.recover(&holder)?;
+        let claim = jobs.claim_now(job.id, &holder)?;
+        let ended = match &job.work {
+            Work::Task(task) if task.prompt.is_empty() => Ended::new(Verdict::Ok, &task.message),
+            _ => {
+                let agent = self.agent.upgrade().context("toolkeep is shutting down")?;
+                let observe = |event: Event<'_>| {
+                    if let Event::Called(_, outcome) = event {
+                        context.report.lock().absorb(&outcome.report);
+                    }
+                };
+                let own = Caller { session: None, parents: Vec::new(), ..caller.clone() };
+                take_turn(&agent, jobs, job, own, &observe).await
+            }
+        };
+        let ended = Ended { is_seen: true, ..ended };
+        jobs.finish(&claim, &ended)?;
+        raise(&ended.mark, context);
+        match ended.verdict {
+            Verdict::Ok => Ok(ended.text),
+            Verdict::Quiet => Ok("It had nothing to report.".into()),
+            _ => bail!("the run of {} failed: {}", job.title(), ended.text),
+        }
+    }
+}
+
+fn line(job: &Job, context: &Context) -> String {
+    raise(&job.maker.mark, context);
+    let Work::Task(task) = &job.work else { return String::new() };
+    let next = job.next_at.map(|time| format!("next {}", clock::show(time, &job.timing.time_zone())));
+    let flags = [
+        (job.is_paused, "paused"),
+        (job.is_running, "running"),
+        (task.trusted, "trusted"),
+        (job.source == toolkeep_schedule::Source::Config, "from the config"),
+    ];
+    let mut parts = vec![if job.is_once() { "once".into() } else { job.timing.text.clone() }];
+    parts.extend(next.filter(|_| !job.is_paused));
+    parts.extend(flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| flag.into()));
+    let (label, text) = if task.prompt.is_empty() { ("message", &task.message) } else { ("prompt", &task.prompt) };
+    format!("{}. {} ({})\n   {label}: {}", job.id, task.name, parts.join(", "), one_line(text, 200))
+}
