@@ -10,18 +10,20 @@ mod commands;
 mod daemon;
 mod pages;
 mod processes;
+mod schedule;
 
 use std::time::Duration;
 
 fn main() {
     println!("{:<58}{:>12}{:>12}", "", "measured", "target");
-    let all: [(&str, fn()); 8] = [
+    let all: [(&str, fn()); 9] = [
         ("turn", processes::turns),
         ("daemon", daemon::start_and_turns),
         ("daemon", daemon::many_chats),
         ("call", calls::echo),
         ("commands", commands::classifying),
         ("pages", pages::articles),
+        ("schedule", schedule::many_jobs),
         ("skills", processes::many_plugins),
         ("skills", processes::many_instruction_skills),
     ];
