@@ -62,6 +62,7 @@ fn endless(head: &'static str, chunk: Vec<u8>) -> String {
 #[test]
 fn text_json_and_pdf_are_read_and_other_files_are_named() {
     assert_eq!(fetched(typed("application/json", r#"{"a": "<b>1</b>"}"#)).ok(), r#"{"a": "<b>1</b>"}"#);
+    fetched(typed("application/json", r#"["<meta charset=iso-8859-1>", "Köln"]"#)).ok().has("Köln");
     assert_eq!(fetched(typed("text/plain", "\u{feff}<p>one</p>\r\n  two")).ok(), "<p>one</p>\n  two");
     assert_eq!(fetched(Response::new(200, "<!DOCTYPE html><p>No type")).ok(), "No type");
     fetched(Response::new(204, "")).ok().has("204 No Content");

@@ -132,3 +132,39 @@ fn a_page_that_needs_scripts_and_a_wall_are_reported_as_that() {
         .has("on to http://127.0.0.1")
         .has("/new");
 }
+
+#[test]
+fn what_only_looks_like_furniture_is_kept() {
+    let text = format!("<p>{}</p>", prose("kettles")).repeat(3);
+    let article = |more: &str| format!("<article><h1>Title</h1>{text}{more}{text}</article>");
+    for (body, kept) in [
+        (format!("<main><h1>Kettle</h1><b class=price>$39</b><div class=description>{text}</div></main>"), "$39"),
+        (
+            "<main><button aria-expanded=false>Returns?</button><div hidden>For 30 days</div></main>".into(),
+            "Returns?\n\nFor 30 days",
+        ),
+        (format!("<main><p>{}</p><div class=menu-item>Funghi 10.00</div></main>", prose("pizza")), "Funghi"),
+        (article("<aside class=warning>Unplug it first</aside>"), "Unplug"),
+        (
+            article(&format!(
+                "<p>{}On <span class=date>Tuesday the 14th of March 2026 at ten sharp</span>, the <abbr class=tooltip>UN</abbr>.",
+                prose("votes")
+            )),
+            "ten sharp, the UN.",
+        ),
+        (
+            article(r#"<p>It is <span hidden><math alttext="E=mc^2"><mi>E</mi></math></span> or 10<sup>−3</sup>"#),
+            "$E=mc^2$ or 10^−3",
+        ),
+        (
+            article(
+                "<table><tr><th>Day<th>Open<tr><td rowspan=2>Mon<td>9<tr><td>10<tr><td>Tue<td><img alt=No></table>",
+            ),
+            "|  | 10 |\n| Tue | No |",
+        ),
+    ] {
+        read("", &body).has(kept);
+    }
+    fetched(html("<h1>Report</h1><iframe src=/report.pdf></iframe>")).ok().has("/report.pdf");
+    fetched(html("<article><p>Wait just a moment, love, the kettle is on.</article>")).ok().has("kettle");
+}

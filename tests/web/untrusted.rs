@@ -139,3 +139,17 @@ fn an_error_page_and_a_file_in_the_inbox_mark_the_turn_too() {
         model.results()[1].has(ASKS).has(source);
     }
 }
+
+#[test]
+fn a_link_that_the_model_had_cut_short_is_its_own() {
+    let site = Server::new(|request| {
+        let link = format!("http://{}/{}", request.header("host").unwrap(), "a".repeat(300));
+        crate::support::Response::new(200, link).header("content-type", "text/plain")
+    });
+    let cut = format!("{}/aaaaaaa", site.url);
+    let model =
+        Model::script([call("web_fetch", json!({"url": site.url, "max_chars": cut.len()})), fetch(&cut), say("done")]);
+    ask(&model, &site, "");
+    model.results()[0].has(&format!("{cut}\n"));
+    model.results()[1].has(ASKS);
+}

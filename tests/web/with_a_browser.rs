@@ -147,6 +147,8 @@ fn scripts_dialogs_waiting_and_new_windows_work_and_mistakes_are_named() {
         json!({"action": "fill", "selector": "select", "value": "Huge"}),
         json!({"action": "click", "selector": "a"}),
         json!({"action": "click", "url": framed, "selector": "button"}),
+        script("const host = document.body.appendChild(document.createElement('div')); host.id = 'host'; host.attachShadow({mode: 'open'}).append(document.querySelector('iframe')); host.style = 'position:fixed;inset:0'; host.shadowRoot.firstChild.style = 'width:100%;height:100%'"),
+        json!({"action": "click", "selector": "#host"}),
         json!({"action": "execute_js", "script": "while (true);", "timeout_secs": 3}),
         json!({"action": "get_text", "selector": "button"}),
     ]);
@@ -162,6 +164,7 @@ fn scripts_dialogs_waiting_and_new_windows_work_and_mistakes_are_named() {
         .has("its choices are: Small, Large")
         .has("Hello stranger")
         .has("a frame is there");
+    assert_eq!(shown.matches("a frame is there").count(), 2, "{shown}");
     shown.has("did not answer within 3 s").has("Under\n[The tab had closed");
 }
 

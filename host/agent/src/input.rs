@@ -20,6 +20,8 @@ pub struct Input {
     pub note: String,
     /// Someone else's words that they pass on.
     pub quote: String,
+    /// Whether the model may have composed the links in that.
+    pub quotes_the_bot: bool,
     /// Set if its quote or its pictures are untrusted.
     pub mark: Option<Mark>,
     /// Its place in its [`Queue`], from 1.

@@ -68,7 +68,8 @@ impl Daemon {
             let is_own = *is_answer && config.terminal.permission_mode != PermissionMode::Cautious;
             let (part, line) = match mark.as_ref().filter(|_| !is_own) {
                 Some(mark) => {
-                    (input.mark.get_or_insert(mark.clone()), (&mut input.quote, format!("{heading}:\n{text}"))).1
+                    (input.mark, input.quotes_the_bot) = (input.mark.take().or(Some(mark.clone())), true);
+                    (&mut input.quote, format!("{heading}:\n{text}"))
                 }
                 None => (&mut input.note, format!("{heading}: {}", serde_json::json!(text))),
             };

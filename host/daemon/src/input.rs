@@ -43,6 +43,7 @@ pub(crate) async fn gather(
     if let Some(Quote { text, author }) = &first.quote {
         // The bot also shows results and other people's wishes. Only what the model said here is in this context anyway.
         let said = if *author == Author::Bot { latest_answers(&services.store, session)? } else { Vec::new() };
+        gathered.input.quotes_the_bot = *author == Author::Bot;
         match *author == Author::Sender || said.iter().any(|answer| Text::markdown(answer).shows(text)) {
             true => gathered.notes.push(format!("In reply to: {}", one_line(text, 2000))),
             false => gathered.set_apart(text, "a quoted message"),

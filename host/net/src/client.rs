@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use reqwest::{Client, ClientBuilder, redirect};
+use rustls::CertificateError::NotValidForNameContext;
 use toolkeep_core::PrivateHosts;
 use url::Url;
 
@@ -112,6 +113,13 @@ pub(crate) fn intercept(url: &Url) -> Option<Intercept> {
 /// Why a request failed. It leaves out the URL, which may hold a credential.
 pub fn describe(error: &reqwest::Error) -> String {
     let cause = causes(error).last().map_or_else(|| "the request failed".to_owned(), ToString::to_string);
+    // The names in a certificate are a stranger's words.
+    let is_for_others = |cause: &(dyn Error + 'static)| {
+        matches!(cause.downcast_ref(), Some(rustls::Error::InvalidCertificate(NotValidForNameContext { .. })))
+    };
+    if causes(error).any(is_for_others) {
+        return "its certificate is not valid for that name".into();
+    }
     if causes(error).any(|cause| matches!(cause.downcast_ref(), Some(rustls::Error::InvalidCertificate(_)))) {
         return format!("{cause}. To trust its issuer, add that PEM file to network.trusted_certs");
     }

@@ -95,7 +95,11 @@ fn work() -> Result<serde_json::Value> {
     };
     let text = || {
         let named = declared.get_param(mime::CHARSET).and_then(|name| Encoding::for_label(name.as_str().as_bytes()));
-        named.unwrap_or_else(|| fhp_encoding::detect(&bytes)).decode(&bytes).0
+        let is_page = matches!(kind.subtype().as_str(), "html" | "xhtml");
+        named
+            .unwrap_or_else(|| if is_page { fhp_encoding::detect(&bytes) } else { encoding_rs::UTF_8 })
+            .decode(&bytes)
+            .0
     };
     let mut reading = match (kind.type_().as_str(), kind.subtype().as_str()) {
         _ if task == Task::Hits => return Ok(json!(duckduckgo::hits(&html::parse(&text())?)?)),

@@ -105,10 +105,15 @@ async fn lock(agent: &Agent, id: &SessionId, observe: Observer<'_>) -> Result<Lo
 
 impl Turn<'_> {
     async fn begin(&mut self, input: Input) -> Result<()> {
-        let Input { text, images, note, quote, mark, number } = input;
+        let Input { text, images, note, quote, quotes_the_bot, mark, number } = input;
         let text = self.agent.gate.redactor()?.redact(text);
         self.note_urls(&text)?;
-        urls::note(&self.agent.store, &self.caller, Source::Content, &quote)?;
+        urls::note(
+            &self.agent.store,
+            &self.caller,
+            if quotes_the_bot { Source::Model } else { Source::Content },
+            &quote,
+        )?;
         self.caller.mark = mark.or(self.caller.mark.take()).or_else(|| mark_in_sight(&self.session));
         let mut message =
             Message { images, note, quote, mark: self.caller.mark.clone(), ..Message::new(Role::User, text) };

@@ -17,7 +17,7 @@ use toolkeep_web::browser::{self, Act, Browser, Seen, Step, Visit};
 use url::Url;
 
 use super::addresses::parse;
-use super::{Web, part};
+use super::{Web, around, part};
 use crate::arguments::{given, optional};
 use crate::machine::Machine;
 
@@ -178,7 +178,9 @@ impl BrowserTool {
         let (site, caller) = (page.origin().ascii_serialization(), &context.caller);
         let key = (caller.conversation().cloned(), site.clone());
         // An owner has approved a guest user's call as it stood, and that opens the site to nobody.
-        let may_hold = caller.guest.is_none() && caller.nested.is_none();
+        let may_stand = caller.has_standing() && caller.nested.is_none();
+        // All runs of a task have one session.
+        let may_hold = may_stand && caller.unattended.is_none();
         if may_hold && self.approved.lock().contains(&key) {
             context.report.lock().approval = Some("owner, for the site");
             return Ok(());
@@ -193,7 +195,7 @@ impl BrowserTool {
         let approval = Approval {
             action: format!("On {page}, {what}"),
             reason: format!("it acts on {site} with your logins{further}"),
-            rules: Vec::from_iter(may_hold.then(|| format!("clicks, typing and scripts on {site}"))),
+            rules: Vec::from_iter(may_stand.then(|| format!("clicks, typing and scripts on {site}"))),
         };
         context.gate.approve(Self::NAME, &approval, context).await?;
         // One that stands may be revoked, so it is looked up each time.
@@ -227,7 +229,7 @@ impl BrowserTool {
             // What a script returns is the model's to choose.
             Action::ExecuteJs => format!("{shown}{more}"),
             action => {
-                urls::note(&setup.store, caller, Source::Content, shown)?;
+                urls::note(&setup.store, caller, Source::Content, around(&seen.text, args.offset.unwrap_or(0), shown))?;
                 if action == Action::GetText { format!("{shown}{more}") } else { format!("At {place}\n{shown}{more}") }
             }
         };

@@ -16,7 +16,7 @@ use toolkeep_web::{Body, Download, MAX_BODY_BYTES, Reading, Wall, download};
 use url::Url;
 
 use super::addresses::{Address, parse};
-use super::{REQUEST, Web, part};
+use super::{REQUEST, Web, around, part};
 use crate::send_file::read_within;
 
 const DEFAULT_CHARS: usize = 20_000;
@@ -27,8 +27,11 @@ const MAX_KEPT: usize = 4;
 
 pub(crate) struct WebFetch {
     web: Arc<Web>,
-    kept: Arc<Mutex<Vec<(String, Arc<Document>)>>>,
+    kept: Arc<Mutex<Vec<Kept>>>,
 }
+
+/// With who fetched it, and from where.
+type Kept = (String, Arc<Document>);
 
 struct Document {
     text: String,
@@ -79,7 +82,8 @@ impl Builtin for WebFetch {
             }
             Target::Inbox(path) => (path.display().to_string(), "a file in the inbox".into()),
         };
-        let (key, mark) = (format!("{:?} {} {name}", caller.conversation(), args.whole_page), Mark::new(source));
+        let (key, mark) =
+            (format!("{:?} {name}", (caller.conversation(), &caller.guest, args.whole_page)), Mark::new(source));
         let kept = self.kept.lock().iter().find(|(own, _)| offset > 0 && *own == key).map(|(_, kept)| kept.clone());
         let document = match (kept, &target) {
             (Some(kept), _) => kept,
@@ -91,11 +95,11 @@ impl Builtin for WebFetch {
             self.keep(key, &document);
         }
         let moved = document.moved_to.as_ref().filter(|_| offset == 0).map(|url| format!("\n[Redirected to {url} ]"));
-        let text = format!("{shown}{}", moved.unwrap_or_default());
-        urls::note(&self.web.machine.setup.store, caller, Source::Content, &text)?;
+        let (moved, seen) = (moved.unwrap_or_default(), around(&document.text, offset, shown));
+        urls::note(&self.web.machine.setup.store, caller, Source::Content, &format!("{seen}{moved}"))?;
         let mut report = context.report.lock();
         (report.mark, report.is_sized) = (Some(mark), true);
-        Ok(text + &more)
+        Ok(format!("{shown}{moved}{more}"))
     }
 }
 

@@ -53,6 +53,14 @@ impl Web {
     }
 }
 
+/// The part `shown` of `text` from `offset`, widened to whole words. A link that the model has had cut short is no
+/// link of the page's.
+fn around<'a>(text: &'a str, offset: usize, shown: &str) -> &'a str {
+    let start = head(text, offset).len();
+    let end = text[start + shown.len()..].find([' ', '\n']).map_or(text.len(), |rest| start + shown.len() + rest);
+    &text[text[..start].rfind([' ', '\n']).unwrap_or(0)..end]
+}
+
 /// The part of `text` from `offset`, and the line that says how to go on. It ends with a line or a word, so that no
 /// link is cut in two.
 fn part(text: &str, offset: usize, max_chars: usize) -> Result<(&str, String)> {

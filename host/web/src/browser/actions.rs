@@ -48,8 +48,12 @@ impl Tab {
     }
 
     pub(super) async fn click(&self, selector: &str) -> Result<()> {
-        let at = self.apply(selector, "aim", json!([])).await?;
+        let mut at = Value::Null;
         for (kind, button) in [("mouseMoved", "none"), ("mousePressed", "left"), ("mouseReleased", "left")] {
+            // The pointer's arrival may have moved something there.
+            if kind != "mouseReleased" {
+                at = self.apply(selector, "aim", json!([])).await?;
+            }
             let event = json!({"type": kind, "button": button, "clickCount": 1, "x": at["x"], "y": at["y"]});
             self.call("Input.dispatchMouseEvent", event).await?;
         }
@@ -60,7 +64,11 @@ impl Tab {
     pub(super) async fn fill(&self, selector: &str, value: &str) -> Result<()> {
         let text = value.strip_suffix('\n').unwrap_or(value);
         if self.apply(selector, "fill", json!([{"value": text}])).await? == true {
+            self.apply("html", "checkFocus", json!([])).await?;
             self.call("Input.insertText", json!({"text": text})).await?;
+        }
+        if text != value {
+            self.apply("html", "checkFocus", json!([])).await?;
         }
         for kind in ["keyDown", "keyUp"].into_iter().filter(|_| text != value) {
             let key = json!({"type": kind, "key": "Enter", "code": "Enter", "windowsVirtualKeyCode": 13, "text": "\r"});

@@ -1,5 +1,20 @@
 // Run on an element, in a world of their own that the page's scripts cannot reach.
 
+/**
+ * A frame may show another site, which the owner has not approved.
+ * @param {Element | null} element @param {(root: ShadowRoot) => Element | null} within
+ */
+function refuseFrame(element, within) {
+  if (element?.matches("iframe, frame, embed, object")) throw "a frame is there; navigate to its address to act in it";
+  const inner = element?.shadowRoot && within(element.shadowRoot);
+  if (inner && element.shadowRoot?.contains(inner)) refuseFrame(inner, within);
+}
+
+/** Fails if keys would go to a frame. */
+export function checkFocus() {
+  refuseFrame(document.activeElement, (root) => root.activeElement);
+}
+
 /** Where to click it. @this {HTMLElement} */
 export function aim() {
   this.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
@@ -8,8 +23,7 @@ export function aim() {
   if (this.matches(":disabled")) throw "that element is disabled";
   const [x, y] = [box.left + box.width / 2, box.top + box.height / 2];
   const hit = /** @type {Document} */ (this.getRootNode()).elementFromPoint(x, y);
-  // A frame may show another site, which the owner has not approved.
-  if (hit?.matches("iframe, frame, embed, object")) throw "a frame is there; navigate to its address to act in it";
+  refuseFrame(hit, (root) => root.elementFromPoint(x, y));
   const isOwn = this.contains(hit) || hit?.closest("label")?.control === this;
   if (!isOwn) throw `that element is covered by: ${hit?.textContent?.trim().slice(0, 100) || hit?.tagName}`;
   return { x, y };

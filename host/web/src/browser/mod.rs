@@ -159,7 +159,8 @@ impl Browser {
                 let mut slot = browser.open.lock().await;
                 let due = slot.as_ref().filter(|_| own.strong_count() > 0)?.used_at + idle;
                 if due <= Instant::now() {
-                    return Some(slot.take()?.close().await);
+                    slot.take()?.close().await;
+                    return Some(());
                 }
                 drop(slot);
                 sleep_until(due).await;
@@ -174,6 +175,11 @@ impl Open {
         let size = (self.settings.screenshot_width, self.settings.screenshot_height);
         self.bring_forward(visit.session, size).await?;
         if let (Step::Navigate(_), Some((_, tab))) = (step, self.tabs.last_mut()) {
+            // The page that is leaving must not reach what was approved for the next.
+            if visit.access.approved.is_some() && tab.approved != visit.access.approved {
+                tab.call("Page.navigate", serde_json::json!({"url": "about:blank"})).await?;
+                tab.settle().await;
+            }
             tab.approved.clone_from(&visit.access.approved);
         }
         self.allow(visit);

@@ -97,8 +97,9 @@ impl Tab {
                 )
             }
             Some(code) if !code.is_empty() => bail!(NotLoaded(format!(" ({code})"))),
-            _ => Ok(self.settle().await),
+            _ => self.settle().await,
         }
+        Ok(())
     }
 
     /// Waits for whatever has just begun to load.

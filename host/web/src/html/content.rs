@@ -129,8 +129,12 @@ fn looks_like_article(line: &[&Element], top: usize) -> bool {
         part.tag == "article" || ["article", "entry"].iter().any(|name| class.contains(name))
     });
     let is_most = useful(article, Role::Trimming) * 2 >= useful(body, Role::Furniture);
+    // Such as a product's price and data, beside its description.
+    let is_datum = |part: &Element| part.is("th") || part.class.contains("price");
+    let has_data =
+        !is_named && line.iter().any(|main| main.tag == "main" && count(main, &is_datum) > count(article, &is_datum));
     let is_long = article.size.prose >= if is_named { SHORTEST_ARTICLE / 2 } else { SHORTEST_ARTICLE };
-    is_long && (is_named || is_most) && !is_reference && !line.iter().any(is_one_of_many)
+    is_long && (is_named || is_most) && !is_reference && !has_data && !line.iter().any(is_one_of_many)
 }
 
 /// How much text `part` holds outside the parts whose role is `least` or further from the content.

@@ -68,7 +68,7 @@ impl Writer<'_> {
                     "b" | "strong" => within_spaces(&inner, |words| format!("**{words}**")),
                     "i" | "em" => within_spaces(&inner, |words| format!("*{words}*")),
                     "s" | "del" | "strike" => within_spaces(&inner, |words| format!("~~{words}~~")),
-                    "sup" if part.size.linked == 0 && inner.parse::<i32>().is_ok() => format!("^{inner}"),
+                    "sup" if part.size.linked == 0 && is_exponent(&inner) => format!("^{inner}"),
                     "code" | "kbd" | "samp" if part.size.linked == 0 => within_spaces(&part.text(), |words| {
                         fenced(words, 1, if words.contains('`') { " " } else { "" })
                     }),
@@ -104,13 +104,9 @@ impl Writer<'_> {
     }
 
     fn table(&self, table: &Element) -> Vec<String> {
-        let cell = |cell: &Element| {
-            let span = cell.detail.as_ref().and_then(|span| span.trim().parse().ok()).unwrap_or(1);
-            let padding = std::iter::repeat_n(String::new(), usize::clamp(span, 1, MAX_COLUMN_SPAN) - 1);
-            std::iter::once(self.line(cell).replace('|', "\\|")).chain(padding)
-        };
         let rows = table.walk().filter(|row| row.tag == "tr" && row.size.all > 0);
-        let mut rows: Vec<Vec<String>> = rows.map(|row| row.elements().flat_map(cell).collect()).collect();
+        let mut held = Vec::new();
+        let mut rows: Vec<Vec<String>> = rows.map(|row| self.row(row, &mut held)).collect();
         let width = rows.iter().map(Vec::len).max().unwrap_or(0);
         rows.first_mut().into_iter().for_each(|head| head.resize(width, String::new()));
         rows.insert(rows.len().min(1), vec!["---".into(); width]);
@@ -118,6 +114,34 @@ impl Writer<'_> {
         let captions = table.elements().filter(|inner| inner.tag == "caption").map(|caption| self.line(caption));
         captions.chain([lines.join("\n")]).collect()
     }
+
+    /// `held` says for how many more rows a cell above fills each column.
+    fn row(&self, row: &Element, held: &mut Vec<usize>) -> Vec<String> {
+        let mut cells = Vec::new();
+        for cell in row.elements() {
+            while held.get(cells.len()).is_some_and(|rows| *rows > 0) {
+                cells.push(String::new());
+            }
+            let pictured = || {
+                cell.walk().filter(|inner| inner.tag == "img").find_map(|inner| inner.detail.as_deref()).map(squeeze)
+            };
+            let text = Some(self.line(cell)).filter(|text| !text.is_empty()).or_else(pictured).unwrap_or_default();
+            let span = cell.detail.as_ref().and_then(|span| span.trim().parse().ok()).unwrap_or(1);
+            let (start, end) = (cells.len(), cells.len() + usize::clamp(span, 1, MAX_COLUMN_SPAN));
+            cells.push(text.replace('|', "\\|"));
+            cells.resize(end, String::new());
+            held.resize(held.len().max(end), 0);
+            held[start..end].fill(cell.row_span);
+        }
+        held.iter_mut().for_each(|rows| *rows = rows.saturating_sub(1));
+        cells
+    }
+}
+
+/// And not the ending of "1st", or a sign such as ™.
+fn is_exponent(text: &str) -> bool {
+    text.replace('−', "-").parse::<f32>().is_ok()
+        || text.len() == 1 && text.starts_with(|c: char| c.is_ascii_lowercase())
 }
 
 /// Whether `table` holds data, and does not lay a page out.

@@ -22,6 +22,7 @@ use crate::Reading;
 
 /// The parser's work for each tag grows with the number that are open.
 const MAX_OPEN_TAGS: usize = 3000;
+const MAX_FRAMES: usize = 5;
 const CHUNK_BYTES: usize = 8192;
 
 /// The page at `url` as Markdown: its content or, with `whole`, all of it.
@@ -44,7 +45,12 @@ pub(crate) fn read(html: &str, url: Option<&Url>, whole: bool) -> Result<Reading
     let wall = wall.filter(|wall| *wall == Wall::Bots || onward.is_none());
     let heading = (!title.is_empty()).then(|| format!("# {title}"));
     let blocks = heading.into_iter().chain(Writer { base: base.as_ref().or(url) }.block(&content));
-    Ok(Reading { text: blocks.chain(onward).collect::<Vec<_>>().join("\n\n"), wall })
+    let frames = document.select("frame, iframe").iter().filter(|_| content.size.prose == 0).take(MAX_FRAMES);
+    let frames =
+        frames.filter_map(|frame| Url::options().base_url(base.as_ref().or(url)).parse(&frame.attr("src")?).ok());
+    let frames =
+        frames.filter(|frame| frame.scheme().starts_with("http")).map(|frame| format!("A frame shows {frame}"));
+    Ok(Reading { text: blocks.chain(onward).chain(frames).collect::<Vec<_>>().join("\n\n"), wall })
 }
 
 pub(crate) fn parse(html: &str) -> Result<Document> {

@@ -29,6 +29,7 @@ const FURNITURE: &str = "ad addthis ads adsense advert advertisement advertising
     cookie cookies dfp editsection footer gdpr headerlink masthead menu modal nav navbar navbox navigation newsletter \
     nocontent outbrain overlay popover popup promo rail rollover share sharedaddy sharing sidebar signup social sponsor sponsored \
     subscribe taboola toolbar tooltip";
+const ADMONITIONS: [&str; 6] = ["admonition", "caution", "danger", "footnote", "important", "warning"];
 /// Whole class names, as style sheets commonly define them.
 const HIDDEN: &str = "hidden hide sr-only visually-hidden visuallyhidden screen-reader-text skip-link";
 /// A class that starts so tells of a state or a topic, as in `has-sidebar` and `category-social`.
@@ -58,6 +59,11 @@ impl Role {
             ("nav" | "dialog", _) | (_, "navigation" | "banner" | "contentinfo" | "dialog" | "search") => {
                 Self::Furniture
             }
+            ("aside", _) if value("role") == "note" || ADMONITIONS.iter().any(|word| value("class").contains(word)) => {
+                Self::Plain
+            }
+            // These have a tooltip, and are not one.
+            ("a" | "abbr", _) if value("class").contains("tooltip") => Self::Plain,
             ("aside" | "footer" | "header" | "figcaption", _) | (_, "complementary") => {
                 Self::Trimming.or(Self::by_names(value("class")))
             }

@@ -26,6 +26,8 @@ pub(super) struct Element {
     pub(super) class: String,
     /// A link's target, a picture's description, a list's first number or a cell's width.
     pub(super) detail: Option<String>,
+    /// A cell's height.
+    pub(super) row_span: usize,
     pub(super) role: Role,
     pub(super) is_block: bool,
     pub(super) children: Vec<Node>,
@@ -53,9 +55,7 @@ impl Element {
         let source = node.element_ref()?;
         let tag = source.name.local.to_string();
         let attribute = |name: &str| source.attrs.iter().find(|own| &*own.name.local == name).map(|own| &*own.value);
-        // The heading of a folded section is often a button.
-        let is_heading = || node.parent().is_some_and(|parent| parent.is("h2, h3, h4, h5, h6, dt"));
-        if is_among(&tag, UNREAD) && !(tag == "button" && is_heading()) {
+        if is_among(&tag, UNREAD) && !(tag == "button" && heads_a_fold(node)) {
             return None;
         }
         let detail = match &*tag {
@@ -66,6 +66,11 @@ impl Element {
             _ => None,
         };
         let children: Vec<Node> = match depth {
+            _ if tag == "math"
+                && let Some(formula) = formula(node) =>
+            {
+                vec![Node::Text(formula)]
+            }
             MAX_DEPTH.. => vec![Node::Text(node.text().into())],
             _ => node.children_it(false).filter_map(|child| Node::of(&child, depth + 1)).collect(),
         };
@@ -80,7 +85,43 @@ impl Element {
             ..Self::default()
         };
         element.measure();
+        element.row_span = attribute("rowspan").and_then(|span| span.trim().parse().ok()).unwrap_or(1);
+        if element.is_misnamed(node) {
+            element.role = Role::Plain;
+        }
+        for child in element.children.iter_mut().filter(|_| element.own_prose > 0) {
+            // Such as a date within a sentence.
+            if let Node::Element(inner) = child
+                && inner.role == Role::Trimming
+                && !inner.is_block
+                && inner.size.all < SHORTEST_PROSE
+            {
+                inner.role = Role::Plain;
+            }
+        }
         Some(element)
+    }
+
+    /// A menu with no links lists dishes. What is hidden may be a folded answer, or a formula that a picture stands for.
+    fn is_misnamed(&self, node: &NodeRef<'_>) -> bool {
+        let is_opener = |before: NodeRef<'_>| {
+            before
+                .element_children()
+                .into_iter()
+                .chain([before])
+                .any(|part| part.has_name("button") && heads_a_fold(&part))
+        };
+        match self.role {
+            Role::Furniture => {
+                self.class.contains("menu")
+                    && self.size.linked == 0
+                    && self.text().contains(|c: char| c.is_ascii_digit())
+            }
+            Role::Hidden => {
+                self.elements().any(|inner| inner.tag == "math") || node.prev_element_sibling().is_some_and(is_opener)
+            }
+            _ => false,
+        }
     }
 
     fn measure(&mut self) {
@@ -192,6 +233,17 @@ impl Node {
             Self::Text(text) => Size { all: letters(text), ..Size::default() },
         }
     }
+}
+
+fn heads_a_fold(button: &NodeRef<'_>) -> bool {
+    let is_question = button.has_attr("aria-expanded") && button.text().trim_end().ends_with(['?', '？']);
+    is_question || button.parent().is_some_and(|parent| parent.is("h2, h3, h4, h5, h6, dt"))
+}
+
+/// As TeX, since its parts would run together.
+fn formula(math: &NodeRef<'_>) -> Option<String> {
+    let annotation = || math.descendants_it().find(|part| part.has_name("annotation")).map(|part| part.text());
+    math.attr("alttext").or_else(annotation).map(|tex| format!("${}$", tex.trim()))
 }
 
 /// A Chinese, Japanese or Korean character says about as much as three letters.

@@ -36,7 +36,12 @@ fn is_promotion(part: &Element) -> bool {
     match &*part.tag {
         "a" => size.all == 0,
         "div" | "section" => {
-            size.is_linked_beyond(50) || size.all <= LONGEST_LABEL && !holds(part, "p li h2 h3 h4 code")
+            let is_quantity = || {
+                part.text().trim_start().starts_with(|c: char| c.is_ascii_digit())
+                    && part.text().contains(char::is_alphabetic)
+            };
+            size.is_linked_beyond(50)
+                || size.all <= LONGEST_LABEL && !holds(part, "p li h2 h3 h4 code") && !is_quantity()
         }
         "li" | "tbody" => false,
         _ => part.is_block && size.linked > LONGEST_POINTER && size.is_linked_beyond(80),

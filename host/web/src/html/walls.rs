@@ -58,7 +58,7 @@ pub(super) fn find(document: &Document, html: &str, title: &str, letters: usize)
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| said.contains(phrase));
     let is_bare = letters < LEAST_ON_A_PAGE;
     if CHALLENGE_MARKUP.iter().any(|markup| html.contains(markup))
-        || says(&CHALLENGE_WORDS) && letters < 2 * LEAST_ON_A_PAGE
+        || says(&CHALLENGE_WORDS) && letters < 2 * LEAST_ON_A_PAGE && !document.select_single("article").exists()
     {
         return Some(Wall::Bots);
     }
