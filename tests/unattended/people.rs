@@ -42,7 +42,7 @@ fn while_it_is_off_add_asks_and_the_rest_say_how() {
 
 #[test]
 fn a_person_is_found_by_any_part_of_any_name_and_doubt_lists_the_candidates() {
-    let home = book(&["José Álvarez", "Josephine Øst", "李明"]);
+    let home = book(&["José Álvarez", "Josephine Øst", "李明", "Sisterman"]);
     home.people("add_fact", json!({"name": "alva", "category": "alias", "value": "Pepe"})).ok();
     home.people("update", json!({"name": "ost", "relationship": "Sister", "notes": "Likes tea"})).ok();
     for (query, found) in [
@@ -50,6 +50,7 @@ fn a_person_is_found_by_any_part_of_any_name_and_doubt_lists_the_candidates() {
         ("pepe", "José"),
         ("phine", "Likes tea"),
         ("my sister", "Øst"),
+        ("sister", "Øst"),
         ("李", "李明"),
     ] {
         home.people("view", json!({"name": query})).ok().has(found);

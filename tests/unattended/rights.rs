@@ -156,3 +156,18 @@ fn a_guest_has_reminders_of_their_own_and_nothing_more() {
     bot.logs("with no chat to send it to");
     assert_eq!(reminders(), 1);
 }
+
+#[test]
+fn what_was_approved_for_its_own_times_is_not_run_more_often_unasked() {
+    let model = Model::script([call("health_probe", json!({"action": "run", "name": "p"})), say("done")]);
+    let home = model.home("");
+    home.act("health_probe", "create", json!({"name": "p", "probe_type": "command", "target": MARK})).ok();
+    home.schedule(json!({"name": "once", "schedule": "in 1h", "prompt": "go", "trusted": true}));
+    let update =
+        |schedule: &str| home.call("scheduler", json!({"action": "update", "name": "once", "schedule": schedule}));
+    update("in 2h").ok();
+    update("every 1s").fails().has(ASKS);
+    run_task(&home, "once");
+    model.results()[0].has(ASKS);
+    assert!(!home.is_marked());
+}

@@ -203,7 +203,10 @@ fn a_run_ends_at_its_time_limit() {
 
 #[test]
 fn nothing_to_report_is_logged_and_not_sent() {
-    let bot = Bot::on_clock(Model::script([say("All is well.\n**NOTHING_TO_REPORT**"), say("Disk full")]), "");
+    let bot = Bot::on_clock(
+        Model::script([say("All is well.\n**NOTHING_TO_REPORT**"), say("Disk full. Backup: NOTHING_TO_REPORT")]),
+        "",
+    );
     bot.home.schedule(task("watch", "daily"));
     for count in 1..=2 {
         bot.home.act("scheduler", "run", json!({"name": "watch"})).ok().has("Started");

@@ -18,7 +18,7 @@ fn phrases_and_cron_mean_what_they_say() {
     let now = NOON.parse::<Timestamp>().unwrap().to_zoned_datetime(TimeZone::UTC);
     for (texts, expected) in [
         ("hourly|every hour|@hourly", "05-07 13:00, 05-07 14:00"),
-        ("daily|Every Day|@daily", "05-08 00:00, 05-09 00:00"),
+        ("daily|Every Day|once a day|@daily", "05-08 00:00, 05-09 00:00"),
         ("weekly", "05-10 00:00, 05-17 00:00"),
         ("monthly", "06-01 00:00, 07-01 00:00"),
         ("every 5m|EVERY  5 MINUTES|every five mins|*/5 * * * *", "05-07 12:05, 05-07 12:10"),
@@ -31,8 +31,11 @@ fn phrases_and_cron_mean_what_they_say() {
         ("weekends at 10am|sat, sun at 10", "05-09 10:00, 05-10 10:00"),
         ("every monday at 9|on Mondays at 9|weekly on mon at 9|0 9 * * MON", "05-11 09:00, 05-18 09:00"),
         ("every other monday at 9|every 2 weeks on monday at 9", "05-11 09:00, 05-25 09:00"),
+        ("every night at 2|nightly at 2am", "05-08 02:00, 05-09 02:00"),
+        ("nightly at 11|every evening at 11", "05-07 23:00, 05-08 23:00"),
+        ("every second day|every 2nd day|every other day", "05-09 12:00, 05-11 12:00"),
         ("every 3 days at noon", "05-08 12:00, 05-11 12:00"),
-        ("monthly on the 15th at 8pm|every 15th of the month at 20:00", "05-15 20:00, 06-15 20:00"),
+        ("monthly on the 15th at 8pm|monthly on 15 at 20|every 15th of the month at 20:00", "05-15 20:00, 06-15 20:00"),
         ("last day of every month at 6pm", "05-31 18:00, 06-30 18:00"),
         ("second monday of every month at 9|every 2nd Monday at 9", "05-11 09:00, 06-08 09:00"),
         ("monthly on the last friday at 9", "05-29 09:00, 06-26 09:00"),
@@ -75,6 +78,10 @@ fn what_is_no_schedule_is_refused_with_the_reason_and_examples() {
         ("daily at 9 EST", "`timezone`"),
         ("monthly on monday", "which of the month"),
         ("every 10m on weekdays", "takes cron"),
+        ("this weekend", "several days"),
+        ("daily from 1 June", "no start or end"),
+        ("every morning and evening", "9am and 5pm"),
+        ("day after friday", "the day itself"),
         ("whenever", "\"whenever\""),
     ] {
         home.act("scheduler", "create", json!({"schedule": schedule, "message": "x"}))
@@ -127,6 +134,11 @@ fn a_moved_task_keeps_its_id_its_days_and_its_history() {
     assert_eq!(times(&elsewhere)[0], "2026-05-08T08:00:00+09:00");
     home.act("scheduler", "history", json!({"id": 1})).ok().has("ok: Take them");
     home.feed("chat", "/tasks\n").ok().has("1. Pills").has("message: Both");
+    home.act("scheduler", "update", json!({"id": 1, "schedule": "every 2 days", "timezone": "UTC"})).ok();
+    let moved = home.act("scheduler", "update", json!({"id": 1, "schedule": "at 8"})).ok();
+    assert_eq!(times(&moved)[..2], ["2026-05-09T08:00:00+00:00", "2026-05-11T08:00:00+00:00"]);
+    home.act("scheduler", "update", json!({"id": 1, "schedule": "hourly"})).ok();
+    home.act("scheduler", "update", json!({"id": 1, "schedule": "8:00"})).fails().has("the whole schedule");
     home.act("scheduler", "delete", json!({"id": 1})).ok();
     home.act("scheduler", "history", json!({"id": 1})).fails().has("no such");
 }

@@ -183,6 +183,11 @@ impl Probe {
         url.map(Some).with_context(|| format!("with this `probe_type`, `target` is {form}"))
     }
 
+    /// Whether its method is GET or HEAD.
+    pub fn only_reads(&self) -> bool {
+        ["GET", "HEAD"].contains(&&*self.method.to_uppercase())
+    }
+
     /// Whether a header names one of the owner's secrets.
     pub fn sends_a_secret(&self) -> bool {
         self.headers.values().any(|value| !matches!(Reference::of(value, ""), Reference::Literal(_)))

@@ -23,7 +23,7 @@ impl Person {
     }
 }
 
-/// Those of `people` whom `query` fits best: by a whole name, or else by parts of one, or else by their relationship.
+/// Those of `people` whom `query` fits best: by a whole name, or else by their relationship, or else by parts of a name.
 pub fn called<'a>(people: &'a [Person], query: &str) -> Vec<&'a Person> {
     let (typed, folded) = (query.trim().to_lowercase(), fold(query));
     let rank = |person: &Person| {
@@ -31,8 +31,8 @@ pub fn called<'a>(people: &'a [Person], query: &str) -> Vec<&'a Person> {
         [
             person.names().any(|name| name.to_lowercase() == typed),
             !folded.is_empty() && person.names().any(|name| fold(name) == folded),
-            !folded.is_empty() && folded.split(' ').all(|part| all.contains(part)),
             !folded.is_empty() && fold(&person.relationship) == folded.trim_start_matches("my "),
+            !folded.is_empty() && folded.split(' ').all(|part| all.contains(part)),
         ]
         .iter()
         .position(|fits| *fits)
@@ -57,13 +57,13 @@ impl Mentions {
             person.names().filter(|name| !fold(name).is_empty()).partition(|name| fold(name).contains(' '));
         Self {
             several_words: several.iter().map(|name| format!(" {} ", fold(name))).collect(),
-            one_word: one.iter().map(|name| deunicode::deunicode(name).trim().into()).collect(),
+            one_word: one.iter().map(|name| deunicode::deunicode(name).replace('\'', "").trim().into()).collect(),
         }
     }
 
     /// Whether `text` does.
     pub fn are_in(&self, text: &str) -> bool {
-        let plain = deunicode::deunicode(text).replace("'s", " ");
+        let plain = deunicode::deunicode(text).replace("'s", " s").replace('\'', "");
         let folded = format!(" {} ", fold(&plain));
         self.several_words.iter().any(|name| folded.contains(name))
             || plain

@@ -3,7 +3,6 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
-use toolkeep_config::Schedule;
 
 use crate::jobs::{remove, save};
 use crate::{Job, Jobs, Kind, Maker, Source, Timing, Work, clock};
@@ -65,7 +64,7 @@ impl Jobs {
 impl Job {
     /// "in 30m" must not run again for a change of the zone.
     fn is_still(&self, new: &Self) -> bool {
-        let is_over = self.next_at.is_none() && matches!(self.timing.schedule, Schedule::Once(_));
+        let is_over = self.next_at.is_none() && self.is_once();
         self.timing.text.eq_ignore_ascii_case(&new.timing.text) && (is_over || self.timing.zone == new.timing.zone)
     }
 }

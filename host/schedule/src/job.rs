@@ -224,7 +224,10 @@ impl Timing {
     pub fn changed(&self, text: Option<&str>, zone: Option<&str>, config: &Config) -> Result<Self> {
         let text = text.filter(|text| *text != self.text || matches!(self.schedule, Schedule::Once(_)));
         let mut new = Self::new(text.unwrap_or(&self.text), zone.unwrap_or(&self.zone), config)?;
-        match text.map(|text| self.schedule.moved_to(text, &new.time_zone())) {
+        let next =
+            clock::zoned(self.after(clock::now()).or(new.after(clock::now())).unwrap_or_default(), &self.time_zone());
+        let next = new.time_zone().to_zoned_datetime(next.datetime())?;
+        match text.map(|text| self.schedule.moved_to(text, &next)).transpose()? {
             Some(None) => {}
             Some(Some(moved)) => {
                 if let Schedule::Cron(patterns) = &moved {

@@ -105,6 +105,10 @@ impl Jobs {
                 job.next_at = job.timing.after(clock::now());
             }
             (job.is_paused, job.wanted_at) = (is_paused, job.wanted_at.filter(|_| !is_paused));
+            // Its one run is still owed.
+            if !is_paused && job.is_once() && job.state.refusals > 0 {
+                job.wanted_at = Some(clock::now());
+            }
             (job.state.retries, job.state.refusals) = (0, 0);
         })
     }

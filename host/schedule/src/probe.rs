@@ -1,6 +1,7 @@
-//! One check of a probe. None calls a model, and none repeats what a server sent.
+//! One check of a probe. None calls a model, and none repeats a body that a server sent.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -33,6 +34,8 @@ struct Hops<'a> {
     probe: &'a Probe,
     url: &'a Url,
     is_approved: bool,
+    /// It was sent on to a host whose name the server chose.
+    has_left: &'a AtomicBool,
 }
 
 impl Policy for Hops<'_> {
@@ -43,6 +46,7 @@ impl Policy for Hops<'_> {
             .into_iter()
             .flatten()
             .any(|url| HostPattern::origin_of(url).as_ref() == Some(origin));
+        self.has_left.fetch_or(!is_own, Relaxed);
         match is_own {
             false if !self.probe.headers.is_empty() => Err(Error::Refused(origin.clone())),
             true if self.is_approved => Ok(Reach::Private),
@@ -79,8 +83,10 @@ impl Prober {
         let found = match probe.probe_type {
             ProbeType::Command => command(job, probe, gate, caller, &mut mark).await,
             _ => {
-                let limit = Duration::from_secs(probe.timeout_secs.into());
-                let found = timeout(limit, self.look(probe, job.maker.is_approved)).await;
+                let (limit, has_left) = (Duration::from_secs(probe.timeout_secs.into()), AtomicBool::new(false));
+                let found = timeout(limit, self.look(probe, job.maker.is_approved, &has_left)).await;
+                let may_name_it = has_left.into_inner() && matches!(found, Ok(Err(_)));
+                mark = may_name_it.then(|| Mark::new(format!("a redirect at the probe {}", probe.name)));
                 found.unwrap_or_else(|_| Err(anyhow!("no answer within {} s", probe.timeout_secs)))
             }
         };
@@ -99,10 +105,10 @@ impl Prober {
         Ended { took, mark, ..Ended::new(verdict, one_line(&text, MAX_TEXT_CHARS)) }
     }
 
-    async fn look(&self, probe: &Probe, is_approved: bool) -> Result<String> {
+    async fn look(&self, probe: &Probe, is_approved: bool, has_left: &AtomicBool) -> Result<String> {
         match probe.address()? {
             Some(url) if probe.probe_type == ProbeType::Http => {
-                self.request(&Hops { probe, url: &url, is_approved }).await
+                self.request(&Hops { probe, url: &url, is_approved, has_left }).await
             }
             Some(url) => self.connect(&url, is_approved).await.map(|()| "the port is open".into()),
             None => self.file(probe).await,

@@ -96,6 +96,9 @@ async fn answer(agent: &Agent, jobs: &Jobs, job: &Job, mut caller: Caller, obser
 /// Models dress the word up, or reason aloud before it.
 fn is_quiet(answer: &str) -> bool {
     let letters = |text: &str| text.chars().filter(char::is_ascii_alphabetic).collect::<String>().to_uppercase();
-    let is_last_word = answer.trim_end_matches(|c: char| !c.is_alphanumeric()).ends_with(QUIET);
-    answer.trim().is_empty() || is_last_word || answer.is_ascii() && letters(answer) == letters(QUIET)
+    let last = answer.trim().lines().last();
+    last.is_none_or(|line| {
+        !line.contains(|c: char| c.is_numeric() || c.is_alphabetic() && !c.is_ascii())
+            && letters(line) == letters(QUIET)
+    })
 }

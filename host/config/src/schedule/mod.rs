@@ -6,7 +6,7 @@ mod words;
 use anyhow::{Context, Result, anyhow, ensure};
 use croner::Cron;
 use croner::parser::{CronParser, FixedTimeRule, Seconds, Year};
-use jiff::civil::{Date, DateTime, Time};
+use jiff::civil::{DateTime, Time};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan, ZonedDateTime};
 use serde::{Deserialize, Serialize};
@@ -15,6 +15,7 @@ use toolkeep_core::text::one_line;
 use self::words::Words;
 
 const MAX_CHARS: usize = 200;
+const DAY_MS: i64 = 86_400_000;
 const EXAMPLES: &str = "These work: \"in 30m\", \"tomorrow at 7pm\", \"4 March at 9\", \"every 2 hours\", \
     \"weekdays at 8:30\", \"0 7 * * 1-5\", or an ISO 8601 time";
 
@@ -71,22 +72,25 @@ impl Schedule {
         read().map_err(|why| anyhow!("\"{}\" is not a schedule: {why:#}. {EXAMPLES}", one_line(&text, 60)))
     }
 
-    /// The same days at another time of day, if `text` gives no more than that.
-    pub fn moved_to(&self, text: &str, zone: &TimeZone) -> Option<Self> {
-        let time = Words::read(text).ok()?.lone_time()?;
-        Some(match self {
-            Self::Once(at) => {
-                let day = Timestamp::from_millisecond(*at).ok()?.to_zoned_datetime(zone.clone()).date();
-                Self::Once(instant(day.to_datetime(time), zone)?)
+    /// The same days at another time of day, if `text` gives no more than that. `next` is its next time.
+    pub fn moved_to(&self, text: &str, next: &ZonedDateTime) -> Result<Option<Self>> {
+        let Some(time) = Words::read(text).ok().and_then(|words| words.lone_time()) else { return Ok(None) };
+        let first = next.date().to_datetime(time);
+        let moved = match self {
+            Self::Once(_) => instant(first, next.time_zone()).map(Self::Once),
+            Self::Every { millis, .. } => {
+                (millis % DAY_MS == 0).then(|| Self::Days { first: first.to_string(), days: (millis / DAY_MS) as i32 })
             }
-            Self::Every { .. } => return None,
+            Self::Days { days, .. } => Some(Self::Days { first: first.to_string(), days: *days }),
             Self::Cron(patterns) => {
-                Self::Cron(vec![format!("{} {} {}", time.minute(), time.hour(), patterns[0].splitn(3, ' ').nth(2)?)])
+                let fields: Vec<&str> = patterns[0].splitn(3, ' ').collect();
+                let has_one_time = patterns.len() == 1
+                    && fields.len() == 3
+                    && fields[..2].iter().all(|field| field.parse::<u8>().is_ok());
+                has_one_time.then(|| Self::Cron(vec![format!("{} {} {}", time.minute(), time.hour(), fields[2])]))
             }
-            Self::Days { first, days } => {
-                Self::Days { first: first.parse::<Date>().ok()?.to_datetime(time).to_string(), days: *days }
-            }
-        })
+        };
+        moved.map(Some).context("it has no one time of day to move; give the whole schedule, as in \"daily at 8:00\"")
     }
 
     /// The same wall times in the zone `new`.

@@ -20,6 +20,10 @@ impl Words {
         if self.is_alternate {
             self.amounts.push((2.0, self.period.take().unwrap_or(Unit::Week)));
         }
+        ensure!(
+            self.weekdays.len() < 2 || !(self.is_this || self.is_next),
+            "it names several days; make a task for each"
+        );
         if self.repeats || self.weekdays.len() > 1 { self.repeating(now) } else { self.once(now) }
     }
 

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use jiff::Unit;
 use jiff::civil::{Date, Time};
 
-const FILLERS: &str = "at on the of and this o clock oclock from";
+const FILLERS: &str = "at on the of and o clock oclock";
 const NUMBERS: &str = "one two three four five six seven eight nine ten eleven twelve";
 const WEEKDAYS: &str = "sundays mondays tuesdays wednesdays thursdays fridays saturdays";
 const MONTHS: &str = "january february march april may june july august september october november december";
@@ -12,13 +12,27 @@ const UNITS: [(Unit, &str, &str); 7] = [
     (Unit::Second, "s sec secs second seconds", ""),
     (Unit::Minute, "m min mins minute minutes", "minutely"),
     (Unit::Hour, "h hr hrs hour hours", "hourly"),
-    (Unit::Day, "d day days", "daily everyday nightly"),
+    (Unit::Day, "d day days", "daily everyday"),
     (Unit::Week, "w wk wks week weeks", "weekly"),
     (Unit::Month, "mo month months", "monthly"),
     (Unit::Year, "y yr year years", "yearly annually"),
 ];
 const PARTS_OF_DAY: [(i8, &str); 4] =
-    [(9, "morning mornings"), (15, "afternoon afternoons"), (19, "evening evenings"), (21, "night nights tonight")];
+    [(9, "morning mornings"), (15, "afternoon afternoons"), (19, "evening evenings"), (NIGHT, "night nights tonight")];
+const SAME: [(&str, &str); 10] = [
+    ("a.m", "am"),
+    ("p.m", "pm"),
+    ("–", "-"),
+    ("half an hour", "30m"),
+    ("fortnight", "2w"),
+    ("from now", ""),
+    ("once an ", "every "),
+    ("once a ", "every "),
+    ("once per ", "every "),
+    ("nightly", "every night"),
+];
+const ORDINALS: &str = "st nd rd th";
+const NIGHT: i8 = 21;
 const MAX_COUNT: f64 = 1e6;
 
 #[derive(Default)]
@@ -31,6 +45,7 @@ pub(super) struct Words {
     /// As in "every other".
     pub(super) is_alternate: bool,
     pub(super) is_next: bool,
+    pub(super) is_this: bool,
     /// From 0 for Sunday.
     pub(super) weekdays: Vec<i8>,
     /// Of the month, with -1 for its last.
@@ -62,8 +77,7 @@ fn unit(word: &str) -> Option<Unit> {
 impl Words {
     pub(super) fn read(text: &str) -> Result<Self> {
         let mut text = text.to_lowercase();
-        for (said, plain) in [("a.m", "am"), ("p.m", "pm"), ("half an hour", "30m"), ("–", "-"), ("fortnight", "2w")]
-        {
+        for (said, plain) in SAME {
             text = text.replace(said, plain);
         }
         let class = |c: char| (c.is_alphabetic(), c.is_ascii_digit() || ":./-*".contains(c));
@@ -94,13 +108,21 @@ impl Words {
         let part = PARTS_OF_DAY.iter().find(|(_, names)| place(word, names).is_some());
         let range = named(before, WEEKDAYS).zip(named(next, WEEKDAYS));
         match (word, range) {
+            ("after", _) if before == "day" && next != "tomorrow" => bail!("name the day itself"),
             ("every" | "each", _) => self.repeats = true,
-            ("in" | "after" | "now" | "once" | "later", _) => {}
-            ("other", _) => self.is_alternate = true,
+            ("from" | "starting" | "until", _) if named(next, WEEKDAYS).is_none() || self.repeats => {
+                bail!("a schedule has no start or end")
+            }
+            ("in" | "after" | "once" | "later" | "from", _) => {}
+            ("other" | "second", _) if word == "other" || unit(next).is_some() => self.is_alternate = true,
+            ("this", _) => self.is_this = true,
             ("next", _) => self.is_next = true,
             ("today", _) => self.days_ahead = Some(0),
             ("tomorrow", _) => self.days_ahead = Some(if before == "after" { 2 } else { 1 }),
-            ("day", _) if next == "after" || next == "of" => {}
+            ("day", _) if next == "after" || next == "of" || self.days == [-1] => {}
+            ("day", _) if place(before, ORDINALS).is_some() && self.days.len() == 1 => {
+                self.amounts.extend(self.days.pop().map(|count| (count.into(), Unit::Day)))
+            }
             ("noon" | "midday", _) => self.times.push((super::o_clock(12), false)),
             ("midnight", _) => self.times.push((Time::midnight(), false)),
             _ if let Some(nth) = place(word, "last  first second third fourth")
@@ -127,7 +149,7 @@ impl Words {
             }
             _ if let Some((hour, _)) = part => {
                 self.repeats |= word.ends_with('s');
-                self.part_of_day = Some(*hour);
+                ensure!(self.part_of_day.replace(*hour).is_none(), "give its times as in \"9am and 5pm\"");
             }
             _ if place(word, FILLERS).is_some() => {}
             _ => bail!("I do not know \"{word}\" there (a zone goes in `timezone`)"),
@@ -151,12 +173,13 @@ impl Words {
         {
             self.year = Some(year);
         } else if let Some(day) = text.parse().ok().filter(|_| !is_half && before != "at")
-            && (place(next, "st nd rd th").is_some()
+            && (place(next, ORDINALS).is_some()
+                || matches!(before, "on" | "the")
                 || [before, next].iter().any(|word| named(word, MONTHS).is_some()) && self.days.is_empty())
         {
             ensure!((1..=31).contains(&day), "no month has a day {day}");
             self.days.push(day);
-            return Ok(place(next, "st nd rd th").is_some());
+            return Ok(place(next, ORDINALS).is_some());
         } else {
             let is_time = is_half
                 || text.contains(':')
@@ -177,8 +200,11 @@ impl Words {
 
     /// The times of day that it names.
     pub(super) fn times(&self) -> Vec<Time> {
-        let is_late = |time: &Time| self.part_of_day.is_some_and(|part| part > 12) && (1..12).contains(&time.hour());
-        let times = self.times.iter().map(|(time, is_open)| match *is_open && is_late(time) {
+        let is_other_half = |time: &Time| match self.part_of_day {
+            Some(NIGHT) => (6..=12).contains(&time.hour()),
+            part => part > Some(12) && (1..12).contains(&time.hour()),
+        };
+        let times = self.times.iter().map(|(time, is_open)| match *is_open && is_other_half(time) {
             true => time.wrapping_add(jiff::SignedDuration::from_hours(12)),
             false => *time,
         });

@@ -80,7 +80,12 @@ impl Builtin for HealthProbe {
             }
             Action::List => Ok(Effects::NONE),
             Action::History => named().map(|_| Effects::NONE),
-            Action::Run => named().map(|_| Effects::OUTSIDE.with_own_deadline()),
+            Action::Run => {
+                let job = named()?;
+                let may_act = matches!(&job.work, Work::Probe(probe) if probe.probe_type == ProbeType::Command || !probe.only_reads());
+                let approval = shelf.effects("Run", &job)?.approval.filter(|_| may_act);
+                Ok(Effects { approval, ..Effects::OUTSIDE.with_own_deadline() })
+            }
             Action::Delete => shelf.effects("Delete", &named()?),
             Action::Pause => shelf.effects("Pause", &named()?),
             Action::Resume => shelf.effects("Resume", &named()?),
@@ -141,7 +146,7 @@ impl HealthProbe {
         }
         let others = [
             (probe.address()?.is_some_and(|url| self.prober().net().is_closed_on_its_face(&url)), IS_PRIVATE),
-            (!["GET", "HEAD"].contains(&&*probe.method.to_uppercase()), "its requests may change something"),
+            (!probe.only_reads(), "its requests may change something"),
             (probe.sends_a_secret(), "it sends one of your secrets"),
             (
                 probe.alert_session_ids.iter().any(|chat| Some(&**chat) != caller.chat.as_deref()),

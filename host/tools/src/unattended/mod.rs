@@ -72,10 +72,9 @@ impl<'a> Shelf<'a> {
             "{} is in the config; remove it there, or pause it",
             job.title()
         );
-        Ok(self
-            .caller
-            .doubt()
-            .map_or(Effects::INTERNAL, |why| Effects::INTERNAL.asking(format!("{verb} {}", job.title()), why)))
+        let spends = self.caller.guest.is_some() && job.work.kind() == Kind::Turn && matches!(verb, "Run" | "Resume");
+        let why = self.caller.doubt().or_else(|| spends.then(|| "it is more than a plain reminder".into()));
+        Ok(why.map_or(Effects::INTERNAL, |why| Effects::INTERNAL.asking(format!("{verb} {}", job.title()), why)))
     }
 
     fn delete(&self, job: &Job) -> Result<String> {

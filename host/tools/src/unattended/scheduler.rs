@@ -77,8 +77,10 @@ impl Builtin for Scheduler {
         match args.action {
             Action::Create | Action::Update => Change::new(&shelf, &args)?.apply(&shelf, context),
             Action::List => {
-                let open =
-                    shelf.all()?.into_iter().filter(|job| job.is_running || job.next_at.or(job.wanted_at).is_some());
+                let open = shelf
+                    .all()?
+                    .into_iter()
+                    .filter(|job| job.is_running || job.is_paused || job.next_at.or(job.wanted_at).is_some());
                 shelf.list(open.collect(), "No tasks are scheduled.", |job| Ok(line(job, context)))
             }
             Action::Delete => shelf.delete(&named()?),

@@ -71,8 +71,11 @@ impl Change {
         for command in &task.commands {
             machine.unless_blocked(command, &machine.working_dir(None)?)?;
         }
-        let is_new_work =
-            self.old.as_ref().is_none_or(|(_, old)| Task { name: task.name.clone(), ..old.clone() } != *task);
+        let is_new_work = self.old.as_ref().is_none_or(|(job, old)| {
+            let is_one_run = job.next_at.is_some() && matches!(self.timing.schedule, Schedule::Once(_));
+            let runs_more = job.is_once() && job.timing != self.timing && !is_one_run;
+            runs_more || Task { name: task.name.clone(), ..old.clone() } != *task
+        });
         let is_calm = !matches!(self.timing.schedule, Schedule::Every { millis: ..CALM_MS, .. });
         let is_plain = task.prompt.is_empty() && is_calm;
         let reason = match caller.doubt() {
@@ -105,11 +108,13 @@ impl Change {
         let by_guest = caller.guest.as_ref().map(|_| Mark::new("a guest user's reminder"));
         let mark = caller.mark.clone().or(by_guest).filter(|_| !was_shown);
         let (work, timing) = (Work::Task(self.task), self.timing);
-        let Some((old, _)) = self.old else {
+        if self.old.as_ref().is_none_or(|(job, _)| job.next_at.is_none()) {
             let (all, own) =
                 shelf.jobs.count(shelf.kinds, caller.identity.as_deref().filter(|_| caller.guest.is_some()))?;
             ensure!(all < MAX_TASKS, "there can be at most {MAX_TASKS} tasks; delete one");
             ensure!(own < MAX_OF_A_GUEST, "a guest user has at most {MAX_OF_A_GUEST} reminders; delete one");
+        }
+        let Some((old, _)) = self.old else {
             let mut job = Job::new(Source::Tool, work, timing, Maker { mark, ..Maker::of(caller) });
             return shelf.jobs.add(&mut job).map(|()| shelf.outlook("Created", &job));
         };
