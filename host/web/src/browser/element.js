@@ -35,7 +35,7 @@ export function aim() {
  */
 export function fill(value) {
   if (this.matches(":disabled, [readonly]")) throw "that field cannot be changed";
-  if (this.matches("select")) {
+  if (this.localName === "select") {
     const isIt = (/** @type {string} */ text) => text.trim().toLowerCase() === value.trim().toLowerCase();
     const option = [...this.options].find((option) => isIt(option.label) || isIt(option.value));
     if (!option) throw `its choices are: ${[...this.options].map((option) => option.label).join(", ")}`;
