@@ -113,7 +113,7 @@ fn a_long_turn_keeps_its_question_even_when_summaries_fail() {
 
 #[test]
 fn a_message_that_can_never_fit_is_an_error_and_the_session_goes_on() {
-    let model = Model::new(within(2000, |_| say("ok")));
+    let model = Model::new(within(4000, |_| say("ok")));
     let home = model.home("");
     home.feed("ask - --session s", "owl ".repeat(5000)).fails().has("does not fit");
     assert_eq!(home.run("ask short --session s").ok(), "ok");

@@ -14,7 +14,7 @@ use toolkeep_net::{HostPattern, Net, Reach};
 
 pub use crate::download::{Body, Download, MAX_BODY_BYTES, download};
 pub use crate::html::Wall;
-pub use crate::reader::{Reader, Reading, run_reader};
+pub use crate::reader::{Expecting, Reader, Reading, run_reader};
 
 /// What one call may connect to.
 #[derive(Clone)]

@@ -13,8 +13,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::io::AsyncWriteExt;
-use tokio::process::Command;
-use tokio::sync::Semaphore;
+use tokio::process::{Child, Command};
+use tokio::sync::{Semaphore, SemaphorePermit};
 use toolkeep_core::text::{head, one_line};
 use url::Url;
 
@@ -26,10 +26,14 @@ const MEMORY_MIB: u64 = 512;
 const MAX_TEXT_CHARS: usize = 10_000_000;
 
 static RUNNING: Semaphore = Semaphore::const_new(4);
+static WAITING: Semaphore = Semaphore::const_new(4);
 
 /// Starts the child: this same program, with the argument `__read`.
 #[derive(Clone)]
 pub struct Reader(pub PathBuf);
+
+/// A [`Reader`] for one body, whose child may have started.
+pub struct Expecting<'a>(&'a Reader, Option<(Child, SemaphorePermit<'static>)>);
 
 /// What a body says.
 #[derive(Default, Serialize, Deserialize)]
@@ -48,16 +52,27 @@ pub(crate) enum Task {
 }
 
 impl Reader {
+    /// For a body that is still on its way. A child takes as long to load as to read a page, so a few start now.
+    pub fn expect(&self) -> Expecting<'_> {
+        Expecting(self, WAITING.try_acquire().ok().and_then(|place| Some((self.start().ok()?, place))))
+    }
+
+    fn start(&self) -> Result<Child> {
+        let mut command = Command::new(&self.0);
+        command.arg("__read").env_clear().stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        command.kill_on_drop(true).spawn().context("cannot start the reader")
+    }
+}
+
+impl Expecting<'_> {
     /// The text of `body`: of a page its content, or with `whole` all of it.
-    pub async fn read(&self, body: &Body, whole: bool) -> Result<Reading> {
+    pub async fn read(self, body: &Body, whole: bool) -> Result<Reading> {
         self.run(if whole { Task::WholePage } else { Task::Content }, body).await
     }
 
-    pub(crate) async fn run<T: DeserializeOwned>(&self, task: Task, body: &Body) -> Result<T> {
+    pub(crate) async fn run<T: DeserializeOwned>(self, task: Task, body: &Body) -> Result<T> {
         let _place = RUNNING.acquire().await?;
-        let mut command = Command::new(&self.0);
-        command.arg("__read").env_clear().stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        let mut child = command.kill_on_drop(true).spawn().context("cannot start the reader")?;
+        let mut child = self.1.map_or_else(|| self.0.start(), |(child, _)| Ok(child))?;
         let mut input = child.stdin.take().context("the reader has no input")?;
         let job = format!("{}\n", json!([task, body.url.as_ref().map(Url::as_str), body.media_type]));
         let feed = async move { input.write_all(job.as_bytes()).await.and(input.write_all(&body.bytes).await) };

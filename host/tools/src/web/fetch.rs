@@ -139,19 +139,20 @@ impl WebFetch {
         let is_page = path.extension().is_some_and(|end| end.to_ascii_lowercase().to_string_lossy().contains("htm"));
         let body = Body { url: None, media_type: if is_page { "text/html" } else { "" }.into(), bytes };
         context.report.lock().mark = Some(mark.clone());
-        Ok(Document { text: self.web.reader.read(&body, whole).await?.text, moved_to: None })
+        Ok(Document { text: self.web.reader.expect().read(&body, whole).await?.text, moved_to: None })
     }
 
     async fn fetch(&self, address: &Address, whole: bool, mark: &Mark, context: &Context) -> Result<Document> {
         let (config, reached) = (&self.web.machine.setup.config, Mutex::default());
         let access = self.web.access(Self::NAME, address, context).await?;
+        let reader = self.web.reader.expect();
         let downloaded = download(address.url.clone(), &access, config.network.fetch_timeout_secs, &reached).await;
         let hosts = reached.into_inner();
         // Even an error may quote what a server sent.
         context.report.lock().mark = (!hosts.is_empty()).then(|| mark.clone());
         context.report.lock().hosts = hosts;
         let Download { status, is_challenge, body } = downloaded?;
-        let Reading { text, wall } = match self.web.reader.read(&body, whole).await {
+        let Reading { text, wall } = match reader.read(&body, whole).await {
             Err(_) if !status.is_success() => Reading::default(),
             reading => reading?,
         };

@@ -75,7 +75,7 @@ impl Service<'_> {
                 // It turns programs away with these, and with a page that says so.
                 ensure!(!matches!(status.as_u16(), 202 | 403 | 418), duckduckgo::CHALLENGED);
                 ensure!(status.is_success(), "DuckDuckGo answered {status}. Try again later");
-                self.reader.run(Task::Hits, &body).await?
+                self.reader.expect().run(Task::Hits, &body).await?
             }
             SearchBackend::Brave => brave(status, &self.json(status, &body)?)?,
             SearchBackend::Searxng if status == StatusCode::FORBIDDEN => {
