@@ -82,3 +82,19 @@ fn the_audit_log_shows_each_call_and_can_be_narrowed() {
     home.run("audit --tool list_files").ok().has("workspace (read)").lacks("calculate");
     home.run("audit -n 1").ok().lacks("calculate");
 }
+
+#[test]
+fn a_database_of_the_first_format_opens_whole() {
+    let model = crate::support::Model::script([crate::support::model::say("ok")]);
+    let home = model.home("");
+    let content = "PRAGMA journal_mode = WAL; PRAGMA user_version = 1;
+        INSERT INTO sessions (id, user, created_at) VALUES ('old', 'owner', 1);
+        INSERT INTO messages (session, created_at, role, extra, text)
+            VALUES ('old', 1, 'user', '{}', 'An old question'), ('old', 2, 'assistant', '{}', 'An old answer');
+        INSERT INTO facts (user, category, key, value, created_at) VALUES ('owner', 'general', 'editor', 'vim', 1)";
+    home.database().execute_batch(include_str!("../../host/store/migrations/1.sql")).unwrap();
+    home.database().execute_batch(content).unwrap();
+    home.run("ask again --session old").ok();
+    model.posts()[0].body.has("An old question").has("An old answer").has("editor = vim");
+    home.run(r#"tool call scheduler '{"action":"create","schedule":"daily","message":"x"}'"#).ok().has("task 1");
+}
