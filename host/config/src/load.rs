@@ -122,6 +122,11 @@ impl<'a> Reference<'a> {
 }
 
 impl Config {
+    /// What `network.allow_private` lists. That was checked when the config was read.
+    pub fn private_hosts(&self) -> PrivateHosts {
+        PrivateHosts::parse(&self.network.allow_private).unwrap_or_default()
+    }
+
     /// The PEM files to trust beside the system's certificates.
     pub fn trusted_certs(&self, home: &Home) -> Vec<PathBuf> {
         self.network.trusted_certs.iter().map(|path| home.resolve(path)).collect()

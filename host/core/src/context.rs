@@ -166,6 +166,14 @@ pub struct Context {
     pub report: Arc<Mutex<Report>>,
 }
 
+impl Context {
+    /// Marks the call's result with `mark`, unless it has one.
+    pub fn raise_mark(&self, mark: &Option<Mark>) {
+        let mut report = self.report.lock();
+        report.mark = report.mark.take().or_else(|| mark.clone());
+    }
+}
+
 /// The gate, as tools see it.
 #[async_trait]
 pub trait Dispatch: Send + Sync {

@@ -133,9 +133,9 @@ impl Job {
         }
     }
 
-    /// The session of its last run.
-    pub fn session(&self) -> String {
-        format!("task:{}", self.id)
+    /// The session of the last run of the job `id`.
+    pub(crate) fn session(id: i64) -> String {
+        format!("task:{id}")
     }
 
     /// Whether it has one run at most.

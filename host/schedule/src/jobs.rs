@@ -149,6 +149,6 @@ pub(crate) fn save(db: &Connection, job: &mut Job) -> rusqlite::Result<()> {
 }
 
 pub(crate) fn remove(db: &Connection, id: i64) -> rusqlite::Result<()> {
-    forget_session(db, &format!("task:{id}"))?;
+    forget_session(db, &Job::session(id))?;
     db.execute("DELETE FROM jobs WHERE id = ?", [id]).map(drop)
 }

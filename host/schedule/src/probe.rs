@@ -13,7 +13,7 @@ use tokio::net::TcpStream;
 use tokio::time::timeout;
 use toolkeep_config::{Config, Home, Probe, ProbeType, Secrets, expand_tilde};
 use toolkeep_core::text::one_line;
-use toolkeep_core::{Caller, Dispatch, Mark, Origin, PrivateHosts, Unattended};
+use toolkeep_core::{Caller, Dispatch, Mark, Origin, Unattended};
 use toolkeep_net::{Error, HostPattern, Net, Policy, Reach, Request, addresses_of};
 use url::Url;
 
@@ -62,12 +62,10 @@ impl Policy for Hops<'_> {
 impl Prober {
     /// Connects to nothing yet.
     pub fn new(home: &Home, config: &Config, secrets: &Arc<Secrets>) -> Self {
-        // The config was checked when it was read.
-        let listed = PrivateHosts::parse(&config.network.allow_private).unwrap_or_default();
         Self {
             home: home.clone(),
             secrets: secrets.clone(),
-            net: Net::new(config.trusted_certs(home)).opening(listed).fresh(),
+            net: Net::new(config.trusted_certs(home)).opening(config.private_hosts()).fresh(),
         }
     }
 

@@ -79,11 +79,11 @@ async fn answer(agent: &Agent, jobs: &Jobs, job: &Job, mut caller: Caller, obser
         let time = clock::tell(run.started_at, &job.timing.time_zone());
         notes.push(format!("Your last report, on {time}: {}", one_line(&run.text, 1000)));
     }
-    jobs.store.write(|db| forget_session(db, &job.session()))?;
+    jobs.store.write(|db| forget_session(db, &Job::session(job.id)))?;
 
     let input = Input { note: notes.join("\n"), ..Input::from(task.prompt.clone()) };
     let (seconds, session, pauses) =
-        (jobs.config.scheduler.timeout_secs, job.session().parse()?, caller.pauses.clone());
+        (jobs.config.scheduler.timeout_secs, Job::session(job.id).parse()?, caller.pauses.clone());
     caller.cancel = caller.cancel.child_token();
     let cancel = caller.cancel.clone();
     let turn = Box::pin(agent.turn(&session, input, caller, observe));

@@ -119,7 +119,7 @@ impl RememberFact {
         for message in memory::search_messages(&self.0, user, query, MAX_FOUND_MESSAGES)? {
             let day = Timestamp::from_millisecond(message.at)?.strftime("%F");
             lines.push(format!("{day}, {} said: {}", message.role, excerpt(&message.text, query)));
-            raise_mark(message.mark, context);
+            context.raise_mark(&message.mark);
         }
         Ok(if lines.is_empty() { "Nothing matches.".into() } else { lines.join("\n") })
     }
@@ -153,16 +153,10 @@ impl Args {
 /// A line for each fact. An unconfirmed one marks the turn that reads it.
 fn recall(facts: &[Fact], context: &Context) -> Vec<String> {
     let line = |fact: &Fact| {
-        raise_mark(fact.mark.clone(), context);
+        context.raise_mark(&fact.mark);
         fact.mark.as_ref().map_or_else(|| fact.to_string(), |mark| format!("{fact} (unconfirmed, from {mark})"))
     };
     facts.iter().map(line).collect()
-}
-
-fn raise_mark(mark: Option<Mark>, context: &Context) {
-    if let Some(mark) = mark {
-        context.report.lock().mark.get_or_insert(mark);
-    }
 }
 
 /// The part of a long message around the longest word of `query` that it holds.

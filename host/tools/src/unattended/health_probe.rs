@@ -12,7 +12,7 @@ use toolkeep_core::{Approval, Builtin, Caller, Context, Effects};
 use toolkeep_exec::risk::Level;
 use toolkeep_schedule::{Job, Kind, Maker, Prober, Source, Timing, Verdict, Work, statistics};
 
-use super::{Shelf, raise};
+use super::Shelf;
 use crate::arguments::optional;
 use crate::machine::Machine;
 use crate::web::parse_url;
@@ -83,12 +83,12 @@ impl Builtin for HealthProbe {
             Action::Run => {
                 let job = named()?;
                 let may_act = matches!(&job.work, Work::Probe(probe) if probe.probe_type == ProbeType::Command || !probe.only_reads());
-                let approval = shelf.effects("Run", &job)?.approval.filter(|_| may_act);
+                let approval = shelf.effects("Run", &job).approval.filter(|_| may_act);
                 Ok(Effects { approval, ..Effects::OUTSIDE.with_own_deadline() })
             }
-            Action::Delete => shelf.effects("Delete", &named()?),
-            Action::Pause => shelf.effects("Pause", &named()?),
-            Action::Resume => shelf.effects("Resume", &named()?),
+            Action::Delete => shelf.deleting(&named()?),
+            Action::Pause => Ok(shelf.effects("Pause", &named()?)),
+            Action::Resume => Ok(shelf.effects("Resume", &named()?)),
         }
     }
 
@@ -104,7 +104,7 @@ impl Builtin for HealthProbe {
                 let job = named()?;
                 let ended = self.prober().check(&job, context.gate.clone(), &context.caller).await;
                 shelf.jobs.record_check(job.id, &ended)?;
-                raise(&ended.mark, context);
+                context.raise_mark(&ended.mark);
                 let verdict = if ended.verdict == Verdict::Ok { "is healthy" } else { "failed" };
                 Ok(format!("{} {verdict} ({} ms): {}", job.name(), ended.took.as_millis(), ended.text))
             }
@@ -220,7 +220,7 @@ fn line(shelf: &Shelf<'_>, job: &Job, context: &Context) -> Result<String> {
         0 => "healthy".into(),
         count => format!("failing, {count} in a row"),
     };
-    let found = last.map(|run| (raise(&run.mark, context), format!("\n   {}", one_line(&run.text, 200))).1);
+    let found = last.map(|run| (context.raise_mark(&run.mark), format!("\n   {}", one_line(&run.text, 200))).1);
     // A URL from the config may hold a token.
     let url = probe.address()?.filter(|_| probe.probe_type == ProbeType::Http);
     let target = url.map_or_else(

@@ -6,7 +6,7 @@ mod task_change;
 
 use anyhow::{Context as _, Result, bail, ensure};
 use toolkeep_core::text::one_line;
-use toolkeep_core::{Caller, Context, Effects, Mark};
+use toolkeep_core::{Caller, Context, Effects};
 use toolkeep_schedule::{Job, Jobs, Kind, Source, clock};
 
 pub(crate) use self::health_probe::HealthProbe;
@@ -66,15 +66,24 @@ impl<'a> Shelf<'a> {
     }
 
     /// Of doing what `verb` says to `job`.
-    fn effects(&self, verb: &str, job: &Job) -> Result<Effects> {
-        ensure!(
-            verb != "Delete" || job.source != Source::Config,
-            "{} is in the config; remove it there, or pause it",
-            job.title()
-        );
-        let spends = self.caller.guest.is_some() && job.work.kind() == Kind::Turn && matches!(verb, "Run" | "Resume");
-        let why = self.caller.doubt().or_else(|| spends.then(|| "it is more than a plain reminder".into()));
-        Ok(why.map_or(Effects::INTERNAL, |why| Effects::INTERNAL.asking(format!("{verb} {}", job.title()), why)))
+    fn effects(&self, verb: &str, job: &Job) -> Effects {
+        self.caller
+            .doubt()
+            .map_or(Effects::INTERNAL, |why| Effects::INTERNAL.asking(format!("{verb} {}", job.title()), why))
+    }
+
+    fn deleting(&self, job: &Job) -> Result<Effects> {
+        ensure!(job.source != Source::Config, "{} is in the config; remove it there, or pause it", job.title());
+        Ok(self.effects("Delete", job))
+    }
+
+    /// As [`effects`](Self::effects), for what makes `job` run.
+    fn starting(&self, verb: &str, job: &Job) -> Effects {
+        let effects = self.effects(verb, job);
+        if effects.approval.is_none() && self.caller.guest.is_some() && job.work.kind() == Kind::Turn {
+            return effects.asking(format!("{verb} {}", job.title()), "it is more than a plain reminder".into());
+        }
+        effects
     }
 
     fn delete(&self, job: &Job) -> Result<String> {
@@ -121,14 +130,10 @@ impl<'a> Shelf<'a> {
     fn runs(&self, job: &Job, context: &Context) -> Result<Vec<String>> {
         let (zone, runs) = (job.timing.time_zone(), self.jobs.runs(job, SHOWN_RUNS)?);
         let line = |run: toolkeep_schedule::Run| {
-            raise(&run.mark, context);
+            context.raise_mark(&run.mark);
             let line = format!("{} {}: {}", clock::show(run.started_at, &zone), run.status, one_line(&run.text, 300));
             line.trim_end_matches([':', ' ']).to_owned()
         };
         Ok(runs.into_iter().map(line).collect())
     }
-}
-
-fn raise(mark: &Option<Mark>, context: &Context) {
-    mark.iter().for_each(|mark| _ = context.report.lock().mark.get_or_insert(mark.clone()));
 }

@@ -9,8 +9,8 @@ use toolkeep_core::text::one_line;
 use toolkeep_core::{Builtin, Caller, Context, Effects};
 use toolkeep_schedule::{Ended, Holder, Job, Kind, Verdict, Work, clock, take_turn};
 
+use super::Shelf;
 use super::task_change::Change;
-use super::{Shelf, raise};
 use crate::arguments::optional;
 use crate::machine::Machine;
 
@@ -63,17 +63,17 @@ impl Builtin for Scheduler {
             Action::Create | Action::Update => Change::new(&shelf, args)?.effects(&shelf)?,
             Action::List => Effects::NONE,
             Action::History => named().map(|_| Effects::NONE)?,
-            Action::Delete => shelf.effects("Delete", &named()?)?,
-            Action::Pause => shelf.effects("Pause", &named()?)?,
-            Action::Resume => shelf.effects("Resume", &named()?)?,
-            Action::Run => shelf.effects("Run", &named()?)?.with_own_deadline(),
+            Action::Delete => shelf.deleting(&named()?)?,
+            Action::Pause => shelf.effects("Pause", &named()?),
+            Action::Resume => shelf.starting("Resume", &named()?),
+            Action::Run => shelf.starting("Run", &named()?).with_own_deadline(),
         };
         Ok(effects.open_to_guests())
     }
 
     async fn run(&self, args: Args, context: &Context) -> Result<String> {
         let shelf = Shelf::open(&self.machine, &Kind::TASKS, &context.caller)?;
-        let named = || shelf.find(args.id, optional(&args.name)).inspect(|job| raise(&job.maker.mark, context));
+        let named = || shelf.find(args.id, optional(&args.name)).inspect(|job| context.raise_mark(&job.maker.mark));
         match args.action {
             Action::Create | Action::Update => Change::new(&shelf, &args)?.apply(&shelf, context),
             Action::List => {
@@ -126,7 +126,7 @@ impl Scheduler {
         };
         let ended = Ended { is_seen: true, ..ended };
         jobs.finish(&claim, &ended)?;
-        raise(&ended.mark, context);
+        context.raise_mark(&ended.mark);
         match ended.verdict {
             Verdict::Ok => Ok(ended.text),
             Verdict::Quiet => Ok("It had nothing to report.".into()),
@@ -136,7 +136,7 @@ impl Scheduler {
 }
 
 fn line(job: &Job, context: &Context) -> String {
-    raise(&job.maker.mark, context);
+    context.raise_mark(&job.maker.mark);
     let Work::Task(task) = &job.work else { return String::new() };
     let next = job.next_at.map(|time| format!("next {}", clock::show(time, &job.timing.time_zone())));
     let flags = [

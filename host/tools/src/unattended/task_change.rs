@@ -6,8 +6,8 @@ use toolkeep_core::text::one_line;
 use toolkeep_core::{Context, Effects, Mark};
 use toolkeep_schedule::{Job, Maker, Source, Timing, Work, clock};
 
+use super::Shelf;
 use super::scheduler::{Action, Args};
-use super::{Shelf, raise};
 use crate::arguments::{given, optional};
 use crate::web::parse_url;
 
@@ -127,7 +127,7 @@ impl Change {
             }
         });
         let job = changed?.context("it has just been deleted")?;
-        raise(&job.maker.mark, context);
+        context.raise_mark(&job.maker.mark);
         Ok(shelf.outlook("Updated", &job))
     }
 }

@@ -9,8 +9,8 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, ensure};
 use parking_lot::Mutex;
+use toolkeep_core::Effects;
 use toolkeep_core::text::head;
-use toolkeep_core::{Effects, PrivateHosts};
 use toolkeep_net::{HostPattern, Net};
 use toolkeep_web::Reader;
 
@@ -47,9 +47,7 @@ impl Web {
 
     fn opened(&self) -> &Arc<Net> {
         let (config, home) = (&self.machine.setup.config, &self.machine.setup.home);
-        // The config was checked when it was read.
-        let listed = || PrivateHosts::parse(&config.network.allow_private).unwrap_or_default();
-        self.opened.get_or_init(|| Net::new(config.trusted_certs(home)).opening(listed()).into())
+        self.opened.get_or_init(|| Net::new(config.trusted_certs(home)).opening(config.private_hosts()).into())
     }
 }
 
