@@ -1,10 +1,12 @@
 //! The home folder, `config.toml`, secrets, and how files that people write are read.
 
+mod agent;
 mod aidaemon;
 mod check;
 pub mod edit;
 pub mod files;
 mod home;
+mod inbox;
 mod keychain;
 mod load;
 mod mcp;
@@ -17,8 +19,10 @@ mod unattended;
 mod variables;
 mod zone;
 
+pub use agent::Agent;
 pub use check::check_base_url;
 pub use home::{Home, expand_tilde};
+pub use inbox::Files;
 pub use keychain::store_in_keychain;
 pub use load::{Loaded, Uses};
 pub use mcp::McpServer;

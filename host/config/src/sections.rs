@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Health, McpServer, People, Provider, Scheduler};
+use crate::{Agent, Files, Health, McpServer, People, Provider, Scheduler};
 
 /// Declares a section. Each key's default stands beside its type.
 macro_rules! section {
@@ -81,25 +81,6 @@ top! {
         mcp: BTreeMap<String, McpServer> = BTreeMap::new(),
         /// `[sandbox]`
         sandbox: Sandbox = Sandbox::default(),
-    }
-}
-
-section! {
-    /// The loop.
-    Agent {
-        /// Rounds of tool calls that a turn starts with.
-        #[schemars(range(min = 1))]
-        max_iterations: u32 = 10,
-        /// The most that a turn can ask for.
-        #[schemars(range(min = 1))]
-        max_iterations_cap: u32 = 50,
-        /// How many tools a request holds. The rest are found by search.
-        #[schemars(range(min = 1))]
-        max_tools: u32 = 32,
-        /// The model's context; 0 to ask the provider or learn it from an overflow.
-        context_tokens: u64 = 0,
-        /// An IANA name; empty for the system's.
-        timezone: String = String::new(),
     }
 }
 
@@ -279,23 +260,6 @@ section! {
         timeout_secs: u64 = 300,
         /// Never ask.
         auto_approve: bool = false,
-    }
-}
-
-section! {
-    /// Files that are exchanged with the owner.
-    Files {
-        /// Whether chats take files, and `send_file` exists.
-        enabled: bool = true,
-        /// Where they are put, and what `$INBOX` stands for in a grant.
-        inbox_dir: String = "files/inbox".into(),
-        /// What `send_file` may send from, beside the inbox and the workspace.
-        outbox_dirs: Vec<String> = Vec::new(),
-        /// The largest file in either direction.
-        #[schemars(range(min = 1, max = 512))]
-        max_file_size_mb: u32 = 10,
-        /// How long a file stays in the inbox; 0 for ever.
-        retention_hours: u32 = 24,
     }
 }
 

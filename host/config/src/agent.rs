@@ -1,0 +1,25 @@
+//! `[agent]`: the loop.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::sections::section;
+
+section! {
+    /// The loop.
+    Agent {
+        /// Rounds of tool calls that a turn starts with.
+        #[schemars(range(min = 1))]
+        max_iterations: u32 = 10,
+        /// The most that a turn can ask for.
+        #[schemars(range(min = 1))]
+        max_iterations_cap: u32 = 50,
+        /// How many tools a request holds. The rest are found by search.
+        #[schemars(range(min = 1))]
+        max_tools: u32 = 32,
+        /// The model's context; 0 to ask the provider or learn it from an overflow.
+        context_tokens: u64 = 0,
+        /// An IANA name; empty for the system's.
+        timezone: String = String::new(),
+    }
+}

@@ -1,0 +1,23 @@
+//! `[files]`: the files that are exchanged with the owner.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::sections::section;
+
+section! {
+    /// Files that are exchanged with the owner.
+    Files {
+        /// Whether chats take files, and `send_file` exists.
+        enabled: bool = true,
+        /// Where they are put, and what `$INBOX` stands for in a grant.
+        inbox_dir: String = "files/inbox".into(),
+        /// What `send_file` may send from, beside the inbox and the workspace.
+        outbox_dirs: Vec<String> = Vec::new(),
+        /// The largest file in either direction.
+        #[schemars(range(min = 1, max = 512))]
+        max_file_size_mb: u32 = 10,
+        /// How long a file stays in the inbox; 0 for ever.
+        retention_hours: u32 = 24,
+    }
+}

@@ -1,0 +1,12 @@
+mod aidaemon;
+mod backup;
+mod chat;
+mod config;
+mod doctor;
+mod init;
+mod manage_config;
+mod prune;
+mod reference;
+mod send_file;
+mod service;
+mod state;

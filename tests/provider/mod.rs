@@ -1,0 +1,5 @@
+mod anthropic;
+mod failures;
+mod gemini;
+mod local;
+mod quirks;

@@ -1,0 +1,9 @@
+mod authoring;
+mod cache;
+mod consent;
+mod install;
+mod instructions;
+mod manage;
+mod registry;
+mod sources;
+mod updates;
