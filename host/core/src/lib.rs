@@ -1,6 +1,7 @@
 //! What every other crate builds on: the [`Tool`] trait, messages, and the traits that would
 //! otherwise make dependency cycles. Nothing here does I/O.
 
+mod actions;
 mod approval;
 mod context;
 pub mod deadline;
@@ -16,6 +17,7 @@ pub mod text;
 mod tool;
 mod typed;
 
+pub use actions::ActionParameters;
 pub use approval::{Answer, Approver, Denied, Leave, Question};
 pub use context::{Caller, Context, Dispatch, Nested, Origin, Unattended};
 pub use effects::{Approval, Effects};

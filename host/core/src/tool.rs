@@ -31,6 +31,11 @@ pub trait Tool: Send + Sync {
         None
     }
 
+    /// Fails if arguments that fit the schema do not belong together. Any caller may hear the reason.
+    fn check_arguments(&self, _args: &Value) -> Result<()> {
+        Ok(())
+    }
+
     /// What this call would do. The default assumes the most: an effect outside toolkeep.
     fn effects(&self, _args: &Value, _caller: &Caller) -> Result<Effects> {
         Ok(Effects::OUTSIDE)

@@ -11,6 +11,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use crate::actions::{ActionParameters, check_used};
 use crate::{Caller, Context, Effects, Tool, function_schema};
 
 /// A native tool, written against a typed argument struct.
@@ -22,6 +23,10 @@ pub trait Builtin: Send + Sync + Sized + 'static {
     const DESCRIPTION: &str;
     /// As [`Tool::explains_to_guests`].
     const EXPLAINS_TO_GUESTS: bool = false;
+    /// For a tool with an `action` parameter: each action with the parameters that it uses, the default action first.
+    /// The gate refuses a call that gives any other a value. For example: `&[("list", &[]), ("get", &["key"])]`.
+    const ACTIONS: &[ActionParameters] = &[];
+
     /// The parameters. The doc comments of its fields are sent to the model too.
     type Args: DeserializeOwned + JsonSchema + Send;
 
@@ -65,6 +70,10 @@ impl<T: Builtin> Tool for Typed<T> {
 
     fn effects(&self, args: &Value, caller: &Caller) -> Result<Effects> {
         self.0.effects(&T::Args::deserialize(args)?, caller)
+    }
+
+    fn check_arguments(&self, args: &Value) -> Result<()> {
+        check_used(T::ACTIONS, args)
     }
 
     fn explains_to_guests(&self) -> bool {

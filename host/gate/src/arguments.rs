@@ -10,6 +10,7 @@ use toolkeep_core::text::one_line;
 use crate::bounds::{check_size, check_work};
 use crate::coerce::coerce;
 use crate::plain::plainly_fits;
+use crate::unknown::check_names;
 
 /// The most JSON text that one call may be given.
 pub const MAX_ARGUMENT_BYTES: usize = 8 << 20;
@@ -20,6 +21,7 @@ const MAX_PATTERN_BYTES: usize = 512 << 10;
 
 pub(crate) struct Checker {
     schema: Value,
+    is_builtin: bool,
     /// Built for the first call that [`plainly_fits`] cannot vouch for.
     validator: OnceLock<Result<Validator, String>>,
 }
@@ -38,8 +40,8 @@ fn validator(schema: &Value) -> Result<Validator> {
 }
 
 impl Checker {
-    pub(crate) fn new(schema: Value) -> Self {
-        Self { schema, validator: OnceLock::new() }
+    pub(crate) fn new(schema: Value, is_builtin: bool) -> Self {
+        Self { schema, is_builtin, validator: OnceLock::new() }
     }
 
     /// The arguments in `text`, converted where the schema leaves no doubt.
@@ -54,6 +56,7 @@ impl Checker {
         };
         coerce(&mut args, &self.schema);
         ensure!(args.is_object(), "they must be a JSON object, such as {{\"name\": \"value\"}}");
+        check_names(&self.schema, &args, self.is_builtin)?;
         if !plainly_fits(&self.schema, &args) {
             let built = self.validator.get_or_init(|| validator(&self.schema).map_err(|error| error.to_string()));
             let validator = built.as_ref().map_err(|why| anyhow!("they cannot be checked: {why}"))?;
@@ -84,7 +87,7 @@ mod tests {
     #[test]
     fn a_recursive_schema_works() {
         let schema = json!({"type": "object", "properties": {"n": {"type": "integer"}, "next": {"$ref": "#"}}});
-        let checked = Checker::new(schema).check(r#"{"next": {"next": {"n": "3"}}}"#);
+        let checked = Checker::new(schema, false).check(r#"{"next": {"next": {"n": "3"}}}"#);
         assert_eq!(checked.unwrap(), json!({"next": {"next": {"n": 3}}}));
     }
 }

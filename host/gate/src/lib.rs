@@ -12,6 +12,7 @@ mod plain;
 mod search;
 pub mod standing;
 mod toolbox;
+mod unknown;
 pub mod urls;
 pub mod written;
 

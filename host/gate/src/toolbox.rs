@@ -145,9 +145,11 @@ impl Entry {
     /// The arguments as they will run, and what they will do.
     pub(crate) fn prepare(&self, args: &str, caller: &Caller) -> Result<(Value, Effects)> {
         let name = self.tool.name();
-        let checker = self.checker.get_or_init(|| Checker::new(parameters_of(&self.tool.schema()).clone()));
+        let is_builtin = self.tool.provenance().is_none();
+        let checker = self.checker.get_or_init(|| Checker::new(parameters_of(&self.tool.schema()).clone(), is_builtin));
         let invalid = |error: anyhow::Error| error.context(format!("Invalid arguments for {name}"));
         let args = checker.check(args).map_err(invalid)?;
+        self.tool.check_arguments(&args).map_err(invalid)?;
         let effects = self.effects(&args, caller).map_err(invalid)?;
         Ok((args, effects))
     }

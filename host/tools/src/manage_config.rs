@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toolkeep_config::edit::{self, Difference, Edit};
 use toolkeep_config::{Home, Loaded, Secrets};
-use toolkeep_core::{Builtin, Caller, Context, Effects};
+use toolkeep_core::{ActionParameters, Builtin, Caller, Context, Effects};
 
 use crate::arguments::given;
 
@@ -34,6 +34,8 @@ pub(crate) struct Args {
 impl Builtin for ManageConfig {
     const NAME: &str = "manage_config";
     const DESCRIPTION: &str = "Read or change toolkeep's config. restore undoes the last change.";
+    const ACTIONS: &[ActionParameters] =
+        &[("read", &[]), ("get", &["key"]), ("set", &["key", "value"]), ("restore", &[])];
     type Args = Args;
 
     fn effects(&self, args: &Args, caller: &Caller) -> Result<Effects> {

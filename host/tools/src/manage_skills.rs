@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use toolkeep_config::files::real_path;
-use toolkeep_core::{Approval, Builtin, Caller, Context, Effects, FollowUp, Mark, Origin};
+use toolkeep_core::{ActionParameters, Approval, Builtin, Caller, Context, Effects, FollowUp, Mark, Origin};
 use toolkeep_skills::{Change, Fetched, Proposal, Skills, Source, Summary, Typed};
 
 use crate::arguments::{given, optional};
@@ -60,6 +60,23 @@ impl Builtin for ManageSkills {
     const NAME: &str = "manage_skills";
     const DESCRIPTION: &str = "Skills add instructions and tools. read loads one, or one of its files; list searches \
         installed ones, browse the registry; install takes a name, add a URL, add_inline Markdown, create a tool's JavaScript. The owner approves changes.";
+    const ACTIONS: &[ActionParameters] = &[
+        ("list", &["query"]),
+        ("read", &["name", "file", "key", "offset"]),
+        ("add", &["url", "name"]),
+        ("add_inline", &["content", "name"]),
+        ("create", &["content", "name"]),
+        ("remove", &["name"]),
+        ("enable", &["name"]),
+        ("disable", &["name"]),
+        ("browse", &["query"]),
+        ("install", &["name"]),
+        ("update", &["name"]),
+        ("rollback", &["name"]),
+        ("grant", &["name", "key", "value"]),
+        ("revoke", &["name", "key", "value"]),
+        ("set", &["name", "key", "value"]),
+    ];
     type Args = Args;
 
     fn effects(&self, args: &Args, caller: &Caller) -> Result<Effects> {

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toolkeep_agent::memory::{self, Fact};
 use toolkeep_core::text::one_line;
-use toolkeep_core::{Builtin, Caller, Context, Effects, Mark};
+use toolkeep_core::{ActionParameters, Builtin, Caller, Context, Effects, Mark};
 use toolkeep_store::Store;
 
 use crate::arguments::{given, optional};
@@ -47,6 +47,13 @@ impl Builtin for RememberFact {
     const DESCRIPTION: &str = "Remember a fact about the user, or recall what they told you. save (default) keeps one \
         value per category and key; search covers facts and past chats; confirm asks the owner to vouch for an \
         unconfirmed fact.";
+    const ACTIONS: &[ActionParameters] = &[
+        ("save", &["category", "key", "value"]),
+        ("search", &["query"]),
+        ("list", &["category"]),
+        ("forget", &["category", "key"]),
+        ("confirm", &["category", "key"]),
+    ];
     type Args = Args;
 
     fn effects(&self, args: &Args, caller: &Caller) -> Result<Effects> {

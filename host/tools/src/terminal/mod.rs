@@ -12,7 +12,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::time::timeout;
 use toolkeep_core::text::one_line;
-use toolkeep_core::{Approval, Builtin, Caller, Context, Effects};
+use toolkeep_core::{ActionParameters, Approval, Builtin, Caller, Context, Effects};
 use toolkeep_exec::Job;
 
 use self::plan::Plan;
@@ -49,6 +49,8 @@ impl Builtin for Terminal {
     const DESCRIPTION: &str = "Run a shell command, such as git or ls, with sh, in the workspace by default. Plain \
         read-only ones run at once; others ask the owner, unless confined (workspace and system files only, no network). \
         Slow ones return a pid to check or kill.";
+    const ACTIONS: &[ActionParameters] =
+        &[("run", &["command", "working_dir", "confined"]), ("check", &["pid"]), ("kill", &["pid"])];
     type Args = Args;
 
     fn effects(&self, args: &Args, caller: &Caller) -> Result<Effects> {

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use rusqlite::{OptionalExtension, params};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use toolkeep_core::{Approval, Attachment, Builtin, Caller, Context, Effects, Mark};
+use toolkeep_core::{ActionParameters, Approval, Attachment, Builtin, Caller, Context, Effects, Mark};
 use toolkeep_gate::standing::Standing;
 use toolkeep_gate::urls::{self, Source};
 use toolkeep_skills::Setup;
@@ -98,6 +98,17 @@ impl Builtin for BrowserTool {
     const NAME: &str = "browser";
     const DESCRIPTION: &str = "Chrome with the owner's logins, for pages that need JavaScript, a login or clicks. \
         snapshot outlines the page.";
+    const ACTIONS: &[ActionParameters] = &[
+        ("navigate", &["url", "timeout_secs", "offset"]),
+        ("snapshot", &["url", "timeout_secs", "offset"]),
+        ("screenshot", &["url", "selector", "timeout_secs"]),
+        ("click", &["url", "selector", "timeout_secs"]),
+        ("fill", &["url", "selector", "value", "timeout_secs"]),
+        ("get_text", &["url", "selector", "timeout_secs", "offset"]),
+        ("execute_js", &["url", "script", "timeout_secs", "offset"]),
+        ("wait", &["url", "selector", "timeout_secs"]),
+        ("close", &[]),
+    ];
     type Args = Args;
 
     fn effects(&self, args: &Args, caller: &Caller) -> Result<Effects> {
