@@ -20,7 +20,7 @@ fn source(factor: usize) -> String {
 pub fn create_and_call() {
     let (home, started) = (Home::new(), Instant::now());
     home.script("1").ok();
-    report("The first script, which compiles the engine, s", started.elapsed().as_secs_f64(), None);
+    report("The first script, which unpacks the engine, s", started.elapsed().as_secs_f64(), Some(2.0));
 
     let create = |factor| {
         let started = Instant::now();

@@ -5,14 +5,38 @@ use crate::support::guests::repository;
 use crate::support::{Home, Text};
 
 #[test]
-fn the_engine_is_compiled_on_first_use_with_a_notice_and_not_before() {
+fn no_bundled_component_is_compiled_after_a_fresh_install_or_an_upgrade() {
+    let home = Home::cold();
+    let use_them_all = || {
+        for line in [
+            r#"tool call run_script '{"code": "6*7"}'"#,
+            r#"tool call calculate '{"expression": "6*7"}'"#,
+            "tool call list_files",
+            "skill install weather --yes",
+            "skill install github --yes",
+        ] {
+            let run = home.run(&format!("--verbose {line}"));
+            run.ok();
+            run.stderr.to_lowercase().lacks("compil");
+        }
+    };
+    use_them_all();
+    // After an upgrade, the cache holds only code that the new engine cannot load.
+    for file in home.files("cache") {
+        std::fs::write(file, "from another release").unwrap();
+    }
+    use_them_all();
+}
+
+#[test]
+fn the_engine_is_not_unpacked_before_a_script_needs_it() {
     let home = Home::new();
     let before = home.files("cache/components").len();
     home.run("tool list").ok().has("run_script");
     home.call("calculate", json!({"expression": "1"})).ok();
     assert_eq!(home.files("cache/components").len(), before);
-    home.script("1").stderr.has("Compiling the script engine");
-    assert_eq!((home.files("cache/components").len(), &*home.script("1").stderr), (before + 1, ""));
+    home.script("1").ok();
+    assert_eq!(home.files("cache/components").len(), before + 1);
 }
 
 #[test]

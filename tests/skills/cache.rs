@@ -24,6 +24,8 @@ fn a_second_start_with_20_plugins_compiles_nothing_and_listing_loads_none() {
 #[test]
 fn a_damaged_cache_or_one_from_another_engine_is_rebuilt() {
     let home = Home::new();
+    home.write("tiny.wasm", Tiny::named("tiny").build());
+    home.run("skill install tiny.wasm --yes").ok();
     let other_engine = |bytes: &[u8]| {
         let (place, mut bytes) = (bytes.windows(3).rposition(|part| part == b"\x0248").unwrap_or(0), bytes.to_vec());
         bytes[place + 1] = b'9';
@@ -37,7 +39,8 @@ fn a_damaged_cache_or_one_from_another_engine_is_rebuilt() {
             .for_each(|file| fs::write(file, damage(&[fs::read(file).unwrap(), vec![0; 2]].concat())).unwrap());
         let run = home.run(SUM);
         assert_eq!(run.ok(), "42");
-        run.stderr.has("compiling calculate.wasm");
+        run.stderr.has("compiling tiny.wasm");
+        assert_eq!(home.run("tool call tiny").ok(), "{}");
         home.run(SUM).stderr.lacks("compiling");
     }
 }

@@ -37,7 +37,7 @@ impl Home {
         Self::with_cache(&WARM)
     }
 
-    /// With the script engine compiled too.
+    /// With the script engine unpacked too.
     pub fn for_scripts() -> Self {
         let compile = |home: &Home| drop(home.script("1").ok());
         static WARM: OnceLock<Cache> = OnceLock::new();

@@ -1,11 +1,13 @@
 //! Builds the bundled plugins and the script engine from `plugins/`, and writes the tables that embed them, the skills in
 //! `skills/`, and what `skill new` and `skill build` hand to an author.
 
+mod precompile;
 mod snapshot;
 #[path = "../src/toolchain.rs"]
 mod toolchain;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -32,12 +34,18 @@ fn main() -> Result<()> {
         println!("cargo::rerun-if-changed={}", root.join(input).display());
     }
 
-    let (mut skills, mut engine) = (String::new(), Vec::new());
+    let mut skills = String::new();
+    let mut engine = Vec::new();
+    let mut components = Vec::new();
     // The SDK finds the WIT two folders up.
     let mut kit = [files(&root.join("plugins/sdk"), "rust/sdk/")?, files(&root.join("wit"), "wit/")?].concat();
     if let Some(toolchain) = Toolchain::find() {
         skills += &plugins(&toolchain, &root.join("plugins"), &out)?;
         engine = script_engine(&toolchain, &root.join("plugins"), &out)?;
+        for name in PLUGINS {
+            components.push(fs::read(out.join(format!("{name}.wasm")))?);
+        }
+        components.push(engine.clone());
         kit.extend(files(&wasi_wit(&toolchain, &root.join("plugins"))?, "wasi/")?);
     } else {
         println!(
@@ -50,18 +58,27 @@ fn main() -> Result<()> {
         skills += &skill(&name, &files(&folder, "")?)?;
     }
     fs::write(out.join("engine.sha256"), hex::encode(Sha256::digest(&engine)))?;
-    std::io::copy(
-        &mut DeflateEncoder::new(&*engine, Compression::default()),
-        &mut fs::File::create(out.join("engine.deflate"))?,
-    )?;
+    fs::write(out.join("engine.deflate"), deflate(&engine)?)?;
+    let precompiled = precompile::table(&components, &guests_folder(&out).join("precompiled"))?;
+    fs::write(out.join("precompiled.rs"), precompiled)?;
     fs::write(out.join("skills.rs"), format!("&[{skills}]"))?;
     Ok(fs::write(out.join("kit.rs"), table(&kit))?)
 }
 
+fn deflate(bytes: &[u8]) -> Result<Vec<u8>> {
+    let mut packed = Vec::new();
+    DeflateEncoder::new(bytes, Compression::default()).read_to_end(&mut packed)?;
+    Ok(packed)
+}
+
+/// It lies beside the profiles' folders, so that debug, release and clippy share one build of the guests.
+fn guests_folder(out: &Path) -> PathBuf {
+    out.ancestors().nth(4).unwrap_or(out).join("plugins")
+}
+
 /// Builds `packages`, and returns the folder that their components are in.
 fn build(toolchain: &Toolchain, plugins: &Path, out: &Path, packages: &[&str]) -> Result<PathBuf> {
-    // Beside the profiles' folders, so that debug, release and clippy share one build of the guests.
-    let target_dir = out.ancestors().nth(4).unwrap_or(out).join("plugins");
+    let target_dir = guests_folder(out);
     let mut cargo = toolchain.build(plugins, &target_dir);
     if !cargo.arg("--locked").args(packages.iter().flat_map(|name| ["-p", name])).status()?.success() {
         return Err("the bundled plugins did not build".into());

@@ -1,7 +1,7 @@
 //! Starts the script engine once, and writes the memory that this leaves into its component, so that no call has to.
 //!
-//! Wizer does the same, but on Wasmtime, which would then be built a second time and compile the whole engine. An
-//! interpreter runs the few milliseconds of start-up sooner.
+//! Wizer does the same, but needs Wasmtime's whole runtime and would compile the engine twice. An interpreter runs the
+//! few milliseconds of start-up sooner.
 
 use std::ffi::CStr;
 

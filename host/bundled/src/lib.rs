@@ -2,6 +2,8 @@
 
 pub mod toolchain;
 
+use std::io::Read;
+
 /// A skill inside the binary.
 pub struct Skill {
     /// Its name.
@@ -24,19 +26,29 @@ pub const INDEX: &str = include_str!("../../../skills/index.json");
 /// under `wasi/`.
 pub static KIT: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/kit.rs"));
 
+/// The native code that the build made of the bundled component with this SHA-256.
+pub fn precompiled(sha256: &str) -> Option<Vec<u8>> {
+    static DEFLATED: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/precompiled.rs"));
+    let (_, packed) = DEFLATED.iter().find(|(digest, _)| *digest == sha256)?;
+    inflate(packed).ok()
+}
+
+fn inflate(packed: &[u8]) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    flate2::read::DeflateDecoder::new(packed).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
 /// The component that runs scripts.
 pub mod engine {
-    use std::io::Read;
-
     /// Its SHA-256.
     pub const DIGEST: &str = include_str!(concat!(env!("OUT_DIR"), "/engine.sha256"));
     /// The types of the module that scripts import.
     pub const TYPES: &str = include_str!("../../../plugins/script/toolkeep.d.ts");
 
-    /// Its bytes, which are needed only to compile it.
+    /// Its bytes, which are needed only where its [precompiled](super::precompiled) code does not fit the sandbox.
     pub fn unpack() -> std::io::Result<Vec<u8>> {
-        let (packed, mut wasm) = (include_bytes!(concat!(env!("OUT_DIR"), "/engine.deflate")), Vec::new());
-        flate2::read::DeflateDecoder::new(&packed[..]).read_to_end(&mut wasm).map(|_| wasm)
+        super::inflate(include_bytes!(concat!(env!("OUT_DIR"), "/engine.deflate")))
     }
 }
 

@@ -17,7 +17,7 @@ use wasmtime::Engine;
 use wasmtime::component::Component;
 
 use crate::Options;
-use crate::engine::{Layout, compiler_config};
+use crate::layout::{Layout, compiler_config};
 
 /// Tells the child the layout and its limits.
 const JOB: &str = "TOOLKEEP_COMPILER_JOB";
@@ -51,9 +51,20 @@ impl Compiler {
 
     #[expect(unsafe_code)]
     fn map(&self, file: &Path) -> wasmtime::Result<Component> {
-        // SAFETY: only `compile` writes the cache, in a private folder. It replaces a file by
+        // SAFETY: only this type writes the cache, in a private folder. It replaces a file by
         // renaming, so one that is mapped never changes.
         unsafe { Component::deserialize_file(&self.engine, file) }
+    }
+
+    /// # Safety
+    ///
+    /// `code` must be Wasmtime's own output for the component with this digest.
+    #[expect(unsafe_code)]
+    pub(crate) unsafe fn add_precompiled(&self, digest: &str, code: &[u8]) -> Result<()> {
+        let file = self.cache_file(digest).context("there is no cache for compiled code")?;
+        // SAFETY: the caller vouches for the code, and Wasmtime checks that it fits the engine.
+        unsafe { Component::deserialize(&self.engine, code) }?;
+        save(&file, code).with_context(|| format!("cannot write {}", file.display()))
     }
 
     #[expect(unsafe_code)]
@@ -142,8 +153,6 @@ fn compile_stdin() -> Result<()> {
         lower(Resource::Data, memory_mb << 20)?;
     }
     lower(Resource::Core, 0)?;
-    // Calls that are running matter more.
-    let _ = rustix::process::nice(10);
 
     let mut wasm = Vec::new();
     std::io::stdin().read_to_end(&mut wasm)?;

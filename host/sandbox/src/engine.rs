@@ -1,32 +1,21 @@
 //! Wasmtime's settings.
 
-use std::num::NonZeroUsize;
-
 use anyhow::Result;
-use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
+use wasmtime::{Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
 
 use crate::Options;
+use crate::layout::{Layout, compiler_config};
 
 /// How many instances can run at once. One with several memories takes several slots.
 pub(crate) const SLOTS: u32 = 64;
 pub(crate) const TABLES_IN_A_SLOT: u32 = 4;
 /// The most slots that one instance may take.
 const WIDEST: u32 = 16;
-pub(crate) const BACKTRACE_FRAMES: NonZeroUsize = NonZeroUsize::new(96).expect("not zero");
 
 /// Host functions run on the guest's stack, beyond what the guest may use.
 const HOST_STACK: usize = 1 << 20;
 /// Resetting this much by hand is quicker than handing the pages back.
 const KEEP_RESIDENT: usize = 2 << 20;
-
-/// How memories are laid out, which the compiled code depends on.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Layout {
-    /// Reused slots with guard regions in place of bounds checks: 260 GiB of address space.
-    Pooled,
-    /// Only what is used, for `ulimit -v` and for boards with little address space.
-    Compact,
-}
 
 pub(crate) fn start(options: &Options) -> Result<(Engine, Layout)> {
     let start = |layout| {
@@ -39,18 +28,6 @@ pub(crate) fn start(options: &Options) -> Result<(Engine, Layout)> {
         Engine::new(&config).map(|engine| (engine, layout))
     };
     Ok(start(Layout::Pooled).or_else(|_| start(Layout::Compact))?)
-}
-
-/// The settings that shape compiled code.
-pub(crate) fn compiler_config(layout: Layout) -> Config {
-    let mut config = Config::new();
-    config.epoch_interruption(true).wasm_backtrace_max_frames(Some(BACKTRACE_FRAMES));
-    // Only debuggers and profilers read these, and they make loading slower.
-    config.native_unwind_info(false).generate_address_map(false);
-    if layout == Layout::Compact {
-        config.memory_reservation(0).memory_guard_size(64 << 10).memory_reservation_for_growth(16 << 20);
-    }
-    config
 }
 
 fn pool() -> PoolingAllocationConfig {

@@ -7,8 +7,8 @@ use wasmtime::{Trap, WasmBacktrace};
 use wasmtime_wasi::I32Exit;
 
 use crate::Limit;
-use crate::engine::BACKTRACE_FRAMES;
 use crate::instance::Call;
+use crate::layout::BACKTRACE_FRAMES;
 
 /// Why a call gave no result.
 #[derive(Clone, Debug, PartialEq, Eq)]

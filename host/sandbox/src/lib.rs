@@ -15,6 +15,7 @@ mod exports;
 mod grants;
 mod host;
 mod instance;
+mod layout;
 mod limits;
 mod options;
 mod plugin;
@@ -83,6 +84,18 @@ impl Sandbox {
     /// The plugin whose bytes have this SHA-256, in lower-case hex, if the cache has it whole.
     pub fn cached(&self, sha256: &str) -> Option<Plugin> {
         Plugin::new(self.0.clone(), &self.0.compiler.cached(sha256)?).ok()
+    }
+
+    /// Puts `code` into the cache as the component with this SHA-256, so that nobody waits for that to be compiled.
+    /// It fails, and changes nothing, if the code does not fit this engine or there is no cache.
+    ///
+    /// # Safety
+    ///
+    /// `code` runs natively. It must be what Wasmtime compiled from that component, and come from a trusted place.
+    #[expect(unsafe_code)]
+    pub unsafe fn add_precompiled(&self, sha256: &str, code: &[u8]) -> Result<()> {
+        // SAFETY: the caller vouches for the code.
+        unsafe { self.0.compiler.add_precompiled(sha256, code) }
     }
 
     /// Loads `wasm` and asks it which tools it has, under the limits of `grants` and with nothing

@@ -7,6 +7,7 @@ use anyhow::{Result, anyhow, ensure};
 use parking_lot::Mutex;
 use tokio::sync::{OnceCell, Semaphore};
 use toolkeep_bundled::engine;
+use toolkeep_core::sha256;
 use toolkeep_sandbox::{Grants, Options, Plugin, Sandbox, ToolInfo};
 
 use crate::Setup;
@@ -56,6 +57,9 @@ impl Loader {
     }
 
     pub(crate) async fn describe(&self, file: &str, wasm: &[u8], limits: &Grants) -> Result<Vec<ToolInfo>> {
+        if self.without_compiling(&sha256(wasm))?.is_some() {
+            return self.sandbox()?.describe(wasm, limits).await;
+        }
         let _turn = self.compilers.acquire().await?;
         compiling(file, self.sandbox()?.describe(wasm, limits)).await
     }
@@ -67,7 +71,7 @@ impl Loader {
         read: impl FnOnce() -> Result<(String, Vec<u8>)>,
     ) -> Result<Arc<Plugin>> {
         let load = async || {
-            if let Some(plugin) = self.sandbox()?.cached(component) {
+            if let Some(plugin) = self.without_compiling(component)? {
                 return Ok(Arc::new(plugin));
             }
             let _turn = self.compilers.acquire().await?;
@@ -85,6 +89,21 @@ impl Loader {
             Ok(("the script engine".into(), engine::unpack()?))
         };
         self.plugin(engine::DIGEST, unpack).await
+    }
+
+    /// The component with this SHA-256, from the cache or from the code that this binary holds for a bundled one.
+    #[expect(unsafe_code)]
+    fn without_compiling(&self, component: &str) -> Result<Option<Plugin>> {
+        let sandbox = self.sandbox()?;
+        if let Some(plugin) = sandbox.cached(component) {
+            return Ok(Some(plugin));
+        }
+        let Some(code) = toolkeep_bundled::precompiled(component) else { return Ok(None) };
+        // SAFETY: the build compiled this code from that very component, and it is part of this binary.
+        if let Err(error) = unsafe { sandbox.add_precompiled(component, &code) } {
+            tracing::debug!("the precompiled code cannot be used: {error:#}");
+        }
+        Ok(sandbox.cached(component))
     }
 
     fn slot(&self, component: &str) -> Slot {
