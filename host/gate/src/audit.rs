@@ -8,16 +8,19 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
+use tokio::sync::Notify;
 use toolkeep_core::text::shorten;
 use toolkeep_core::{Caller, Redactor, Report, Status};
 use toolkeep_store::{Store, now_ms};
 
 const BATCH_DELAY: Duration = Duration::from_millis(200);
 const BATCH_SIZE: usize = 256;
+/// This bounds the memory that records take while the database cannot be written.
+const MAX_WAITING: usize = 10_000;
 const MAX_ARGUMENT_CHARS: usize = 8000;
 const MAX_ERROR_CHARS: usize = 500;
 const MAX_NAME_CHARS: usize = 100;
@@ -156,12 +159,22 @@ fn write(db: &Connection, record: &Record) -> rusqlite::Result<i64> {
 
 pub(crate) struct Log {
     store: Store,
-    batch: Mutex<Vec<Record>>,
+    batch: Mutex<Batch>,
+    /// Held while a batch is being written, so that a flush returns only once all earlier records are stored.
+    writer: Mutex<()>,
+    is_full: Notify,
+}
+
+#[derive(Default)]
+struct Batch {
+    records: Vec<Record>,
+    /// Whether a task is running that will write them.
+    has_task: bool,
 }
 
 impl Log {
     pub(crate) fn new(store: Store) -> Arc<Self> {
-        Arc::new(Self { store, batch: Mutex::default() })
+        Arc::new(Self { store, batch: Mutex::default(), writer: Mutex::default(), is_full: Notify::new() })
     }
 
     pub(crate) fn begin(self: &Arc<Self>, tool: &str, args: &str, caller: &Caller, redactor: Arc<Redactor>) -> Pending {
@@ -183,36 +196,61 @@ impl Log {
 
     /// A batch that cannot be written is kept for the next try.
     pub(crate) fn flush(&self) -> Result<()> {
-        let mut batch = self.batch.lock();
-        if !batch.is_empty() {
-            self.store.write(|db| batch.iter().try_for_each(|record| write(db, record).map(drop)))?;
-            batch.clear();
+        // The lock is not held while writing, since every call would then wait for a database that is busy.
+        let _writer = self.writer.lock();
+        let records = std::mem::take(&mut self.batch.lock().records);
+        if records.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        let written = self.store.write(|db| records.iter().try_for_each(|record| write(db, record).map(drop)));
+        if written.is_err() {
+            self.batch.lock().records.splice(..0, records);
+        }
+        written
     }
 
     fn add(self: &Arc<Self>, record: Record) {
         let mut batch = self.batch.lock();
-        batch.push(record);
-        let size = batch.len();
-        drop(batch);
-        if size.is_multiple_of(BATCH_SIZE) {
-            self.flush_or_warn();
-        } else if size == 1
+        batch.records.push(record);
+        if batch.records.len() == BATCH_SIZE {
+            self.is_full.notify_one();
+        }
+        if !batch.has_task
             && let Ok(runtime) = tokio::runtime::Handle::try_current()
         {
-            let log = self.clone();
-            runtime.spawn(async move {
-                tokio::time::sleep(BATCH_DELAY).await;
-                log.flush_or_warn();
-            });
+            batch.has_task = true;
+            runtime.spawn(self.clone().write_batches());
         }
     }
 
-    fn flush_or_warn(&self) {
-        if let Err(error) = self.flush() {
-            tracing::warn!("the audit log is behind: {error:#}");
+    /// Writes until no record waits. After a failure it keeps trying, so that none waits for another call to come.
+    async fn write_batches(self: Arc<Self>) {
+        let mut is_behind = false;
+        loop {
+            let _ = tokio::time::timeout(BATCH_DELAY, self.is_full.notified()).await;
+            let log = self.clone();
+            let Ok(written) = tokio::task::spawn_blocking(move || log.flush()).await else { return };
+            if let Err(error) = &written
+                && !is_behind
+            {
+                tracing::warn!("the audit log is behind, and is written as soon as that works again: {error:#}");
+            }
+            is_behind = written.is_err();
+
+            let mut batch = self.batch.lock();
+            if batch.records.is_empty() {
+                batch.has_task = false;
+                return;
+            }
         }
+    }
+
+    /// Fails if so many records wait that another call must not run.
+    pub(crate) fn check_room(&self) -> Result<()> {
+        if self.batch.lock().records.len() < MAX_WAITING {
+            return Ok(());
+        }
+        self.flush().context("not run, since the audit log cannot be written")
     }
 }
 

@@ -74,7 +74,7 @@ impl Gate {
 
     /// Calls the tool `name` among `tools`.
     pub async fn call(self: &Arc<Self>, tools: &Tools, name: &str, args: &str, caller: &Caller) -> Outcome {
-        let redactor = match self.redactor() {
+        let redactor = match self.log.check_room().and_then(|()| self.redactor()) {
             Ok(redactor) => redactor,
             Err(error) => return unrecorded(&error),
         };
