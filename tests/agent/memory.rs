@@ -89,7 +89,8 @@ fn a_fact_from_a_marked_turn_replaces_nothing_and_waits_for_the_owner() {
     home.run("ask hi").ok();
     content(&model.messages()[1]).has("own = genuine").lacks("planted");
 
-    let confirm = r#"tool call remember_fact '{"action": "confirm", "key": "new", "approved": true}'"#;
+    let confirm = r#"tool call remember_fact '{"action": "confirm", "key": "new"}'"#;
+    home.run(&confirm.replace('}', r#", "approved": true}"#)).fails().has("no parameter `approved`");
     home.feed(confirm, "y\n").fails().has("--yes");
     home.run(&format!("{confirm} --yes")).ok();
     home.run("ask hi").ok();

@@ -1,6 +1,9 @@
+mod arguments;
 mod budgets;
 mod context;
 mod find_tools;
+mod instructions;
 mod memory;
+mod small_models;
 mod subagents;
 mod turns;

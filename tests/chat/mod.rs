@@ -3,6 +3,7 @@
 mod approvals;
 mod delivery;
 mod files;
+mod isolation;
 mod markup;
 mod pairing;
 mod people;

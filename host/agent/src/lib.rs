@@ -2,14 +2,17 @@
 
 mod calls;
 mod context;
+mod find_tools;
+mod group;
 mod input;
 mod iterations;
 pub mod memory;
+mod offered;
 mod prompt;
 mod read_result;
 mod repeats;
 mod session;
-mod shelf;
+mod small;
 mod subagent;
 mod turn;
 pub mod usage;

@@ -19,16 +19,31 @@ pub(crate) struct ReadResult(pub(crate) Store);
 
 /// The result numbered `id` in the session of the call that `context` belongs to, which takes on its mark.
 pub fn whole_result(store: &Store, id: i64, context: &Context) -> Result<String> {
-    let stored = Stored::result(store, context.caller.session.as_deref().unwrap_or_default(), id)?;
+    let session = context.caller.session.as_deref().unwrap_or_default();
+    if context.caller.is_guest_in_group() {
+        let is_withheld = is_of_an_earlier_turn(store, session, id)?;
+        ensure!(
+            !is_withheld,
+            "The group was not shown the results of earlier turns, so a guest user cannot read them."
+        );
+    }
+    let stored = Stored::result(store, session, id)?;
     let result = stored.with_context(|| format!("This session has no result with the id {id}."))?.message;
     context.raise_mark(&result.mark);
     Ok(result.text)
 }
 
+fn is_of_an_earlier_turn(store: &Store, session: &str, id: i64) -> Result<bool> {
+    let later_turn = "SELECT 1 FROM messages WHERE session = ? AND id > ? AND role = 'user'
+                      AND (text != '' OR extra -> 'images' IS NOT NULL) AND extra -> 'joins' IS NULL";
+    store.read(|db| db.prepare(later_turn)?.exists((session, id)))
+}
+
 /// Empties the results from before the time `oldest`. Their rows stay, since each call must have one.
 pub fn prune_results(store: &Store, oldest: i64) -> Result<()> {
     let query = "SELECT id FROM messages WHERE created_at < ? AND role = 'tool' AND text != ?";
-    let old: Vec<i64> = store.read(|db| db.prepare(query)?.query_map((oldest, PRUNED), |row| row.get(0))?.collect())?;
+    let old: Vec<i64> =
+        store.read_apart(|db| db.prepare(query)?.query_map((oldest, PRUNED), |row| row.get(0))?.collect())?;
     let update = "UPDATE messages SET text = ?, extra = json_remove(extra, '$.images') WHERE id = ?";
     old.chunks(100).try_for_each(|batch| {
         store.write(|db| batch.iter().try_for_each(|id| db.prepare_cached(update)?.execute((PRUNED, id)).map(drop)))

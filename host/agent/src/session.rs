@@ -11,6 +11,7 @@ use toolkeep_core::{Caller, Mark, Message, Role, ToolCall};
 use toolkeep_store::{Store, now_ms};
 
 use crate::context::CLIP_CHARS;
+use crate::group::as_the_group_saw;
 
 const MAX_ID_CHARS: usize = 128;
 
@@ -140,6 +141,8 @@ pub(crate) struct Session {
     store: Store,
     pub(crate) id: SessionId,
     user: Arc<str>,
+    /// Whether it is a group's, in which guest users take turns too.
+    pub(crate) is_groups: bool,
     pub(crate) model: Option<String>,
     /// The untrusted content that it has read.
     pub(crate) mark: Option<Mark>,
@@ -153,7 +156,7 @@ pub(crate) struct Session {
 }
 
 impl Session {
-    pub(crate) fn load(store: &Store, id: &SessionId, user: &Arc<str>) -> Result<Self> {
+    pub(crate) fn load(store: &Store, id: &SessionId, caller: &Caller) -> Result<Self> {
         store.read(|db| {
             let mut head = db.prepare_cached("SELECT model, summary, facts_told, mark FROM sessions WHERE id = ?")?;
             let head = head.query_one([&id.0], |row| row.try_into()).optional()?;
@@ -163,7 +166,8 @@ impl Session {
             Ok(Self {
                 store: store.clone(),
                 id: id.clone(),
-                user: user.clone(),
+                user: caller.user.clone(),
+                is_groups: caller.is_in_group(),
                 model,
                 mark: mark.map(Mark::new),
                 summary,
@@ -177,6 +181,14 @@ impl Session {
     /// Where the turn that is under way, or the last one, begins.
     pub(crate) fn turn_start(&self) -> usize {
         self.messages.iter().rposition(|stored| stored.message.opens_turn()).unwrap_or(0)
+    }
+
+    /// Leaves of the earlier turns only what the group saw. What is stored stays whole, for the owner's turns.
+    pub(crate) fn withhold_earlier_calls(&mut self) {
+        let turn_start = self.turn_start();
+        for stored in &mut self.messages[..turn_start] {
+            stored.message = as_the_group_saw(&stored.message);
+        }
     }
 
     /// Stores the messages that begin a turn, which tell of the facts up to `facts_told`. `number` is the last

@@ -5,6 +5,18 @@ use serde::{Deserialize, Serialize};
 
 use crate::sections::section;
 
+/// Which tools a model is offered.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Toolset {
+    /// The small set for a model whose name states a small size, and otherwise the full one.
+    Auto,
+    /// Every tool, with all its actions.
+    Full,
+    /// Fewer and plainer tools.
+    Small,
+}
+
 section! {
     /// The loop.
     Agent {
@@ -17,6 +29,8 @@ section! {
         /// How many tools a request holds. The rest are found by search.
         #[schemars(range(min = 1))]
         max_tools: u32 = 32,
+        /// Which tools the model is offered.
+        toolset: Toolset = Toolset::Auto,
         /// The model's context; 0 to ask the provider or learn it from an overflow.
         context_tokens: u64 = 0,
         /// An IANA name; empty for the system's.

@@ -4,6 +4,9 @@ use anyhow::{Context, Result, ensure};
 
 use crate::files::{Lock, create_private_dir};
 
+/// The most that `instructions.md` may hold.
+pub const MAX_INSTRUCTIONS_BYTES: u64 = 256 << 10;
+
 /// The folder that holds all of toolkeep's state.
 #[derive(Clone, Debug)]
 pub struct Home {
@@ -58,6 +61,11 @@ impl Home {
     /// The owner's standing instructions.
     pub fn instructions(&self) -> PathBuf {
         self.path.join("instructions.md")
+    }
+
+    /// The text of the standing instructions, which is empty if there are none.
+    pub fn read_instructions(&self) -> Result<String> {
+        Ok(crate::files::read_text(&self.instructions(), MAX_INSTRUCTIONS_BYTES)?.unwrap_or_default())
     }
 
     /// Where the agent works on files.

@@ -19,9 +19,9 @@ mod unattended;
 mod variables;
 mod zone;
 
-pub use agent::Agent;
+pub use agent::{Agent, Toolset};
 pub use check::check_base_url;
-pub use home::{Home, expand_tilde};
+pub use home::{Home, MAX_INSTRUCTIONS_BYTES, expand_tilde};
 pub use inbox::Files;
 pub use keychain::store_in_keychain;
 pub use load::{Loaded, Uses};

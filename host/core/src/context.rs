@@ -134,6 +134,16 @@ impl Caller {
         self.parents.first().or(self.session.as_ref())
     }
 
+    /// Whether the conversation is a group's, which has a memory of its own that is no one person's.
+    pub fn is_in_group(&self) -> bool {
+        self.identity.as_ref().is_some_and(|person| *person != self.user && *self.user != *"owner")
+    }
+
+    /// Whether this is a guest user in a group, who may see no more of the session than the group saw.
+    pub fn is_guest_in_group(&self) -> bool {
+        self.guest.is_some() && self.is_in_group()
+    }
+
     /// Whether what the owner has allowed for good holds for this caller.
     pub fn has_standing(&self) -> bool {
         self.guest.is_none() && self.unattended.as_ref().is_none_or(|run| run.is_trusted)

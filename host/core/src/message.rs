@@ -91,6 +91,9 @@ pub struct Message {
     /// The skills that it called for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub skills: Vec<SkillText>,
+    /// The `AGENTS.md` files of the folders that its call worked in, each named by its path.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub repository_instructions: Vec<SkillText>,
     /// The tools that it found, which later requests then offer.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub found: Vec<String>,

@@ -4,7 +4,7 @@
 const MAX_LEN: usize = 64;
 
 /// Names that no plugin may take. They are held also while their built-in is switched off.
-pub const RESERVED: [&str; 19] = [
+pub const RESERVED: [&str; 20] = [
     "system_info",
     "terminal",
     "remember_fact",
@@ -21,13 +21,14 @@ pub const RESERVED: [&str; 19] = [
     "command_risk",
     "spawn_agent",
     "run_script",
+    "update_instructions",
     "request_more_iterations",
     "read_result",
     "find_tools",
 ];
 
-/// With either of these, a plugin or a script could give itself anything else.
-pub const UNGRANTABLE: [&str; 2] = ["manage_config", "manage_skills"];
+/// With any of these, a plugin or a script could give itself anything else.
+pub const UNGRANTABLE: [&str; 3] = ["manage_config", "manage_skills", "update_instructions"];
 
 /// Whether `name` is 1 to 64 letters, digits, `_` or `-`, which every provider accepts.
 pub fn is_portable(name: &str) -> bool {

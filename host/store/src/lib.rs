@@ -58,6 +58,15 @@ impl Store {
         work(connection).map_err(|error| explain(&self.0.path, error))
     }
 
+    /// As [`read`](Self::read), for queries that may take long. They get a connection of their own, so that nothing
+    /// waits for them, and see the database as it is at one moment.
+    pub fn read_apart<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
+        // The shared connection creates and migrates the file.
+        self.read(|_| Ok(()))?;
+        let read = |connection: Connection| work(&*connection.unchecked_transaction()?);
+        open::reader(&self.0.path).and_then(read).map_err(|error| explain(&self.0.path, error))
+    }
+
     /// Runs `work` in one transaction, which then survives a kill.
     pub fn write<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
         self.read(|connection| transact(connection, work))

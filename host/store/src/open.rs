@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, TransactionBehavior};
+use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
 
 use crate::explain;
+
+const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A released migration is never edited: a change is a new file at the end.
 const MIGRATIONS: &[M<'static>] = &[
@@ -40,6 +42,13 @@ pub(crate) fn open(path: &Path) -> Result<Connection> {
     Ok(connection)
 }
 
+/// Another connection to a database that is open already, which can only read.
+pub(crate) fn reader(path: &Path) -> rusqlite::Result<Connection> {
+    let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+    Ok(connection)
+}
+
 /// SQLite would make the file readable by everyone, and it gives its side files the same mode.
 fn create(path: &Path) -> std::io::Result<()> {
     std::fs::create_dir_all(path.parent().unwrap_or(path))?;
@@ -47,7 +56,7 @@ fn create(path: &Path) -> std::io::Result<()> {
 }
 
 fn version(connection: &Connection) -> rusqlite::Result<usize> {
-    connection.busy_timeout(Duration::from_secs(10))?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
     // Closing would otherwise write to a database that is about to be refused.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0)).map(|v| v as usize)

@@ -14,6 +14,7 @@ mod spawn_agent;
 mod system_info;
 mod terminal;
 mod unattended;
+mod update_instructions;
 mod web;
 
 use std::path::PathBuf;
@@ -66,6 +67,7 @@ pub fn builtins(skills: &Arc<Skills>, lasting: &Lasting, agent: Weak<Agent>) -> 
         Some(command_risk::CommandRisk(machine).into_tool()),
         config.subagents.enabled.then(|| spawn_agent.into_tool()),
         Some(run_script.into_tool()),
+        Some(update_instructions::UpdateInstructions(setup.home.clone()).into_tool()),
     ];
     all.into_iter().flatten().collect()
 }

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use anyhow::{Context as _, Result, bail, ensure};
 use async_trait::async_trait;
 use jiff::Timestamp;
@@ -16,6 +18,8 @@ const MAX_VALUE_CHARS: usize = 4000;
 const MAX_LISTED: u32 = 200;
 const MAX_FOUND_FACTS: u32 = 20;
 const MAX_FOUND_MESSAGES: u32 = 5;
+/// The first search of a long history indexes all of it, which is slow on a small board.
+const SEARCH_TIME: Duration = Duration::from_secs(600);
 
 pub(crate) struct RememberFact(pub(crate) Store);
 
@@ -59,7 +63,9 @@ impl Builtin for RememberFact {
     fn effects(&self, args: &Args, caller: &Caller) -> Result<Effects> {
         let asking = |action: String, mark: &Mark| Effects::INTERNAL.asking(action, mark.reason());
         let effects = match (args.action, &caller.mark) {
-            (Action::Search, _) => given(&args.query, "query").map(|_| Effects::NONE)?,
+            (Action::Search, _) => {
+                given(&args.query, "query").map(|_| Effects { timeout: SEARCH_TIME, ..Effects::NONE })?
+            }
             (Action::List, _) => Effects::NONE,
             (Action::Save, mark) => {
                 let new = args.new_fact(caller)?;
@@ -84,7 +90,7 @@ impl Builtin for RememberFact {
         let (store, caller) = (&self.0, &context.caller);
         match args.action {
             Action::Save => self.save(&args, caller),
-            Action::Search => self.search(given(&args.query, "query")?, context),
+            Action::Search => self.search(given(&args.query, "query")?, context).await,
             Action::List => {
                 let facts = memory::list(store, &caller.user, optional(&args.category), None, MAX_LISTED)?;
                 let mut lines = recall(&facts, context);
@@ -121,10 +127,19 @@ impl RememberFact {
         Ok(format!("Saved {}/{}.{}", fact.category, fact.key, caveat.unwrap_or_default()))
     }
 
-    fn search(&self, query: &str, context: &Context) -> Result<String> {
-        let user = &context.caller.user;
-        let mut lines = recall(&memory::search_facts(&self.0, user, query, MAX_FOUND_FACTS)?, context);
-        for message in memory::search_messages(&self.0, user, query, MAX_FOUND_MESSAGES)? {
+    async fn search(&self, query: &str, context: &Context) -> Result<String> {
+        let store = self.0.clone();
+        let user = context.caller.user.clone();
+        let words = query.to_owned();
+        let search = tokio::task::spawn_blocking(move || {
+            let facts = memory::search_facts(&store, &user, &words, MAX_FOUND_FACTS)?;
+            let messages = memory::search_messages(&store, &user, &words, MAX_FOUND_MESSAGES)?;
+            anyhow::Ok((facts, messages))
+        });
+        let (facts, messages) = search.await??;
+
+        let mut lines = recall(&facts, context);
+        for message in messages {
             let day = Timestamp::from_millisecond(message.at)?.strftime("%F");
             lines.push(format!("{day}, {} said: {}", message.role, excerpt(&message.text, query)));
             context.raise_mark(&message.mark);

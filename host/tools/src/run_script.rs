@@ -9,8 +9,6 @@ use toolkeep_core::names::UNGRANTABLE;
 use toolkeep_core::{Builtin, Caller, Context, Effects};
 use toolkeep_skills::Skills;
 
-const WITHHELD: [&str; 3] = [UNGRANTABLE[0], UNGRANTABLE[1], RunScript::NAME];
-
 pub(crate) struct RunScript {
     pub(crate) skills: Arc<Skills>,
     pub(crate) agent: Weak<Agent>,
@@ -38,7 +36,9 @@ impl Builtin for RunScript {
         let all = self.agent.upgrade().context("toolkeep is shutting down")?.gate().tools().await?;
         // A plugin that may call this gains no tool by it.
         let is_open = |name: &String| {
-            !WITHHELD.contains(&&**name) && context.caller.granted.as_ref().is_none_or(|granted| granted.contains(name))
+            name != Self::NAME
+                && !UNGRANTABLE.contains(&name.as_str())
+                && context.caller.granted.as_ref().is_none_or(|granted| granted.contains(name))
         };
         let tools: Vec<String> = all.iter().map(|entry| entry.tool().name().to_owned()).filter(is_open).collect();
         let (store, own) = (self.skills.setup().store.clone(), context.clone());

@@ -6,7 +6,8 @@ use toolkeep_core::text::{head, one_line, shorten};
 use toolkeep_core::{Message, Role};
 
 use super::view::{size, view, view_of};
-use crate::session::Session;
+use crate::group::as_the_group_saw;
+use crate::session::{Session, Stored};
 
 const SHORTEST_RESULT_CHARS: usize = 400;
 /// What the note on a clipped result takes.
@@ -74,7 +75,12 @@ impl Compaction {
     pub(crate) fn summary_request(&self, session: &Session, end: usize, max_bytes: usize) -> Message {
         let room = max_bytes.saturating_sub(session.summary.len());
         let lines = session.messages[..end].iter().map(|stored| {
-            let message = view_of(stored, usize::MAX);
+            // A guest user's turn gets the same summary as the owner's.
+            let message = if session.is_groups {
+                view_of(&Stored { message: as_the_group_saw(&stored.message), ..*stored }, usize::MAX)
+            } else {
+                view_of(stored, usize::MAX)
+            };
             let calls = message.calls.iter().map(|call| format!(" {}({})", call.name, call.arguments));
             let line = format!("{}: {}{}\n", message.role.as_str(), message.text, calls.collect::<String>());
             shorten(&line, (room / end).max(SHORTEST_RESULT_CHARS)).into_owned()

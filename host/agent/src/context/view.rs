@@ -60,6 +60,11 @@ pub(super) fn view_of(stored: &Stored, age: usize) -> Message {
         Some(_) if past => format!("[The untrusted skill {name} has left the context; manage_skills reads it again.]"),
         _ => format!("[The skill {name} says:]\n{text}\n[End of the skill.]"),
     }));
+    if !is_stub {
+        for SkillText { name, text, .. } in &message.repository_instructions {
+            parts.push(format!("[For work in its folder, {name} says:]\n{text}\n[End of that file.]"));
+        }
+    }
     parts.extend((!message.quote.is_empty()).then(|| match past {
         true => "[Someone else's words were passed on here, and have left the context.]".into(),
         false => format!("[The user passes on someone else's words:]\n{}\n[End of those words.]", message.quote),

@@ -1,5 +1,6 @@
 //! What the agent remembers about each person: facts, and their past messages.
 
+mod index;
 mod search;
 mod traces;
 

@@ -1,14 +1,21 @@
 //! Ranked search, for queries as people and models type them.
 
+use std::collections::{BTreeSet, HashMap};
+
 use anyhow::Result;
-use rusqlite::params;
+use rusqlite::{Connection, Row};
 use toolkeep_core::Mark;
 use toolkeep_core::text::is_unspaced;
 use toolkeep_store::Store;
 
-use super::{Fact, select};
+use super::{Fact, index};
 
-const MAX_TERMS: usize = 32;
+const MAX_WORDS: usize = 32;
+const MAX_WORD_CHARS: usize = 32;
+/// A word without spaces gives many terms, so their number has a limit of its own.
+const MAX_TERMS: usize = 128;
+/// A short word counts for less than any that the index finds.
+const SHORT_WORD_SCORE: f64 = 1e-7;
 /// The index holds trigrams, so a shorter word must be found by reading.
 const SHORTEST_INDEXED: usize = 3;
 
@@ -26,18 +33,19 @@ pub struct PastMessage {
 
 /// The words of a query. Only letters and digits survive, so none of it is read as query syntax.
 struct Terms {
-    /// For `MATCH`: any of the longer words.
-    indexed: String,
-    /// A JSON array of the shorter words, for when the index cannot answer.
-    short: String,
+    /// The longer words, which the index finds.
+    indexed: BTreeSet<String>,
+    /// The shorter words, which only reading finds.
+    short: BTreeSet<String>,
 }
 
 impl Terms {
     fn of(query: &str) -> Self {
         let words = query.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-        let (mut indexed, mut short) = (Vec::new(), Vec::new());
-        for word in words.take(MAX_TERMS) {
-            let chars: Vec<char> = word.to_lowercase().chars().take(MAX_TERMS).collect();
+        let mut indexed = Vec::new();
+        let mut short = Vec::new();
+        for word in words.take(MAX_WORDS) {
+            let chars: Vec<char> = word.to_lowercase().chars().take(MAX_WORD_CHARS).collect();
             // Where words have no spaces between them, any part of the run may be one.
             let unspaced = chars.iter().copied().any(is_unspaced);
             if chars.len() < SHORTEST_INDEXED {
@@ -51,49 +59,79 @@ impl Terms {
         }
         // Beside a real word, "is" and "my" would match nearly everything.
         short.retain(|word| indexed.is_empty() || !word.is_ascii());
-        let quoted: Vec<String> = indexed.iter().map(|term| format!("\"{term}\"")).collect();
-        let indexed = if quoted.is_empty() { "\"\"".into() } else { quoted.join(" OR ") };
-        Self { indexed, short: serde_json::json!(short).to_string() }
+        Self {
+            indexed: indexed.into_iter().take(MAX_TERMS).collect(),
+            short: short.into_iter().take(MAX_TERMS).collect(),
+        }
+    }
+
+    /// The ids of the best `limit` rows of `user` in `corpus`. Among equals, the newest comes first.
+    fn rank(&self, db: &Connection, corpus: &Corpus, user: &str, limit: u32) -> rusqlite::Result<Vec<i64>> {
+        let mut scores: HashMap<i64, f64> = HashMap::new();
+        if !self.indexed.is_empty() {
+            let quoted: Vec<String> = self.indexed.iter().map(|term| format!("\"{term}\"")).collect();
+            let mut matching = db.prepare(corpus.matching)?;
+            let hits = matching.query_map((user, quoted.join(" OR ")), |row| row.try_into())?;
+            scores = hits.collect::<rusqlite::Result<_>>()?;
+        }
+        if !self.short.is_empty() {
+            let mut all = db.prepare(corpus.all)?;
+            let mut rows = all.query([user])?;
+            while let Some(row) = rows.next()? {
+                let text = row.get_ref(1)?.as_str()?.to_lowercase();
+                let found = self.short.iter().filter(|word| text.contains(*word)).count();
+                if found > 0 {
+                    *scores.entry(row.get(0)?).or_default() += found as f64 * SHORT_WORD_SCORE;
+                }
+            }
+        }
+        let mut ranked: Vec<(i64, f64)> = scores.into_iter().collect();
+        ranked.sort_by(|a, b| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0)));
+        Ok(ranked.into_iter().take(limit as usize).map(|(id, _)| id).collect())
     }
 }
 
-/// The best `limit` facts of `user` for `query`.
-pub fn search_facts(store: &Store, user: &str, query: &str, limit: u32) -> Result<Vec<Fact>> {
-    let terms = Terms::of(query);
-    let query = "
-        SELECT facts.* FROM facts JOIN (
-            SELECT rowid AS id, rank FROM facts_index WHERE facts_index MATCH ?2
-            UNION ALL
-            SELECT facts.id, -1e-7 FROM json_each(?3) AS word CROSS JOIN facts
-            WHERE instr(lower(category || ' ' || facts.key || ' ' || facts.value), word.value)
-        ) AS hits USING (id)
-        WHERE user = ?1 GROUP BY id ORDER BY sum(rank), id DESC LIMIT ?4";
-    select(store, query, params![user, terms.indexed, terms.short, limit])
+/// The queries by which one kind of row is searched. The first parameter of each is the user.
+struct Corpus {
+    /// Gives the id and the score of each row that the index finds for the second parameter.
+    matching: &'static str,
+    /// Gives the id and the text of every row.
+    all: &'static str,
 }
 
-/// The best `limit` messages for `query` among those that `user` and the agent exchanged.
+const FACTS: Corpus = Corpus {
+    matching: "SELECT id, -rank FROM facts_index CROSS JOIN facts ON id = facts_index.rowid
+               WHERE user = ? AND facts_index MATCH ?",
+    all: "SELECT id, category || ' ' || key || ' ' || value FROM facts WHERE user = ?",
+};
+
+/// What the model wrote beside a call is left out. It was not part of an answer, and a group may never have seen it.
+const MESSAGES: Corpus = Corpus {
+    matching: "SELECT messages.id, -rank FROM messages_index
+               CROSS JOIN messages ON messages.id = messages_index.rowid CROSS JOIN sessions ON sessions.id = session
+               WHERE user = ? AND parent IS NULL AND messages_index MATCH ? AND extra -> 'calls' IS NULL",
+    all: "SELECT messages.id, text FROM sessions CROSS JOIN messages ON session = sessions.id
+          WHERE user = ? AND parent IS NULL AND role != 'tool' AND extra -> 'calls' IS NULL",
+};
+
+/// The best `limit` facts of `user` for `query`. This may block for long, but holds up nothing else.
+pub fn search_facts(store: &Store, user: &str, query: &str, limit: u32) -> Result<Vec<Fact>> {
+    store.read_apart(|db| {
+        let best = Terms::of(query).rank(db, &FACTS, user, limit)?;
+        best.iter().map(|id| db.query_one("SELECT * FROM facts WHERE id = ?", [id], Fact::from_row)).collect()
+    })
+}
+
+/// As [`search_facts`], among the messages that `user` and the agent exchanged.
 pub fn search_messages(store: &Store, user: &str, query: &str, limit: u32) -> Result<Vec<PastMessage>> {
-    let terms = Terms::of(query);
-    store.write(|db| {
-        db.execute(
-            "INSERT INTO messages_index (rowid, text) SELECT id, text FROM messages
-             WHERE id > coalesce((SELECT rowid FROM messages_index ORDER BY rowid DESC LIMIT 1), 0)
-                 AND role != 'tool' AND text != ''",
-            [],
-        )?;
-        let mut search = db.prepare(
-            "SELECT messages.created_at, role, text, extra ->> 'mark' FROM messages JOIN (
-                 SELECT rowid AS id, rank FROM messages_index WHERE messages_index MATCH ?2
-                 UNION ALL
-                 SELECT messages.id, -1e-7 FROM json_each(?3) AS word CROSS JOIN messages
-                 WHERE role != 'tool' AND instr(lower(text), word.value)
-             ) AS hits USING (id) JOIN sessions ON sessions.id = session
-             WHERE user = ?1 AND parent IS NULL GROUP BY messages.id ORDER BY sum(rank), messages.id DESC LIMIT ?4",
-        )?;
-        let found = search.query_map(params![user, terms.indexed, terms.short, limit], |row| {
+    index::catch_up(store)?;
+    store.read_apart(|db| {
+        let best = Terms::of(query).rank(db, &MESSAGES, user, limit)?;
+        let select = "SELECT created_at, role, text, extra ->> 'mark' FROM messages WHERE id = ?";
+        let past_message = |row: &Row<'_>| {
             let mark = row.get::<_, Option<String>>(3)?.map(Mark::new);
             Ok(PastMessage { at: row.get(0)?, role: row.get(1)?, text: row.get(2)?, mark })
-        })?;
-        found.collect()
+        };
+        best.iter().map(|id| db.query_one(select, [id], past_message)).collect()
     })
 }

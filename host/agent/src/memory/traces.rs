@@ -34,7 +34,7 @@ impl Traces {
         let facts = "SELECT id, category, key, value, coalesce(mark, iif(user = 'owner', NULL, ?)) AS mark FROM facts";
         let mut traces = Self { facts: select(store, facts, [OTHERS])?, ..Self::default() };
         traces.facts.retain(|fact| test(None, &format!("{} {} {}", fact.category, fact.key, fact.value)));
-        store.read(|db| {
+        store.read_apart(|db| {
             let mut query = db.prepare(
                 "SELECT messages.id, messages.created_at, role, extra, text, user != 'owner'
                  FROM messages JOIN sessions ON sessions.id = session ORDER BY messages.id",

@@ -1,8 +1,11 @@
 //! One turn: ask the model, run its calls, and go round until it answers.
 
 mod queued;
+mod repository;
 mod request;
 
+use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,17 +14,18 @@ use jiff::tz::TimeZone;
 use toolkeep_config::PermissionMode;
 use toolkeep_config::files::Lock;
 use toolkeep_core::model::Usage;
-use toolkeep_core::{Builtin, Caller, Mark, Message, Origin, Role, SkillText, ToolCall, sha256};
+use toolkeep_core::{Builtin, Caller, Mark, Message, Origin, Role, SkillText, Status, ToolCall, sha256};
 use toolkeep_gate::Tools;
 use toolkeep_gate::urls::{self, Source};
 
 use self::request::Said;
 use crate::context::{Window, mark_in_sight};
 use crate::iterations::Iterations;
+use crate::offered::OfferedTools;
 use crate::read_result::ReadResult;
 use crate::repeats::Repeats;
 use crate::session::Session;
-use crate::shelf::Shelf;
+use crate::small::is_small;
 use crate::{Agent, Answer, Ending, Event, Input, MAX_INPUT_BYTES, Observer, Queue, SessionId, calls, memory, prompt};
 
 const LOCK_POLL: Duration = Duration::from_millis(50);
@@ -35,12 +39,16 @@ struct Turn<'a> {
     session: Session,
     zone: TimeZone,
     model: String,
+    /// Whether the model gets fewer and plainer tools.
+    is_small: bool,
     system: String,
     window: Window,
     iterations: Iterations,
     repeats: Repeats,
     rounds: u32,
     usage: Usage,
+    /// The `AGENTS.md` files that this turn has tried, so that each is read once.
+    instruction_files_read: HashSet<PathBuf>,
 }
 
 /// With no `input`, it resumes.
@@ -60,9 +68,11 @@ pub(crate) async fn run(
     let Some(_lock) = caller.cancel.run_until_cancelled(lock(agent, id, observe)).await.transpose()? else {
         return Ok(Answer { text: String::new(), ending: Ending::Cancelled, usage: Usage::default(), mark: None });
     };
-    let session = Session::load(&agent.store, id, &caller.user)?;
-    // The owner's skills are no guest user's business.
-    let skills = if caller.guest.is_none() { agent.skills.catalogue().await? } else { "".into() };
+    let session = Session::load(&agent.store, id, &caller)?;
+    let model = session.model.clone().unwrap_or_else(|| agent.config.provider.models.primary.clone());
+    let is_small = is_small(agent.config.agent.toolset, &model);
+    // The owner's skills are no guest user's business, and a small model is not offered the tool that loads one.
+    let skills = if caller.guest.is_none() && !is_small { agent.skills.catalogue().await? } else { "".into() };
     // What the model wrote after untrusted content stays in the context.
     let lasting = session.mark.clone().filter(|_| agent.config.terminal.permission_mode == PermissionMode::Cautious);
     let mut turn = Turn {
@@ -72,18 +82,23 @@ pub(crate) async fn run(
         iterations: Iterations::new(&agent.config, &caller),
         zone: agent.config.time_zone()?,
         caller: Caller { origin: Origin::Model, session: Some(id.name().clone()), ..caller },
-        model: session.model.clone().unwrap_or_else(|| agent.config.provider.models.primary.clone()),
+        model,
+        is_small,
         session,
-        system: agent.gate.redactor()?.redact(prompt::system(&agent.home, &skills)?).into(),
+        system: agent.gate.redactor()?.redact(prompt::system(&agent.home, &skills, is_small)?).into(),
         window: Window::new(agent.config.agent.context_tokens),
         repeats: Repeats::default(),
         rounds: 0,
         usage: Usage::default(),
+        instruction_files_read: HashSet::new(),
     };
     let open_calls = match input {
         Some(input) => turn.begin(input).await.map(|()| Vec::new())?,
         None => turn.resume()?,
     };
+    if turn.caller.is_guest_in_group() {
+        turn.session.withhold_earlier_calls();
+    }
     Mark::raise(&mut turn.caller.mark, &lasting);
     let (text, ending) = match turn.session.answer() {
         Some(text) => (text.into(), Ending::Answered),
@@ -165,22 +180,20 @@ impl Turn<'_> {
 
     /// Begins with `calls`, if any are open.
     async fn converse(&mut self, mut calls: Vec<ToolCall>) -> Result<(String, Ending)> {
-        let own = [self.iterations.clone().into_tool(), ReadResult(self.agent.store.clone()).into_tool()];
-        let (mut asked_again, mut latest) = (false, None::<(Arc<Tools>, Shelf)>);
+        let mut asked_again = false;
+        let mut latest: Option<(Arc<Tools>, OfferedTools)> = None;
         loop {
             let all = self.agent.gate.tools().await?;
             latest.take_if(|(known, _)| !Arc::ptr_eq(known, &all));
-            let (_, shelf) = latest.get_or_insert_with(|| {
-                let allowed = self.caller.granted.as_ref().map_or_else(|| all.clone(), |own| all.only(own).into());
-                (all, Shelf::new(allowed, self.agent.config.agent.max_tools as usize, &own))
-            });
+            let (_, offered) = latest.get_or_insert_with(|| (all.clone(), self.offer(all)));
             if !calls.is_empty() {
-                self.round(&std::mem::take(&mut calls), &shelf.callable).await?;
+                let real_calls: Vec<ToolCall> = calls.drain(..).map(|call| offered.real_call(&call)).collect();
+                self.round(&real_calls, &offered.callable).await?;
                 self.take_in_later_messages()?;
                 continue;
             }
             let ending = self.forced_ending();
-            match (self.ask(&shelf.offers(&self.session), ending.is_none()).await?, ending) {
+            match (self.ask(&offered.offers(&self.session), ending.is_none()).await?, ending) {
                 (Said::Cancelled, _) => return Ok((String::new(), Ending::Cancelled)),
                 (Said::Text(text), _) => return Ok((text, ending.unwrap_or(Ending::Answered))),
                 (Said::Calls(new), _) => (calls, asked_again) = (new, false),
@@ -201,6 +214,20 @@ impl Turn<'_> {
         }
     }
 
+    fn offer(&self, all: Arc<Tools>) -> OfferedTools {
+        let own = [self.iterations.clone().into_tool(), ReadResult(self.agent.store.clone()).into_tool()];
+        let max_tools = self.agent.config.agent.max_tools as usize;
+        let allowed = match &self.caller.granted {
+            Some(granted) => all.only(granted).into(),
+            None => all,
+        };
+        if self.is_small {
+            OfferedTools::small(&allowed, max_tools, &own)
+        } else {
+            OfferedTools::full(allowed, max_tools, &own)
+        }
+    }
+
     /// Runs the calls of one reply, and stores each group's results as soon as it has them.
     async fn round(&mut self, calls: &[ToolCall], tools: &Tools) -> Result<()> {
         self.rounds += 1;
@@ -216,7 +243,11 @@ impl Turn<'_> {
             let mut results = Vec::new();
             for (call, outcome) in group.iter().zip(outcomes) {
                 self.usage += outcome.report.usage;
+                let has_run = matches!(outcome.status, Status::Ok | Status::Failed);
                 let mut result = calls::result(call, outcome);
+                if has_run {
+                    self.add_repository_instructions(call, &mut result, tools).await;
+                }
                 self.repeats.count(self.rounds, call, &result.text).inspect(|warning| result.add_note(warning));
                 Mark::raise(&mut self.caller.mark, &result.mark);
                 results.push(result);

@@ -37,6 +37,8 @@ pub struct Job {
     pub source: Option<Mark>,
     /// Whether untrusted content may be steering it.
     pub is_marked: bool,
+    /// The conversation that started it. No other may see, check or end it.
+    pub session: Option<Arc<str>>,
     pub(super) is_interactive: bool,
     pid: u32,
     token: String,
@@ -62,7 +64,7 @@ impl Job {
         folder: &Path,
         temporary: Option<TempDir>,
     ) -> Result<Running> {
-        let Launch { words, source, is_marked, keep_bytes, input, confinement, is_interactive, .. } = launch;
+        let Launch { words, source, is_marked, session, keep_bytes, input, confinement, is_interactive, .. } = launch;
         let pipes = if is_interactive { child.stdin.take().zip(child.stdout.take()) } else { None };
         let pid = child.id().context("it has no process")?;
         let (outputs, printed, status, is_detached, exited, stop, done) = Default::default();
@@ -70,6 +72,7 @@ impl Job {
             words,
             source,
             is_marked,
+            session,
             is_interactive,
             pid,
             token,

@@ -46,6 +46,8 @@ pub struct Launch {
     pub source: Option<Mark>,
     /// Set if untrusted content may be steering it.
     pub is_marked: bool,
+    /// The conversation that it belongs to, if it may go on in the background.
+    pub session: Option<Arc<str>>,
 }
 
 /// Starts processes, each in a session of its own, and keeps a record of them in `run/`.
@@ -88,7 +90,7 @@ impl Supervisor {
         let commands = state.jobs.iter().filter(|job| !job.is_done() && !job.is_interactive).count();
         ensure!(
             launch.is_interactive || commands < MAX_RUNNING,
-            "{MAX_RUNNING} commands are running already; kill one first"
+            "{MAX_RUNNING} commands are running already, in all sessions together; wait for one, or kill one of this session's"
         );
         let surplus = (state.jobs.len() - running).saturating_sub(MAX_REMEMBERED);
         state.jobs.extract_if(.., |job| job.is_done()).take(surplus).for_each(drop);

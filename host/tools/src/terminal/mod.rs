@@ -56,8 +56,8 @@ impl Builtin for Terminal {
     fn effects(&self, args: &Args, caller: &Caller) -> Result<Effects> {
         match args.action {
             Action::Run => Ok(Plan::new(&self.0, args, caller)?.effects),
-            Action::Check => self.job(args).map(|_| Effects::NONE),
-            Action::Kill => self.job(args).map(|_| Effects::OUTSIDE),
+            Action::Check => self.job(args, caller).map(|_| Effects::NONE),
+            Action::Kill => self.job(args, caller).map(|_| Effects::OUTSIDE),
         }
     }
 
@@ -65,12 +65,12 @@ impl Builtin for Terminal {
         match args.action {
             Action::Run => self.start(&args, context).await,
             Action::Check => {
-                let job = self.job(&args)?;
+                let job = self.job(&args, &context.caller)?;
                 let _ = timeout(CHECK_PATIENCE, job.wait()).await;
                 self.describe(&job, context)
             }
             Action::Kill => {
-                let job = self.job(&args)?;
+                let job = self.job(&args, &context.caller)?;
                 job.end().await;
                 self.describe(&job, context)
             }
@@ -100,15 +100,16 @@ impl Terminal {
         Ok(self.describe(&job, context)? + &note.unwrap_or_default())
     }
 
-    fn job(&self, args: &Args) -> Result<Arc<Job>> {
-        let jobs = self.0.supervisor.detached();
+    fn job(&self, args: &Args, caller: &Caller) -> Result<Arc<Job>> {
+        let mut jobs = self.0.supervisor.detached();
+        jobs.retain(|job| job.session.as_ref() == caller.conversation());
         jobs.iter().find(|job| Some(job.pid()) == args.pid).cloned().with_context(|| {
             let running = jobs.iter().filter(|job| !job.is_done());
             let shown =
                 |job: &Arc<Job>| format!("{} ({})", job.pid(), one_line(job.words.last().map_or("", |line| line), 60));
             let running: Vec<String> = running.map(shown).collect();
             let running = if running.is_empty() { "none".into() } else { running.join(", ") };
-            format!("`pid` must be that of a command which this toolkeep left in the background. Running: {running}")
+            format!("`pid` must be that of a command which this session left in the background. Running: {running}")
         })
     }
 

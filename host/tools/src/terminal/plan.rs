@@ -150,6 +150,7 @@ impl Plan {
             keep_bytes: 2 * machine.setup.config.terminal.max_output_chars as usize + OUTPUT_MARGIN,
             is_marked: steered_by.is_some(),
             source,
+            session: context.caller.conversation().cloned(),
             ..Launch::default()
         };
         Ok((launch, is_confined.then_some("It ran confined: with no network, and few files beyond the workspace.")))
