@@ -71,13 +71,24 @@ fn calls_that_change_something_run_in_order() {
 
 #[test]
 fn a_failed_call_is_a_result_and_not_the_end_of_the_turn() {
-    let failing = [("runaway", json!({"how": "panic"})), ("calculat", json!({})), ("no such.tool", json!({}))];
+    let failing = [("runaway", json!({"how": "panic"})), ("calculator", json!({})), ("no such.tool", json!({}))];
     let model = Model::script([calls(&failing), say("sorry")]);
     let home = model.home("");
     home.install_probe("");
     assert_eq!(home.run("ask hi").ok(), "sorry");
     model.results()[0].has("the probe gave up on panic");
     model.results()[1].has("Did you mean calculate?");
+}
+
+#[test]
+fn a_plain_misspelling_is_mended_before_the_call_is_stored_and_run() {
+    let names = [" calculate", "functions.Calculate", "calculat", "wrote_file"];
+    let sums = names.map(|name| (name, json!({"expression": name.len().to_string()})));
+    let model = Model::script([calls(&sums), say("ok")]);
+    model.home("").run("ask hi").ok();
+    assert_eq!(model.results()[..3], ["10", "19", "8"]);
+    model.results()[3].has("Did you mean write_file?");
+    assert_eq!(model.messages()[2]["tool_calls"][1]["function"]["name"], "calculate");
 }
 
 #[test]

@@ -11,7 +11,7 @@ use toolkeep_core::{Message, Role};
 use toolkeep_exec::Supervisor;
 
 use super::fuzz;
-use crate::support::{Home, Response, Server, anthropic, gemini, model};
+use crate::support::{Home, Response, Server, anthropic, gemini, model, responses};
 
 /// Whole or in two pieces, a stream must give the same.
 fn fuzz_streams(kind: &str, seeds: &[Response], found: &[&str]) {
@@ -63,6 +63,17 @@ fn openai() {
     let seeds =
         [model::calls(&[("calculate", arguments()), ("other", json!({}))]), model::stream(&texts), model::say(&call)];
     fuzz_streams("openai_compatible", &seeds, &[]);
+}
+
+#[test]
+fn responses() {
+    let items = [
+        responses::reasoning("sealed"),
+        responses::message("日本 <function=calculate>{}</function>", "commentary"),
+        responses::function_call("a", "calculate", arguments()),
+    ];
+    let seeds = [responses::completed(&items), responses::incomplete(&items, "content_filter"), responses::say("ok")];
+    fuzz_streams("openai_responses", &seeds, &[]);
 }
 
 #[test]

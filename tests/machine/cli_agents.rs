@@ -109,3 +109,20 @@ fn it_gets_only_its_own_secrets_and_its_answer_marks_the_turn() {
     assert_eq!(ask.exit_code(), Some(0));
     model.results()[0].has("lengths 0 5");
 }
+
+#[test]
+fn gemini_is_never_made_to_trust_a_folder_that_a_plugin_can_write() {
+    let script = "[ \"$GEMINI_CLI_TRUST_WORKSPACE\" = true ] || { echo 'use --skip-trust' >&2; exit 55; }; echo done";
+    let home = with_agent("gemini", script, "");
+    home.shell("mkdir -p project granted/below");
+    home.run("skill grant files --write ~/granted").ok();
+    let run_in =
+        |home: &Home, dir| home.approved("cli_agent", json!({"tool": "gemini", "prompt": "hi", "working_dir": dir}));
+    run_in(&home, "~/project").fails().has("run `gemini` there once").lacks("--skip-trust");
+
+    let home = home.with_env("GEMINI_CLI_TRUST_WORKSPACE", "true");
+    assert_eq!(run_in(&home, "~/project").ok(), "done");
+    for dir in [".", "~/granted/below"] {
+        run_in(&home, dir).fails().has("plugins can write").lacks("Trust folder");
+    }
+}

@@ -131,3 +131,17 @@ fn init_lists_its_models_and_checks_its_key() {
     assert_eq!(home.run("ask hi").ok(), "ok");
     assert!(model.server.requests().iter().all(|request| !request.target.contains(KEY)));
 }
+
+#[test]
+fn an_answer_that_pauses_is_continued_and_a_malformed_one_is_retried() {
+    let content = json!({"role": "model", "parts": [{"text": "One, "}]});
+    let pause = json!({"content": content, "finishReason": "CONTINUATION", "continuationToken": "bW9yZQ=="});
+    let paused = events(&[json!({"candidates": [pause], "usageMetadata": {"promptTokenCount": 50}})]);
+    let (model, home) = start(vec![stream(&[json!({"text": "void"})], "MALFORMED_RESPONSE"), paused, say("two.")]);
+    let answer = home.run("ask go --json").json();
+    assert_eq!([&answer["text"], &answer["ending"]], ["One, two.", "answered"]);
+    assert_eq!(answer["usage"]["input_tokens"], 150);
+    let mut expected = model.requests()[1].clone();
+    expected["continuationToken"] = "bW9yZQ==".into();
+    assert_eq!(model.requests()[2], expected);
+}

@@ -1,5 +1,9 @@
 mod anthropic;
+mod cut_off;
 mod failures;
 mod gemini;
 mod local;
+mod pictures;
 mod quirks;
+mod recovery;
+mod responses;

@@ -89,6 +89,29 @@ fn empty_arguments_are_an_empty_object() {
 }
 
 #[test]
+fn an_empty_object_beside_the_real_arguments_is_ignored() {
+    let part = |index, name, text| fragment(json!({"index": index, "function": {"name": name, "arguments": text}}));
+    let parts = [
+        [part(0, "calculate", "{}"), part(0, "", r#"{"expression":"1"}"#)],
+        [part(1, "calculate", "{}"), part(1, "calculate", r#"{"expression":"2"}"#)],
+        [part(2, "calculate", r#"{"expression":"3"}"#), part(2, "", "{}")],
+    ];
+    let model = Model::script([stream(&parts.concat()), say("ok")]);
+    model.home("").run("ask hi").ok();
+    assert_eq!(model.results(), ["1", "2", "3"]);
+}
+
+#[test]
+fn reasoning_without_an_opening_tag_and_a_call_after_a_sentence_are_lifted_out() {
+    let call = "Hmm.\n</think>\nI will see. <function=calculate><parameter=expression>1+1</parameter></function>";
+    let model = Model::script([say(call), say("So.[/THINK]It is 2."), say("<think> opens a model's reasoning.")]);
+    let home = model.home("");
+    assert_eq!(home.run("ask hi").ok(), "It is 2.");
+    assert_eq!((content(&model.messages()[2]), model.results()), ("I will see.".into(), vec!["2".into()]));
+    assert_eq!(home.run("ask hi").ok(), "<think> opens a model's reasoning.");
+}
+
+#[test]
 fn arguments_that_are_cut_off_do_not_run() {
     let cut = fragment(json!({"id": "a", "function": {"name": "list_files", "arguments": "{\"path\":\"/t"}}));
     let model = Model::script([stream(&[cut]), say("ok")]);
@@ -145,6 +168,15 @@ fn a_server_that_truncates_is_reported_once() {
     let run = model.home("").feed("ask -", "word ".repeat(7200));
     run.ok();
     assert_eq!(run.stderr.has("OLLAMA_CONTEXT_LENGTH").matches("truncate").count(), 1);
+}
+
+#[test]
+fn reasoning_that_a_server_does_not_count_is_no_sign_of_truncation() {
+    let thought = json!({"reasoning_content": "hmm ".repeat(9000), "content": "ok"});
+    let model = Model::new(move |_| counted(std::slice::from_ref(&thought), 3000));
+    let run = model.home("").feed("chat", "hi\nagain\n");
+    assert_eq!(run.ok(), "ok\nok");
+    run.stderr.lacks("truncate");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 use toolkeep_core::names::is_portable;
 
-use super::model::{events, has_choice_at_top, list};
+use super::model::{CHECK_TOOL, events, has_choice_at_top, list, pass_check};
 use super::server::Request;
 use super::{Model, Response};
 
@@ -14,7 +14,9 @@ pub const KEY: &str = "sk-ant-marker-key";
 pub fn server(reply: impl Fn(&Value) -> Response + Send + Sync + 'static) -> Model {
     Model::strict(fault, move |request| match request.target.as_str() {
         _ if request.header("x-api-key") != Some(KEY) => error(401, "authentication_error", "invalid x-api-key"),
-        "/v1/messages" => reply(&request.json()),
+        "/v1/messages" => pass_check(&request.json(), reply(&request.json()), || {
+            stream(&[tool_use("toolu_1", CHECK_TOOL, json!({}))], "tool_use")
+        }),
         "/v1/models" => Response::json(200, json!({"data": [{"id": "scripted"}], "has_more": false})),
         "/v1/models/scripted" => Response::json(200, json!({"id": "scripted", "max_input_tokens": 200_000})),
         _ => error(404, "not_found_error", "Not found"),

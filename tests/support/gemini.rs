@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::model::{events, list};
+use super::model::{CHECK_TOOL, events, list, pass_check};
 use super::server::Request;
 use super::{Model, Response};
 
@@ -30,7 +30,11 @@ pub fn server(reply: impl Fn(&Value) -> Response + Send + Sync + 'static) -> Mod
         _ if request.header("x-goog-api-key") != Some(KEY) => {
             error(400, "API key not valid.", json!({"reason": "API_KEY_INVALID"}))
         }
-        "/v1beta/models/scripted:streamGenerateContent?alt=sse" => reply(&request.json()),
+        "/v1beta/models/scripted:streamGenerateContent?alt=sse" => {
+            pass_check(&request.json(), reply(&request.json()), || {
+                stream(&[json!({"functionCall": {"name": CHECK_TOOL}, "thoughtSignature": "c2lnbmVk"})], "STOP")
+            })
+        }
         "/v1beta/models/scripted" => Response::json(200, listed("models/scripted", "generateContent")),
         "/v1beta/models" => Response::json(
             200,

@@ -25,9 +25,13 @@ class Handler(BaseHTTPRequestHandler):
         Handler.is_loaded = True
 
     def do_POST(self):
-        self.rfile.read(int(self.headers["content-length"]))
+        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
         is_known = self.headers["authorization"] == f"Bearer {os.environ['LLAMA_API_KEY']}"
-        self.reply(200 if is_known else 401, {"choices": [{"message": {"content": content[:40]}}]})
+        message = {"content": content[:40]}
+        last = request["messages"][-1]
+        if last["role"] == "user" and "get_code_word" in last["content"]:
+            message = {"tool_calls": [{"function": {"name": "get_code_word", "arguments": "{}"}}]}
+        self.reply(200 if is_known else 401, {"choices": [{"message": message}]})
 
 
 content = Path(option("-m")).read_text()

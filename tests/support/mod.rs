@@ -8,6 +8,7 @@ pub mod guests;
 mod home;
 pub mod mcp;
 pub mod model;
+pub mod responses;
 pub mod server;
 pub mod slack;
 pub mod telegram;

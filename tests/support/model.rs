@@ -8,6 +8,9 @@ use serde_json::{Value, json};
 use super::server::Request;
 use super::{Home, Response, Server};
 
+/// The tool with which `init` and `doctor` check a model.
+pub const CHECK_TOOL: &str = "get_code_word";
+
 pub struct Model {
     pub server: Server,
     faults: Arc<Mutex<Vec<String>>>,
@@ -28,7 +31,9 @@ impl Model {
         let fault = |request: &Request| (request.target == "/v1/chat/completions").then(|| fault(&request.json()))?;
         Self::strict(fault, move |request| match request.target.as_str() {
             "/v1/models" => Response::json(200, json!({"object": "list", "data": models})),
-            "/v1/chat/completions" => reply(&request.json()),
+            "/v1/chat/completions" => {
+                pass_check(&request.json(), reply(&request.json()), || call(CHECK_TOOL, json!({})))
+            }
             _ => Response::new(404, "404 page not found"),
         })
     }
@@ -84,6 +89,15 @@ impl Drop for Model {
         let faults = self.faults.lock().unwrap();
         assert!(faults.is_empty() || std::thread::panicking(), "a real server would refuse this: {faults:#?}");
     }
+}
+
+/// A fake that would answer at all calls the tool of a check, as a model that can call tools does.
+pub fn pass_check(request: &Value, reply: Response, call: impl Fn() -> Response) -> Response {
+    let is_check = request["tools"].to_string().contains(CHECK_TOOL);
+    let is_first = list(request.get("messages").unwrap_or(&request["contents"]))
+        .iter()
+        .all(|message| message["role"] == "user" || message["role"] == "system");
+    if is_check && is_first && reply.status == 200 { call() } else { reply }
 }
 
 pub fn in_order(replies: Vec<Response>) -> impl Fn(&Value) -> Response + Send + Sync {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use futures::future::try_join_all;
 use serde_json::{Value, json};
+use toolkeep_core::model::Offer;
 use toolkeep_core::text::shorten;
 use toolkeep_core::{Caller, Message, Outcome, Report, Status, ToolCall, names};
 use toolkeep_gate::{Gate, Tools};
@@ -25,6 +26,9 @@ pub(crate) fn tidy(reply: &mut Message, history: &[Stored]) -> Vec<ToolCall> {
         while !(1..=MAX_ID_BYTES).contains(&call.id.len()) || !taken.insert(call.id.clone()) {
             call.id = std::iter::repeat_with(fastrand::alphanumeric).take(9).collect();
         }
+        if let Some(arguments) = only_real_object(&call.arguments) {
+            call.arguments = arguments;
+        }
         let written = call.clone();
         call.name = names::portable(&call.name);
         if matches!(call.arguments.trim(), "" | "null") {
@@ -35,6 +39,44 @@ pub(crate) fn tidy(reply: &mut Message, history: &[Stored]) -> Vec<ToolCall> {
         written
     };
     reply.calls.iter_mut().map(tidy).collect()
+}
+
+/// Some servers stream `{}` before or after a call's arguments, or send those twice.
+fn only_real_object(arguments: &str) -> Option<String> {
+    let values = serde_json::Deserializer::from_str(arguments).into_iter::<Value>();
+    let mut values: Vec<Value> = values.collect::<Result<_, _>>().ok()?;
+    if values.len() < 2 {
+        return None;
+    }
+    values.retain(|value| *value != json!({}));
+    values.dedup();
+    match &values[..] {
+        [] => Some("{}".into()),
+        [only] => Some(only.to_string()),
+        _ => None,
+    }
+}
+
+/// Gives each misspelt call the offered name that it plainly means. The name of another real tool is no misspelling.
+pub(crate) async fn mend_names(calls: &mut [ToolCall], offers: &[Offer], gate: &Gate) -> Result<()> {
+    for call in calls {
+        let offered = || offers.iter().map(|offer| offer.name.as_str());
+        if offered().any(|name| name == call.name) {
+            continue;
+        }
+        let tools = gate.tools().await?;
+        let mut real: Vec<&str> = tools.iter().map(|entry| entry.tool().name()).collect();
+        real.extend(names::RESERVED);
+        real.extend(offered());
+        real.sort_unstable();
+        real.dedup();
+        if let Some(name) = names::meant(&call.name, real)
+            && offered().any(|offer| offer == name)
+        {
+            call.name = name.into();
+        }
+    }
+    Ok(())
 }
 
 /// The strings in a call's arguments, without their escapes.
@@ -83,6 +125,7 @@ pub(crate) fn result(call: &ToolCall, outcome: Outcome) -> Message {
         Status::Ok | Status::Denied | Status::Cancelled => outcome.text,
     };
     let Report { mark, images, is_sized, found, .. } = outcome.report.clone();
+    let images = images.into_iter().map(toolkeep_picture::fit).collect();
     let mut message = Message { mark, images, is_sized, found, ..Message::result(call, text) };
     outcome.report.denials.iter().for_each(|denial| message.add_note(denial));
     for path in outcome.report.paths() {

@@ -40,9 +40,10 @@ impl From<String> for Input {
     }
 }
 
-/// `bytes` as a picture, if they are one that models take: PNG, JPEG, GIF or WebP.
+/// `bytes` as a picture, if they are one that models take: PNG, JPEG, GIF or WebP. A large one is scaled down.
 pub fn image(bytes: &[u8]) -> Option<Image> {
     let media_type = infer::get(bytes)?.mime_type();
     let is_taken = Image::TYPES.contains(&media_type);
-    is_taken.then(|| Image { media_type: media_type.into(), base64: BASE64_STANDARD.encode(bytes) })
+    is_taken
+        .then(|| toolkeep_picture::fit(Image { media_type: media_type.into(), base64: BASE64_STANDARD.encode(bytes) }))
 }

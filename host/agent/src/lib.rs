@@ -22,7 +22,7 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use toolkeep_config::{Config, Home};
-use toolkeep_core::model::{Provider, Usage};
+use toolkeep_core::model::{CutOff, Provider, Usage};
 use toolkeep_core::{Caller, Mark, Outcome, SkillSource, ToolCall};
 use toolkeep_gate::Gate;
 use toolkeep_store::Store;
@@ -70,6 +70,8 @@ pub type Observer<'a> = &'a (dyn Fn(Event<'_>) + Sync);
 pub enum Ending {
     /// The model answered.
     Answered,
+    /// The provider stopped the answer before its end.
+    CutOff(CutOff),
     /// The turn's iterations ran out, and the text is a summary.
     OutOfIterations,
     /// The model kept repeating a call, and the text is a summary.
@@ -83,6 +85,7 @@ impl Ending {
     pub fn remark(self) -> Option<&'static str> {
         match self {
             Self::Answered => None,
+            Self::CutOff(reason) => Some(reason.remark()),
             Self::OutOfIterations => Some("The turn used all its rounds of calls (agent.max_iterations)."),
             Self::Repeating => Some("The turn was stopped, since the model kept repeating a call."),
             Self::Cancelled => Some("Stopped."),

@@ -11,8 +11,10 @@ use crate::sections::section;
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ProviderKind {
-    /// OpenAI's Chat Completions.
+    /// OpenAI's Chat Completions. At OpenAI's own address, its Responses API is used instead.
     OpenaiCompatible,
+    /// OpenAI's Responses API.
+    OpenaiResponses,
     /// Anthropic's Messages.
     Anthropic,
     /// Google's Gemini API.
@@ -75,8 +77,8 @@ section! {
 /// Qwen3.5 with 4B parameters: Apache 2.0, trained to call tools, and 2.7 GB at four bits.
 pub const LOCAL_MODEL: &str = "unsloth/Qwen3.5-4B-GGUF";
 
-/// Its address, and the model that aidaemon starts with.
-const XAI: (&str, &str) = ("https://api.x.ai/v1", "grok-4");
+/// Its address, and the model to start with.
+const XAI: (&str, &str) = ("https://api.x.ai/v1", "grok-4.6");
 
 /// A public service that runs models.
 pub struct Hosted {
@@ -125,6 +127,10 @@ pub const HOSTED: [Hosted; 4] = [
 ];
 
 impl Hosted {
+    fn is_of(&self, kind: ProviderKind) -> bool {
+        self.kind == kind || (kind == ProviderKind::OpenaiResponses && is_openai(self.base_url))
+    }
+
     /// The twin of its key's variable that ends in `ending`, such as `BASE_URL`.
     pub fn variable(&self, ending: &str) -> String {
         self.key_variable.replace("API_KEY", ending)
@@ -141,6 +147,7 @@ impl ProviderKind {
     pub fn key(self) -> &'static str {
         match self {
             Self::OpenaiCompatible => "openai_compatible",
+            Self::OpenaiResponses => "openai_responses",
             Self::Anthropic => "anthropic",
             Self::GoogleGenai => "google_genai",
             Self::Local => "local",
@@ -148,13 +155,35 @@ impl ProviderKind {
         }
     }
 
+    /// The address that it has when the config names none.
+    pub fn default_address(self) -> &'static str {
+        self.defaults().0
+    }
+
+    /// Its public address, and the model to start with.
+    fn defaults(self) -> (&'static str, &'static str) {
+        match self.hosted() {
+            Some(service) => (service.base_url, service.model),
+            None if self == Self::XaiNative => XAI,
+            None => ("", LOCAL_MODEL),
+        }
+    }
+
     /// The public service of this kind.
     pub fn hosted(self) -> Option<&'static Hosted> {
-        HOSTED.iter().find(|service| service.kind == self)
+        HOSTED.iter().find(|service| service.is_of(self))
     }
 }
 
 impl Provider {
+    /// The protocol to speak. Several of OpenAI's models take tools only in its Responses API.
+    pub fn protocol(&self) -> ProviderKind {
+        if self.kind == ProviderKind::OpenaiCompatible && is_openai(&self.base_url) {
+            return ProviderKind::OpenaiResponses;
+        }
+        self.kind
+    }
+
     /// Whether neither the config nor the environment says how to reach a model.
     pub fn is_unset(&self) -> bool {
         let is_public = self.kind.hosted().is_some_and(|service| service.base_url == self.base_url);
@@ -163,7 +192,7 @@ impl Provider {
 
     /// Whether a key of `service` would be used. With nothing chosen, any kind's is.
     pub fn could_use(&self, service: &Hosted) -> bool {
-        service.kind == self.kind || self.kind == ProviderKind::OpenaiCompatible && self.models.primary.is_empty()
+        service.is_of(self.kind) || self.kind == ProviderKind::OpenaiCompatible && self.models.primary.is_empty()
     }
 
     /// Fills in what the config leaves out. A key from the environment never goes to an address from the config.
@@ -173,17 +202,16 @@ impl Provider {
             && self.api_key.is_empty()
             && let Some((service, key)) = fitting.find_map(|s| Some((s, variable(s.key_variable)?)))
         {
-            (self.kind, self.api_key) = (service.kind, key);
+            if !service.is_of(self.kind) {
+                self.kind = service.kind;
+            }
+            self.api_key = key;
             self.base_url = service.address();
             if self.models.primary.is_empty() {
                 self.models.primary = variable(&service.variable("MODEL")).unwrap_or_else(|| service.model.into());
             }
         }
-        let (base_url, model) = match self.kind.hosted() {
-            Some(service) => (service.base_url, service.model),
-            None if self.kind == ProviderKind::XaiNative => XAI,
-            None => ("", LOCAL_MODEL),
-        };
+        let (base_url, model) = self.kind.defaults();
         if self.base_url.is_empty() {
             self.base_url = base_url.into();
         }
@@ -194,9 +222,16 @@ impl Provider {
 
     /// The variables that may hold its key. Another kind's are left to the programs that need them.
     pub(crate) fn key_variables(&self) -> impl Iterator<Item = &'static str> {
-        let own = HOSTED.iter().filter(|service| [self.kind, ProviderKind::OpenaiCompatible].contains(&service.kind));
+        let own =
+            HOSTED.iter().filter(|service| service.is_of(self.kind) || service.is_of(ProviderKind::OpenaiCompatible));
         own.map(|service| service.key_variable)
     }
+}
+
+/// Whether `base_url` is OpenAI's own, in any region.
+fn is_openai(base_url: &str) -> bool {
+    let Ok(url) = url::Url::parse(base_url) else { return false };
+    url.host_str().is_some_and(|host| host == "api.openai.com" || host.ends_with(".api.openai.com"))
 }
 
 fn variable(name: &str) -> Option<String> {

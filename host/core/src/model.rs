@@ -41,8 +41,34 @@ pub struct Reply {
     pub message: Message,
     /// What the provider counted, if it said.
     pub usage: Option<Usage>,
-    /// The model was stopped by its limit on output.
-    pub cut_off: bool,
+    /// Why the answer is not whole, if it is not.
+    pub cut_off: Option<CutOff>,
+}
+
+/// What stopped an answer before its end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CutOff {
+    /// The model's limit on output.
+    OutputLimit,
+    /// The provider's filter for harmful content.
+    ContentFilter,
+    /// The provider's filter for published text.
+    Recitation,
+    /// Anything else that the provider reports.
+    Unfinished,
+}
+
+impl CutOff {
+    /// What the reader is told of it.
+    pub fn remark(self) -> &'static str {
+        match self {
+            Self::OutputLimit => "The answer is cut off, since the model reached its limit on output.",
+            Self::ContentFilter => "The answer is cut off, since the provider's content filter stopped it.",
+            Self::Recitation => "The answer is cut off, since the provider took it for a recitation of published text.",
+            Self::Unfinished => "The answer is cut off, since the provider ended it early.",
+        }
+    }
 }
 
 /// Tokens counted for one request or many.
@@ -81,39 +107,52 @@ pub enum Progress<'a> {
     Text(&'a str),
     /// The request starts over for this reason, and the text so far is void.
     Restart(&'a str),
-    /// Why the answer will take long.
-    Delay(&'a str),
+    /// Something that the owner should know, such as why the answer will take long.
+    Notice(&'a str),
 }
 
 /// Receives [`Progress`].
 pub type OnProgress<'a> = &'a (dyn Fn(Progress<'_>) + Sync);
 
-/// Why a request got no answer, sorted by what the loop can do about it.
+/// Why a request got no answer, sorted by what the loop can do about it. Each text names the cause and the remedy.
 #[derive(Debug)]
 pub enum Error {
     /// The request does not fit the model's context.
     Overflow {
         /// The context's size in tokens, if the provider said.
         window: Option<u64>,
+        /// What the provider answered.
+        cause: String,
     },
-    /// The model takes no images.
-    ImagesRefused,
-    /// The provider does not take the key. The text is as for [`Failed`](Self::Failed).
+    /// The provider does not take the earlier reasoning that was sent back to it.
+    ReasoningRefused(String),
+    /// The provider objects to the request, possibly because of something in the conversation.
+    Rejected(String),
+    /// The provider does not take the key.
     Unauthorized(String),
-    /// Anything else, after retries and fallbacks. The text names the cause and the remedy.
+    /// The provider wants a header that the config does not set.
+    HeaderNeeded {
+        /// The header's name.
+        name: String,
+        /// What the provider answered.
+        cause: String,
+    },
+    /// Anything else, after retries and fallbacks.
     Failed(String),
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Overflow { .. } => {
-                "the request does not fit the model's context, even with the history shortened. \
-                 Send a shorter message, or give the model a larger context"
+        match self {
+            Self::Overflow { cause, .. } => {
+                write!(f, "the request does not fit the model's context, even with the history shortened; {cause}")
             }
-            Self::ImagesRefused => "the model takes no images",
-            Self::Unauthorized(why) | Self::Failed(why) => why,
-        })
+            Self::ReasoningRefused(cause)
+            | Self::Rejected(cause)
+            | Self::Unauthorized(cause)
+            | Self::HeaderNeeded { cause, .. }
+            | Self::Failed(cause) => f.write_str(cause),
+        }
     }
 }
 

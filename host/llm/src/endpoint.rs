@@ -14,7 +14,6 @@ use sse_stream::SseByteStream;
 use tokio::time::timeout;
 use toolkeep_config::{Provider as Settings, Secrets};
 use toolkeep_core::Redactor;
-use toolkeep_core::model::Request;
 use toolkeep_core::text::one_line;
 use toolkeep_net::{describe, proxy_for, read_capped};
 use url::Url;
@@ -34,7 +33,7 @@ pub(crate) struct Manner {
     /// The path of an address that has none.
     pub(crate) root: &'static str,
     /// What people paste after the address.
-    pub(crate) leaf: &'static str,
+    pub(crate) leaves: &'static [&'static str],
     /// The key's header, and what stands before the key in it.
     pub(crate) key: (&'static str, &'static str),
 }
@@ -52,7 +51,9 @@ pub(crate) struct Endpoint {
 impl Endpoint {
     pub(crate) fn new(settings: &Settings, secrets: &Secrets, http: &Client, manner: &Manner) -> Result<Self> {
         let mut base: Url = settings.base_url.parse()?;
-        let path = base.path().trim_end_matches('/').trim_end_matches(manner.leaf).trim_end_matches('/').to_owned();
+        let path = base.path().trim_end_matches('/');
+        let path = manner.leaves.iter().find_map(|leaf| path.strip_suffix(leaf)).unwrap_or(path);
+        let path = path.trim_end_matches('/').to_owned();
         base.set_path(if path.is_empty() { manner.root } else { &path });
         Ok(Self {
             http: http.clone(),
@@ -85,20 +86,14 @@ impl Endpoint {
     }
 
     pub(crate) async fn json(&self, http: RequestBuilder) -> Result<Value, Failure> {
-        let (response, _) = self.send(http, false).await?;
+        let (response, _) = self.send(http).await?;
         let body = self.patiently(read_capped(response, MAX_RESPONSE_BYTES)).await?.unwrap_or_default();
         Ok(serde_json::from_slice(&body).unwrap_or_default())
     }
 
-    /// Sends `http`, which holds `request` as JSON, and gives the answer to `reply` as it comes.
-    pub(crate) async fn exchange(
-        &self,
-        http: RequestBuilder,
-        request: Request<'_>,
-        reply: &mut impl Assemble,
-    ) -> Result<(), Failure> {
-        let has_images = request.messages.iter().any(|message| !message.images.is_empty());
-        let (response, url) = self.send(http.header(CONTENT_TYPE, "application/json"), has_images).await?;
+    /// Sends `http`, whose body is JSON, and gives the answer to `reply` as it comes.
+    pub(crate) async fn exchange(&self, http: RequestBuilder, reply: &mut impl Assemble) -> Result<(), Failure> {
+        let (response, url) = self.send(http.header(CONTENT_TYPE, "application/json")).await?;
         let is_stream = response.headers().get(CONTENT_TYPE).is_none_or(|kind| {
             !["application/json", "text/html"].iter().any(|whole| kind.as_bytes().starts_with(whole.as_bytes()))
         });
@@ -112,7 +107,7 @@ impl Endpoint {
     }
 
     /// The response, and its URL as that may be shown.
-    async fn send(&self, http: RequestBuilder, has_images: bool) -> Result<(Response, String), Failure> {
+    async fn send(&self, http: RequestBuilder) -> Result<(Response, String), Failure> {
         let request = http.build().map_err(|error| Failure::new(Kind::Lasting, describe(&error)))?;
         let url = format!("{}{}", request.url().origin().ascii_serialization(), request.url().path());
         let response = self.patiently(self.http.execute(request)).await?.map_err(|error| {
@@ -127,7 +122,7 @@ impl Endpoint {
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
         let body = self.patiently(read_capped(response, MAX_ERROR_BYTES)).await?.unwrap_or_default();
         let body = self.redactor.redact(String::from_utf8_lossy(&body));
-        Err(Failure::from_response(&url, status, &headers, &body, has_images))
+        Err(Failure::from_response(&url, status, &headers, &body))
     }
 
     async fn patiently<T>(&self, work: impl Future<Output = T>) -> Result<T, Failure> {
@@ -191,13 +186,11 @@ impl Endpoint {
 
     /// Fails on an error that came after the status 200.
     fn check(&self, json: &Value, url: &str) -> Result<(), Failure> {
-        let Some(error) = [&json["error"], &json["choices"][0]["error"]].into_iter().find(|error| !error.is_null())
-        else {
-            return Ok(());
-        };
-        let status = error["code"].as_u64().filter(|code| (400..600).contains(code)).unwrap_or(500);
+        let own = if json["type"] == "error" { json } else { &Value::Null };
+        let places = [&json["error"], &json["choices"][0]["error"], &json["response"]["error"], own];
+        let Some(error) = places.into_iter().find(|error| !error.is_null()) else { return Ok(()) };
         let body = self.redactor.redact(error.to_string());
-        Err(Failure::from_response(url, status as u16, &HeaderMap::new(), &body, false))
+        Err(Failure::from_response(url, status_of(error), &HeaderMap::new(), &body))
     }
 
     fn broken_stream(&self, error: &sse_stream::Error, url: &str) -> Failure {
@@ -214,6 +207,16 @@ impl Endpoint {
             _ => broke_off(url, &cause.map_or_else(|| error.to_string(), ToString::to_string)),
         }
     }
+}
+
+/// The status that an error inside an answer stands for.
+fn status_of(error: &Value) -> u16 {
+    if let Some(code @ 400..600) = error["code"].as_u64() {
+        return code as u16;
+    }
+    let labels = format!("{} {}", error["code"], error["type"]);
+    let statuses = [("rate_limit", 429), ("overloaded", 503), ("invalid", 400), ("image", 400), ("policy", 400)];
+    statuses.into_iter().find(|(label, _)| labels.contains(label)).map_or(500, |(_, status)| status)
 }
 
 fn broke_off(url: &str, why: &str) -> Failure {

@@ -7,7 +7,9 @@ mod gemini;
 pub mod local;
 mod markup;
 mod openai;
+mod quirks;
 mod reply;
+mod responses;
 mod retry;
 mod schema;
 
@@ -22,20 +24,25 @@ use crate::anthropic::Anthropic;
 use crate::gemini::Gemini;
 use crate::local::{Host, Local};
 use crate::openai::OpenAi;
+use crate::quirks::QuirkCache;
+use crate::responses::Responses;
 use crate::retry::{Client, Retrying};
 
 /// The provider that `config` describes. Nothing is sent or started yet.
 pub fn connect(config: &Config, secrets: &Secrets, host: &Arc<Host>) -> Result<Arc<dyn Provider>> {
     let (settings, net) = (&config.provider, Net::new(config.trusted_certs(host.home())));
-    let client: Box<dyn Client> = match settings.kind {
+    let protocol = settings.protocol();
+    let client: Box<dyn Client> = match protocol {
         ProviderKind::OpenaiCompatible | ProviderKind::XaiNative => {
             Box::new(OpenAi::new(settings, secrets, net.trusted()?)?)
         }
+        ProviderKind::OpenaiResponses => Box::new(Responses::new(settings, secrets, net.trusted()?)?),
         ProviderKind::Anthropic => Box::new(Anthropic::new(settings, secrets, net.trusted()?)?),
         ProviderKind::GoogleGenai => Box::new(Gemini::new(settings, secrets, net.trusted()?)?),
         ProviderKind::Local => Box::new(Local::new(config, net, host)),
     };
-    Ok(Arc::new(Retrying::new(client, settings.models.fallback.clone())))
+    let quirks = QuirkCache::new(host.home(), format!("{} {}", protocol.key(), client.address()));
+    Ok(Arc::new(Retrying::new(client, quirks, settings.models.fallback.clone())))
 }
 
 /// The words in the recording `audio`, whose format the ending of `name` tells.

@@ -45,6 +45,9 @@ pub struct Summary {
     grants: Granted,
     /// Each completes "It can …".
     pub abilities: Vec<String>,
+    /// The real folders in which it can change files.
+    #[serde(skip)]
+    pub writable_folders: Vec<std::path::PathBuf>,
     /// What its manifest asks for and it does not hold.
     pub not_granted: Vec<String>,
     /// What its abilities add up to.
@@ -96,6 +99,7 @@ impl Summary {
             settings: scope.settings,
             grants: entry.grants.clone(),
             abilities,
+            writable_folders: access.folders.iter().filter(|it| it.writable).map(|it| it.real.clone()).collect(),
             not_granted,
             warnings: access.warnings(),
             notes,

@@ -1,5 +1,7 @@
 //! Other agents' command lines. They act with the owner's rights, so each run asks.
 
+use std::ffi::OsStr;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,6 +16,7 @@ use toolkeep_core::{Builtin, Caller, Context, Effects, Mark};
 use toolkeep_exec::agents::{self, Agent, Answer};
 use toolkeep_exec::{Job, Launch};
 use toolkeep_gate::written;
+use toolkeep_skills::Skills;
 
 use crate::arguments::optional;
 use crate::machine::Machine;
@@ -28,6 +31,7 @@ const SILENCE: Duration = Duration::from_secs(30);
 
 pub(crate) struct CliAgent {
     machine: Arc<Machine>,
+    skills: Arc<Skills>,
     description: String,
 }
 
@@ -39,8 +43,8 @@ pub(crate) struct Args {
 }
 
 impl CliAgent {
-    pub(crate) fn new(machine: Arc<Machine>) -> Self {
-        Self { description: format!("{} {}", Self::DESCRIPTION, choices(&installed(&machine))), machine }
+    pub(crate) fn new(machine: Arc<Machine>, skills: Arc<Skills>) -> Self {
+        Self { description: format!("{} {}", Self::DESCRIPTION, choices(&installed(&machine))), machine, skills }
     }
 
     fn agent(&self, name: &str) -> Result<Agent> {
@@ -55,14 +59,27 @@ impl CliAgent {
         }
     }
 
-    fn launch(&self, agent: &Agent, args: &Args) -> Result<Launch> {
-        let (setup, mut variables) = (&self.machine.setup, self.machine.variables()?);
+    /// Whether a plugin can write in `dir` or below it, or has done so under an earlier grant.
+    async fn plugins_can_write(&self, dir: &Path) -> Result<bool> {
+        let mut folders = written::folders(&self.machine.setup.store)?;
+        folders.push(self.machine.places().workspace.clone());
+        folders.extend(self.skills.list("").await?.into_iter().flat_map(|skill| skill.writable_folders));
+        Ok(folders.iter().any(|folder| dir.starts_with(folder) || folder.starts_with(dir)))
+    }
+
+    async fn launch(&self, agent: &Agent, args: &Args) -> Result<Launch> {
+        let setup = &self.machine.setup;
+        let dir = self.machine.working_dir(optional(&args.working_dir))?;
+        let mut variables = self.machine.variables()?;
         for (name, value) in setup.config.cli_agents.tools.get(&agent.name).into_iter().flat_map(|own| &own.env) {
             let value = setup.secrets.resolve(&format!("cli_agents.tools.{}.env.{name}", agent.name), value)?;
             variables.insert(name.into(), value.expose_secret().into());
         }
-        let ((words, input), dir) =
-            (agent.invocation(&args.prompt), self.machine.working_dir(optional(&args.working_dir))?);
+        let trust = OsStr::new(agents::TRUST_VARIABLE);
+        if variables.contains_key(trust) && self.plugins_can_write(&dir).await? {
+            variables.retain(|name, value| name != trust || value == "false");
+        }
+        let (words, input) = agent.invocation(&args.prompt);
         Ok(Launch { words, input, dir, variables, keep_bytes: KEEP_BYTES, ..Launch::default() })
     }
 }
@@ -93,7 +110,9 @@ impl Builtin for CliAgent {
 
     async fn run(&self, args: Args, context: &Context) -> Result<String> {
         let (agent, machine) = (self.agent(&args.tool)?, &self.machine);
-        let (launch, name) = (self.launch(&agent, &args)?, &agent.name);
+        let launch = self.launch(&agent, &args).await?;
+        let dir = launch.dir.clone();
+        let name = &agent.name;
         let mark = Mark::new(format!("the agent {name}"));
         if launch.dir.starts_with(&machine.places().workspace) {
             written::record(&machine.setup.store, &machine.places().workspace, Some(&mark))?;
@@ -104,6 +123,9 @@ impl Builtin for CliAgent {
             |line: &str| (context.caller.progress)(&format!("{name}: {}", one_line(&redactor.redact(line), 160)));
         let finished = timeout(agent.timeout, follow(&job, tell)).await.is_ok();
         job.end().await;
+        if agent.distrusts_its_folder(&job.ending().unwrap_or_default()) {
+            bail!(agents::trust_remedy(&dir, self.plugins_can_write(&dir).await?));
+        }
 
         let [stdout, stderr] = job.take_output(4 * KEEP_BYTES, &redactor);
         let said = match agents::answer(&stdout) {

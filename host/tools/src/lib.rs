@@ -59,7 +59,7 @@ pub fn builtins(skills: &Arc<Skills>, lasting: &Lasting, agent: Weak<Agent>) -> 
         Some(WebSearch(web.clone()).into_tool()),
         config.browser.enabled.then(|| BrowserTool::new(web, lasting.browser.clone()).into_tool()),
         config.files.enabled.then(|| send_file::SendFile(machine.clone()).into_tool()),
-        config.cli_agents.enabled.then(|| cli_agent::CliAgent::new(machine.clone()).into_tool()),
+        config.cli_agents.enabled.then(|| cli_agent::CliAgent::new(machine.clone(), skills.clone()).into_tool()),
         config.scheduler.enabled.then(|| scheduler.into_tool()),
         config.health.enabled.then(|| HealthProbe::new(machine.clone()).into_tool()),
         Some(manage_skills::ManageSkills(skills.clone()).into_tool()),

@@ -1,6 +1,7 @@
 //! One turn: ask the model, run its calls, and go round until it answers.
 
 mod queued;
+mod recovery;
 mod repository;
 mod request;
 
@@ -196,6 +197,7 @@ impl Turn<'_> {
             match (self.ask(&offered.offers(&self.session), ending.is_none()).await?, ending) {
                 (Said::Cancelled, _) => return Ok((String::new(), Ending::Cancelled)),
                 (Said::Text(text), _) => return Ok((text, ending.unwrap_or(Ending::Answered))),
+                (Said::CutOff(text, reason), _) => return Ok((text, Ending::CutOff(reason))),
                 (Said::Calls(new), _) => (calls, asked_again) = (new, false),
                 (Said::Nothing, Some(ending)) => return Ok((self.own_summary()?, ending)),
                 // A task may have nothing to say.

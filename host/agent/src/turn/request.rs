@@ -4,14 +4,14 @@ use std::sync::atomic::Ordering;
 
 use anyhow::Result;
 use parking_lot::Mutex;
-use toolkeep_core::model::{Error, Offer, Progress, Reply, Request, Usage};
+use toolkeep_core::model::{CutOff, Offer, Progress, Reply, Request, Usage};
 use toolkeep_core::{Message, Role, ToolCall};
 
 use super::Turn;
+use super::recovery::Recovery;
 use crate::context::{Compaction, size, view};
 use crate::{Event, calls, usage};
 
-const MAX_OVERFLOWS: u32 = 4;
 /// Left for messages even where the tools alone seem to fill the window.
 const LEAST_ROOM: usize = 1500;
 /// For a provider that counts nothing, and as the fewest tokens that text is likely to take.
@@ -22,6 +22,7 @@ const SMALLEST_WINDOW: u64 = 1000;
 /// What came of a request. Its message has been stored.
 pub(super) enum Said {
     Text(String),
+    CutOff(String, CutOff),
     Calls(Vec<ToolCall>),
     Nothing,
     Cancelled,
@@ -41,15 +42,25 @@ impl Turn<'_> {
         };
         let (mut reply, sent) = done?;
         self.heed(&reply, sent);
-        if !may_call {
-            (reply.message.calls, reply.message.echo) = (Vec::new(), None);
+        if !may_call && !reply.message.calls.is_empty() {
+            reply.message.calls.clear();
+            reply.message.echo = None;
         }
+        calls::mend_names(&mut reply.message.calls, offers, &self.agent.gate).await?;
         let calls = calls::tidy(&mut reply.message, &self.session.messages);
         let said = match &reply.message.text {
             _ if !calls.is_empty() => Said::Calls(calls),
             text if text.trim().is_empty() => Said::Nothing,
-            text => Said::Text(text.clone()),
+            text => match reply.cut_off {
+                Some(reason) => Said::CutOff(text.clone(), reason),
+                None => Said::Text(text.clone()),
+            },
         };
+        match (&said, reply.cut_off) {
+            (Said::CutOff(_, reason), _) => reply.message.add_note(reason.remark()),
+            (_, Some(reason)) => (self.observe)(Event::Notice(reason.remark())),
+            (_, None) => {}
+        }
         let keep = !matches!(said, Said::Nothing);
         self.account(reply, sent, keep)?;
         Ok(said)
@@ -67,31 +78,30 @@ impl Turn<'_> {
                 streamed.lock().clear();
                 observe(Event::Restart(why));
             }
-            Progress::Delay(why) => observe(Event::Notice(why)),
+            Progress::Notice(why) => observe(Event::Notice(why)),
         };
         let fixed = self.system.len() + tools.iter().map(|offer| offer.schema.get().len()).sum::<usize>();
-        let (mut overflows, mut refused_size) = (0, usize::MAX);
+        let mut recovery = Recovery::default();
         loop {
             self.check_budget()?;
-            let messages = self.fitted(fixed, overflows > 0).await?;
+            let messages = self.fitted(fixed, recovery.has_overflowed()).await?;
             let sent = fixed + total_size(&messages);
-            if sent >= refused_size {
-                return Err(Error::Overflow { window: None }.into());
-            }
+            recovery.check_that_it_shrank(sent)?;
             let request = Request { model: &self.model, system: &self.system, messages: &messages, tools, may_call };
             match agent.provider()?.complete(request, &progress).await {
-                Ok(reply) => return Ok((reply, sent)),
-                Err(Error::Overflow { window }) if overflows < MAX_OVERFLOWS => {
-                    (overflows, refused_size) = (overflows + 1, sent);
-                    self.window.overflowed(agent, &self.model, sent, window)?;
+                Ok(reply) => {
+                    self.keep_what_worked(&recovery)?;
+                    return Ok((reply, sent));
                 }
-                Err(Error::ImagesRefused) => self.withhold_images(&messages)?,
-                Err(error) => return Err(error.into()),
+                Err(error) => self.recover(error, sent, tools, &mut recovery).await?,
+            }
+            if !std::mem::take(&mut *streamed.lock()).is_empty() {
+                observe(Event::Restart("the answer starts over"));
             }
         }
     }
 
-    fn check_budget(&self) -> Result<()> {
+    pub(super) fn check_budget(&self) -> Result<()> {
         usage::check_budget(&self.agent.store, &self.zone, self.agent.config.state.daily_token_budget)
     }
 
@@ -136,21 +146,14 @@ impl Turn<'_> {
         Ok(facts.map_or(summary.clone(), |facts| format!("{summary}\n{facts}")))
     }
 
-    fn withhold_images(&mut self, sent: &[Message]) -> Result<()> {
-        (self.observe)(Event::Notice(&format!("the model {} takes no images, so it gets a note instead", self.model)));
-        let with_images = sent.iter().enumerate().filter(|(_, message)| !message.images.is_empty());
-        let limits: Vec<_> = with_images.map(|(place, _)| (place, self.session.messages[place].limit())).collect();
-        self.session.limit(&limits)
-    }
-
     /// Learns from the provider's count, and tells the owner what the reply shows to be wrong.
     fn heed(&mut self, reply: &Reply, sent: usize) {
-        if reply.cut_off {
-            (self.observe)(Event::Notice("the model reached its limit on output, so its answer is cut off"));
-        }
         let Some(counted) = reply.usage.map(|usage| usage.input_tokens) else { return };
         self.window.counted(sent, counted);
-        let likely = (sent / BYTES_PER_TOKEN) as u64;
+        // Many servers take earlier reasoning and then leave it out of the prompt.
+        let echoes = self.session.messages.iter().filter_map(|stored| stored.message.echo.clone());
+        let reasoning: usize = echoes.map(|echo| size(&Message { echo: Some(echo), ..Message::default() })).sum();
+        let likely = (sent.saturating_sub(reasoning) / BYTES_PER_TOKEN) as u64;
         let is_truncated = counted >= SMALLEST_WINDOW && counted * 3 / 2 < likely;
         if is_truncated && !self.agent.warned_of_truncation.swap(true, Ordering::Relaxed) {
             (self.observe)(Event::Notice(&format!(
@@ -162,7 +165,7 @@ impl Turn<'_> {
     }
 
     /// Records what `reply` used and, with `keep`, stores its message in the same commit.
-    fn account(&mut self, reply: Reply, sent: usize, keep: bool) -> Result<()> {
+    pub(super) fn account(&mut self, reply: Reply, sent: usize, keep: bool) -> Result<()> {
         let used = reply.usage.unwrap_or_else(|| Usage {
             input_tokens: (sent / BYTES_PER_TOKEN) as u64,
             output_tokens: (size(&reply.message) / BYTES_PER_TOKEN) as u64,
@@ -177,6 +180,6 @@ impl Turn<'_> {
     }
 }
 
-fn total_size(messages: &[Message]) -> usize {
+pub(super) fn total_size(messages: &[Message]) -> usize {
     messages.iter().map(size).sum()
 }

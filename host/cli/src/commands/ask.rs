@@ -11,7 +11,7 @@ use toolkeep_config::files;
 use toolkeep_core::Image;
 use toolkeep_mcp::client::{Need, Servers};
 
-const MAX_IMAGE_BYTES: u64 = 10 << 20;
+const MAX_IMAGE_BYTES: u64 = 32 << 20;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -51,10 +51,13 @@ pub(crate) async fn run(services: &Services, servers: &Servers, args: Args) -> R
     let flushed = services.gate.flush();
     let answer = answer?;
     if args.json {
-        let (session, calls) = (session.name(), calls.into_inner());
-        super::say_json(
-            &json!({"text": answer.text, "ending": answer.ending, "session": session, "calls": calls, "usage": answer.usage}),
-        )?;
+        let calls = calls.into_inner();
+        let mut json = json!({"text": answer.text, "ending": answer.ending, "session": session.name(), "calls": calls, "usage": answer.usage});
+        if let Ending::CutOff(reason) = answer.ending {
+            json["ending"] = "cut_off".into();
+            json["reason"] = json!(reason);
+        }
+        super::say_json(&json)?;
     } else if !streams && answer.ending != Ending::Cancelled {
         say(&answer.text)?;
     }

@@ -1,12 +1,14 @@
 //! Other agents' command lines.
 
 mod answer;
+mod trust;
 
 use std::time::Duration;
 
 use toolkeep_config::{CliAgents, expand_tilde};
 
 pub use self::answer::{Answer, activity, answer};
+pub use self::trust::{TRUST_VARIABLE, trust_remedy};
 use crate::Places;
 use crate::environment::find_program;
 

@@ -3,31 +3,32 @@
 mod reply;
 mod request;
 
-use std::collections::HashMap;
-
 use anyhow::Result;
 use async_trait::async_trait;
-use parking_lot::Mutex;
 use reqwest::Method;
 use reqwest::header::HeaderValue;
 use toolkeep_config::{Provider as Settings, Secrets};
 use toolkeep_core::model::{OnProgress, Reply, Request};
 
 use self::reply::Assembler;
-use self::request::{Dialect, Thinking};
 use crate::endpoint::{Endpoint, Manner};
-use crate::failure::{Failure, Kind};
-use crate::reply::list;
+use crate::failure::Failure;
+use crate::quirks::{Quirks, Workaround};
+use crate::reply::{MAX_LISTING_PAGES, list};
 use crate::retry::Client;
 
-const MANNER: Manner = Manner { root: "/v1", leaf: "messages", key: ("x-api-key", "") };
+const MANNER: Manner = Manner { root: "/v1", leaves: &["messages"], key: ("x-api-key", "") };
 const VERSION: &str = "2023-06-01";
 const BINDING_BETA: &str = "thinking-binding-controls-2026-08-01";
+const WORKAROUNDS: &[Workaround] = &[
+    Workaround::LowerOutputLimit,
+    Workaround::BindThinking,
+    Workaround::Omit("cache_control"),
+    Workaround::Omit("tool_choice"),
+];
 
 pub(crate) struct Anthropic {
     endpoint: Endpoint,
-    /// By model.
-    dialects: Mutex<HashMap<String, Dialect>>,
 }
 
 impl Anthropic {
@@ -38,42 +39,32 @@ impl Anthropic {
             endpoint.append("v1");
         }
         endpoint.headers.entry("anthropic-version").or_insert(HeaderValue::from_static(VERSION));
-        Ok(Self { endpoint, dialects: Mutex::default() })
-    }
-
-    async fn exchange(
-        &self,
-        request: Request<'_>,
-        dialect: Dialect,
-        progress: OnProgress<'_>,
-    ) -> Result<Reply, Failure> {
-        let mut post = self.endpoint.request(Method::POST, &["messages"], &[]);
-        // A gateway may speak several protocols at one address.
-        let signer = format!("anthropic {}", self.address());
-        if dialect.thinking == Thinking::WhereValid {
-            post = post.header("anthropic-beta", BINDING_BETA);
-        }
-        let (body, mut reply) = (request::body(request, &signer, dialect), Assembler::new(progress));
-        self.endpoint.exchange(post.body(body.to_string()), request, &mut reply).await?;
-        reply.finish(request, &signer)
+        Ok(Self { endpoint })
     }
 }
 
 #[async_trait]
 impl Client for Anthropic {
-    async fn attempt(&self, request: Request<'_>, progress: OnProgress<'_>) -> Result<Reply, Failure> {
-        let mut dialect = self.dialects.lock().get(request.model).copied().unwrap_or_default();
-        loop {
-            let failure = match self.exchange(request, dialect, progress).await {
-                Err(failure) if failure.kind == Kind::Malformed => failure,
-                done => return done,
-            };
-            dialect = adapted(dialect, &failure.message).ok_or(failure)?;
-            // A signature that is simply wrong is one session's trouble.
-            if dialect.thinking != Thinking::LeftOut {
-                self.dialects.lock().insert(request.model.into(), dialect);
-            }
+    async fn attempt(
+        &self,
+        request: Request<'_>,
+        quirks: &mut Quirks,
+        progress: OnProgress<'_>,
+    ) -> Result<Reply, Failure> {
+        // A gateway may speak several protocols at one address.
+        let signer = format!("anthropic {}", self.address());
+        let body = request::body(request, &signer, quirks);
+        let mut post = self.endpoint.request(Method::POST, &["messages"], &[]).body(body.to_string());
+        if body.get("thinking").is_some() {
+            post = post.header("anthropic-beta", BINDING_BETA);
         }
+        let mut reply = Assembler::new(progress);
+        self.endpoint.exchange(post, &mut reply).await?;
+        reply.finish(request, &signer)
+    }
+
+    fn workarounds(&self) -> &'static [Workaround] {
+        WORKAROUNDS
     }
 
     async fn context_window(&self, model: &str) -> Option<u64> {
@@ -81,25 +72,17 @@ impl Client for Anthropic {
     }
 
     async fn models(&self) -> Result<Vec<String>, Failure> {
-        let listing = self.endpoint.get(&["models"], &[]).await?;
-        Ok(list(&listing["data"]).iter().filter_map(|model| Some(model["id"].as_str()?.into())).collect())
+        let mut names = Vec::new();
+        let mut page = self.endpoint.get(&["models"], &[]).await?;
+        for _ in 0..MAX_LISTING_PAGES {
+            names.extend(list(&page["data"]).iter().filter_map(|model| Some(model["id"].as_str()?.to_owned())));
+            let (Some(true), Some(last)) = (page["has_more"].as_bool(), page["last_id"].as_str()) else { break };
+            page = self.endpoint.get(&["models"], &[("after_id", last)]).await?;
+        }
+        Ok(names)
     }
 
     fn address(&self) -> &str {
         &self.endpoint.address
     }
-}
-
-/// The dialect that answers `complaint`, if that is about a part of it.
-fn adapted(dialect: Dialect, complaint: &str) -> Option<Dialect> {
-    if let Some((_, rest)) = complaint.split_once(&format!("max_tokens: {} > ", dialect.max_tokens)) {
-        let most = rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
-        return (most < dialect.max_tokens).then_some(Dialect { max_tokens: most, ..dialect });
-    }
-    let thinking = match dialect.thinking {
-        Thinking::All if complaint.contains("bound to a different conversation") => Thinking::WhereValid,
-        Thinking::All | Thinking::WhereValid if complaint.contains("thinking") => Thinking::LeftOut,
-        _ => return None,
-    };
-    Some(Dialect { thinking, ..dialect })
 }

@@ -9,7 +9,7 @@ use toolkeep_core::{Echo, Message, Role, ToolCall};
 
 use super::request::own_arguments;
 use crate::failure::Failure;
-use crate::reply::{Assemble, check_call_count, declined, list, tokens};
+use crate::reply::{Assemble, check_call_count, conclude, cut_off_by, list, tokens};
 
 pub(super) struct Assembler<'a> {
     progress: OnProgress<'a>,
@@ -24,10 +24,10 @@ impl Assemble for Assembler<'_> {
     fn event(&mut self, event: &Value) -> Result<ControlFlow<()>, Failure> {
         let index = event["index"].as_u64().unwrap_or(0);
         match event["type"].as_str().unwrap_or_default() {
-            "message_start" => self.conclude(&event["message"], &event["message"]["usage"]),
+            "message_start" => self.note_ending(&event["message"], &event["message"]["usage"]),
             "content_block_start" => self.open(index, &event["content_block"]),
             "content_block_delta" => self.extend(index, &event["delta"]),
-            "message_delta" => self.conclude(&event["delta"], &event["usage"]),
+            "message_delta" => self.note_ending(&event["delta"], &event["usage"]),
             "message_stop" => return Ok(ControlFlow::Break(())),
             _ => {}
         }
@@ -36,7 +36,7 @@ impl Assemble for Assembler<'_> {
 
     fn whole(&mut self, body: &Value) -> Result<bool, Failure> {
         list(&body["content"]).iter().zip(0..).for_each(|(block, index)| self.open(index, block));
-        self.conclude(body, &body["usage"]);
+        self.note_ending(body, &body["usage"]);
         Ok(body["content"].is_array())
     }
 
@@ -72,7 +72,7 @@ impl<'a> Assembler<'a> {
         part["text"].as_str().filter(|text| !text.is_empty()).inspect(|text| (self.progress)(Progress::Text(text)));
     }
 
-    fn conclude(&mut self, message: &Value, usage: &Value) {
+    fn note_ending(&mut self, message: &Value, usage: &Value) {
         self.stop_reason = message["stop_reason"].as_str().map(Into::into).or(self.stop_reason.take());
         let counts = usage.as_object().into_iter().flatten().filter(|(_, count)| tokens(count) > 0);
         self.usage.extend(counts.map(|(name, count)| (name.clone(), count.clone())));
@@ -80,10 +80,7 @@ impl<'a> Assembler<'a> {
 
     pub(super) fn finish(self, request: Request<'_>, provider: &str) -> Result<Reply, Failure> {
         let reason = self.stop_reason.unwrap_or_default();
-        if reason == "refusal" {
-            return Err(declined(&reason));
-        }
-        let cut_off = matches!(&*reason, "max_tokens" | "model_context_window_exceeded");
+        let cut_off = cut_off_by(&reason);
         let (mut message, mut thinking) = (Message::new(Role::Assistant, ""), Vec::new());
         let mut echo = Echo { provider: provider.into(), ..Echo::default() };
         // Each run of thinking is kept with what follows it, so that all goes back in its order.
@@ -98,7 +95,7 @@ impl<'a> Assembler<'a> {
                 "tool_use" => {
                     let streamed = Some(field("partial_json")).filter(|json| !json.is_empty());
                     // A call that was cut off before its first argument must not pass for one that has none.
-                    let given = || if cut_off { "{".into() } else { block["input"].to_string() };
+                    let given = || if cut_off.is_some() { "{".into() } else { block["input"].to_string() };
                     let arguments =
                         own_arguments(streamed.map_or_else(given, Into::into), field("name"), request.tools);
                     message.calls.push(ToolCall { id: field("id").into(), name: field("name").into(), arguments });
@@ -118,6 +115,7 @@ impl<'a> Assembler<'a> {
         let cached_tokens = count("cache_read_input_tokens");
         let input_tokens = count("input_tokens") + count("cache_creation_input_tokens") + cached_tokens;
         let usage = Usage { input_tokens, cached_tokens, output_tokens: count("output_tokens"), cost: 0.0 };
-        Ok(Reply { model: request.model.into(), message, usage: (input_tokens > 0).then_some(usage), cut_off })
+        let reply = Reply { model: request.model.into(), message, usage: (input_tokens > 0).then_some(usage), cut_off };
+        conclude(reply, &reason, self.progress)
     }
 }

@@ -4,54 +4,34 @@ use serde_json::{Map, Value, json};
 use toolkeep_core::model::{Offer, Request};
 use toolkeep_core::{Image, Message, Role, names};
 
+use crate::quirks::Quirks;
 use crate::reply::list;
 use crate::schema::Function;
 
-/// What differs between models and accounts, learnt from their complaints.
-#[derive(Clone, Copy)]
-pub(super) struct Dialect {
-    /// The limit on output, which every request must name.
-    pub(super) max_tokens: u32,
-    pub(super) thinking: Thinking,
-}
-
-/// Which thinking blocks go back.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Thinking {
-    All,
-    /// A block holds only while nothing before it changes, and our history does change. The API is asked to drop
-    /// those that no longer hold.
-    WhereValid,
-    LeftOut,
-}
-
-impl Default for Dialect {
-    fn default() -> Self {
-        Self { max_tokens: 32_000, thinking: Thinking::All }
-    }
-}
-
-pub(super) fn body(request: Request<'_>, provider: &str, dialect: Dialect) -> Value {
-    let provider = Some(provider).filter(|_| dialect.thinking != Thinking::LeftOut);
+pub(super) fn body(request: Request<'_>, provider: &str, quirks: &Quirks) -> Value {
     let runs = request.messages.chunk_by(|a, b| (a.role == Role::Assistant) == (b.role == Role::Assistant));
     let mut messages: Vec<Value> = runs.map(|run| wire_message(run, provider)).collect();
-    // The last marker writes the cache. The one before it finds what the previous request wrote, however many
-    // blocks have come since.
-    for message in messages.iter_mut().rev().filter(|message| message["role"] == "user").take(2) {
-        message["content"].as_array_mut().and_then(|blocks| blocks.last_mut()).map(mark_for_cache);
+    let mut system = json!({"type": "text", "text": request.system});
+    if quirks.takes("cache_control") {
+        mark_for_cache(&mut system);
+        // The last marker writes the cache. The one before it finds what the previous request wrote, however many
+        // blocks have come since.
+        for message in messages.iter_mut().rev().filter(|message| message["role"] == "user").take(2) {
+            message["content"].as_array_mut().and_then(|blocks| blocks.last_mut()).map(mark_for_cache);
+        }
     }
-    let mut body = json!({"model": request.model, "max_tokens": dialect.max_tokens, "stream": true});
-    if dialect.thinking == Thinking::WhereValid {
+    let mut body = json!({"model": request.model, "max_tokens": quirks.output_tokens(), "stream": true});
+    if quirks.thinking_is_bound && request.messages.iter().any(|message| message.echo.is_some()) {
+        // This asks the API to drop the blocks that no longer hold.
         body["thinking"] = json!({"type": "adaptive", "block_binding": {"prefix_mismatch_behavior": "drop_block"}});
     }
     if !request.tools.is_empty() {
         body["tools"] = request.tools.iter().map(tool).collect();
-        if !request.may_call {
+        if !request.may_call && quirks.takes("tool_choice") {
             body["tool_choice"] = json!({"type": "none"});
         }
     }
-    body["system"] = json!([{"type": "text", "text": request.system}]);
-    mark_for_cache(&mut body["system"][0]);
+    body["system"] = json!([system]);
     body["messages"] = messages.into();
     body
 }
@@ -90,19 +70,19 @@ fn renamed(object: &Value, rename: impl Fn(&str) -> String) -> Value {
     object.as_object().into_iter().flatten().map(|(key, value)| (rename(key), value.clone())).collect()
 }
 
-fn wire_message(run: &[Message], provider: Option<&str>) -> Value {
+fn wire_message(run: &[Message], provider: &str) -> Value {
     let mut content: Vec<Value> = run.iter().flat_map(|message| blocks(message, provider)).collect();
     content.extend(content.is_empty().then(|| text("…")).flatten());
     json!({"role": if run[0].role == Role::Assistant { "assistant" } else { "user" }, "content": content})
 }
 
-fn blocks(message: &Message, provider: Option<&str>) -> Vec<Value> {
+fn blocks(message: &Message, provider: &str) -> Vec<Value> {
     let images = message.images.iter().map(image);
     if let Some(id) = &message.call_id {
         let content: Vec<Value> = text(&message.text).into_iter().chain(images).collect();
         return vec![json!({"type": "tool_result", "tool_use_id": names::portable(id), "content": content})];
     }
-    let echo = message.echo.as_ref().filter(|echo| Some(&*echo.provider) == provider);
+    let echo = message.echo.as_ref().filter(|echo| echo.provider == provider);
     let thinking = |fields: Option<&Map<String, Value>>| {
         fields.and_then(|fields| fields.get("thinking")).map_or(&[][..], list).to_vec()
     };

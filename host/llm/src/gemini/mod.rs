@@ -12,11 +12,14 @@ use toolkeep_core::model::{OnProgress, Reply, Request};
 
 use self::reply::Assembler;
 use crate::endpoint::{Endpoint, Manner};
-use crate::failure::{Failure, Kind};
-use crate::reply::list;
+use crate::failure::Failure;
+use crate::quirks::{Quirks, Workaround};
+use crate::reply::{MAX_LISTING_PAGES, list};
 use crate::retry::Client;
 
-const MANNER: Manner = Manner { root: "/v1beta", leaf: "models", key: ("x-goog-api-key", "") };
+const MANNER: Manner = Manner { root: "/v1beta", leaves: &["models"], key: ("x-goog-api-key", "") };
+/// The most requests over which one answer is continued.
+const MAX_PARTS: usize = 8;
 
 pub(crate) struct Gemini(Endpoint);
 
@@ -24,37 +27,30 @@ impl Gemini {
     pub(crate) fn new(settings: &Settings, secrets: &Secrets, http: &reqwest::Client) -> Result<Self> {
         Endpoint::new(settings, secrets, http, &MANNER).map(Self)
     }
-
-    /// A gateway may speak several protocols at one address.
-    fn signer(&self) -> String {
-        format!("gemini {}", self.address())
-    }
-
-    /// Sends back the signatures that came from `signer`.
-    async fn exchange(
-        &self,
-        request: Request<'_>,
-        signer: Option<&str>,
-        progress: OnProgress<'_>,
-    ) -> Result<Reply, Failure> {
-        let action = format!("{}:streamGenerateContent", bare(request.model));
-        let post = self.0.request(Method::POST, &["models", &action], &[("alt", "sse")]);
-        let mut reply = Assembler::new(request, &self.signer(), progress);
-        self.0.exchange(post.body(request::body(request, signer).to_string()), request, &mut reply).await?;
-        reply.finish()
-    }
 }
 
 #[async_trait]
 impl Client for Gemini {
-    async fn attempt(&self, request: Request<'_>, progress: OnProgress<'_>) -> Result<Reply, Failure> {
-        match self.exchange(request, Some(&self.signer()), progress).await {
-            // One that another model or key made may not be taken.
-            Err(failure) if failure.kind == Kind::Malformed && failure.message.contains("signature") => {
-                self.exchange(request, None, progress).await
+    async fn attempt(&self, request: Request<'_>, _: &mut Quirks, progress: OnProgress<'_>) -> Result<Reply, Failure> {
+        // A gateway may speak several protocols at one address.
+        let signer = format!("gemini {}", self.address());
+        let action = format!("{}:streamGenerateContent", bare(request.model));
+        let mut body = request::body(request, &signer);
+        let mut reply = Assembler::new(request, &signer, progress);
+        for part in 1.. {
+            let post = self.0.request(Method::POST, &["models", &action], &[("alt", "sse")]);
+            self.0.exchange(post.body(body.to_string()), &mut reply).await?;
+            if part == MAX_PARTS {
+                break;
             }
-            done => done,
+            let Some(token) = reply.take_continuation() else { break };
+            body["continuationToken"] = token.into();
         }
+        reply.finish()
+    }
+
+    fn workarounds(&self) -> &'static [Workaround] {
+        &[]
     }
 
     async fn context_window(&self, model: &str) -> Option<u64> {
@@ -62,11 +58,17 @@ impl Client for Gemini {
     }
 
     async fn models(&self) -> Result<Vec<String>, Failure> {
-        let listing = self.0.get(&["models"], &[]).await?;
-        let talkers = list(&listing["models"])
-            .iter()
-            .filter(|model| list(&model["supportedGenerationMethods"]).contains(&"generateContent".into()));
-        Ok(talkers.filter_map(|model| Some(bare(model["name"].as_str()?).into())).collect())
+        let mut names = Vec::new();
+        let mut page = self.0.get(&["models"], &[]).await?;
+        for _ in 0..MAX_LISTING_PAGES {
+            let talkers = list(&page["models"])
+                .iter()
+                .filter(|model| list(&model["supportedGenerationMethods"]).contains(&"generateContent".into()));
+            names.extend(talkers.filter_map(|model| Some(bare(model["name"].as_str()?).to_owned())));
+            let Some(next) = page["nextPageToken"].as_str().filter(|token| !token.is_empty()) else { break };
+            page = self.0.get(&["models"], &[("pageToken", next)]).await?;
+        }
+        Ok(names)
     }
 
     fn address(&self) -> &str {

@@ -3,13 +3,13 @@
 use std::ops::ControlFlow;
 
 use serde_json::Value;
-use toolkeep_core::model::{Offer, OnProgress, Progress, Reply, Request, Usage};
+use toolkeep_core::model::{CutOff, Offer, OnProgress, Progress, Reply, Request, Usage};
+use toolkeep_core::text::one_line;
 use toolkeep_core::{Echo, Message, Role, ToolCall};
 
 use super::{own_name, subset};
 use crate::failure::{Failure, Kind};
-use crate::markup::arguments_text;
-use crate::reply::{Assemble, check_call_count, declined, list, tokens};
+use crate::reply::{Assemble, arguments_text, check_call_count, conclude, cut_off_by, list, tokens};
 use crate::schema::Function;
 
 pub(super) struct Assembler<'a> {
@@ -18,6 +18,10 @@ pub(super) struct Assembler<'a> {
     reply: Reply,
     echo: Echo,
     finish_reason: Option<String>,
+    is_prompt_blocked: bool,
+    continuation_token: Option<String>,
+    /// What the latest request used. The reply holds what those before it did.
+    usage: Option<Usage>,
 }
 
 impl Assemble for Assembler<'_> {
@@ -27,7 +31,11 @@ impl Assemble for Assembler<'_> {
         let reason =
             [&candidate["finishReason"], &event["promptFeedback"]["blockReason"]].into_iter().find_map(Value::as_str);
         self.finish_reason = reason.map(Into::into).or(self.finish_reason.take());
-        self.reply.usage = usage(&event["usageMetadata"]).or(self.reply.usage);
+        self.is_prompt_blocked |= event["promptFeedback"]["blockReason"].is_string();
+        if let Some(token) = candidate["continuationToken"].as_str() {
+            self.continuation_token = Some(token.into());
+        }
+        self.usage = usage(&event["usageMetadata"]).or(self.usage);
         check_call_count(self.reply.message.calls.len()).map(ControlFlow::Continue)
     }
 
@@ -51,6 +59,9 @@ impl<'a> Assembler<'a> {
             reply,
             echo: Echo { provider: provider.into(), ..Echo::default() },
             finish_reason: None,
+            is_prompt_blocked: false,
+            continuation_token: None,
+            usage: None,
         }
     }
 
@@ -73,17 +84,38 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    pub(super) fn finish(mut self) -> Result<Reply, Failure> {
-        match &*self.finish_reason.unwrap_or_default() {
-            "STOP" => {}
-            "MAX_TOKENS" => self.reply.cut_off = true,
-            "MALFORMED_FUNCTION_CALL" | "UNEXPECTED_TOOL_CALL" => {
-                return Err(Failure::new(Kind::Passing(None), "it wrote a call that is not valid. Ask again".into()));
-            }
-            reason => return Err(declined(reason)),
+    /// The token with which the same request goes on, if the answer has only paused. The reply then takes more events.
+    pub(super) fn take_continuation(&mut self) -> Option<String> {
+        if self.finish_reason.as_deref() != Some("CONTINUATION") {
+            return None;
         }
+        let token = self.continuation_token.take()?;
+        self.finish_reason = None;
+        self.add_up_usage();
+        Some(token)
+    }
+
+    fn add_up_usage(&mut self) {
+        if let Some(usage) = self.usage.take() {
+            *self.reply.usage.get_or_insert_default() += usage;
+        }
+    }
+
+    pub(super) fn finish(mut self) -> Result<Reply, Failure> {
+        self.add_up_usage();
+        let reason = self.finish_reason.unwrap_or_default();
+        self.reply.cut_off = match &*reason {
+            "STOP" => None,
+            "CONTINUATION" => Some(CutOff::OutputLimit),
+            _ if reason.starts_with("MALFORMED") || reason == "UNEXPECTED_TOOL_CALL" => {
+                let message = format!("it wrote an answer that is not valid ({}). Ask again", one_line(&reason, 60));
+                return Err(Failure::new(Kind::Passing(None), message));
+            }
+            _ if self.is_prompt_blocked => Some(CutOff::ContentFilter),
+            _ => cut_off_by(&reason).or(Some(CutOff::Unfinished)),
+        };
         self.reply.message.echo = Some(self.echo).filter(Echo::holds_any);
-        Ok(self.reply)
+        conclude(self.reply, &reason, self.progress)
     }
 }
 

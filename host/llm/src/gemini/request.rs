@@ -10,7 +10,7 @@ use crate::schema::Function;
 /// What Google documents for a call that no Gemini model made.
 const UNSIGNED: &str = "skip_thought_signature_validator";
 
-pub(super) fn body(request: Request<'_>, signer: Option<&str>) -> Value {
+pub(super) fn body(request: Request<'_>, signer: &str) -> Value {
     let (mut contents, mut calls) = (Vec::new(), Vec::new());
     for run in request.messages.chunk_by(|a, b| a.role == b.role) {
         let mut add = |role: &str, parts: Vec<Value>| {
@@ -20,7 +20,7 @@ pub(super) fn body(request: Request<'_>, signer: Option<&str>) -> Value {
         match run[0].role {
             Role::User => add("user", images.chain(run.iter().filter_map(|message| text(&message.text))).collect()),
             Role::Assistant => {
-                let echo = |message: &'_ Message| message.echo.clone().filter(|echo| Some(&*echo.provider) == signer);
+                let echo = |message: &'_ Message| message.echo.clone().filter(|echo| echo.provider == signer);
                 let parts: Vec<Value> =
                     run.iter().flat_map(|message| said(message, echo(message).unwrap_or_default())).collect();
                 calls = parts.iter().filter_map(|part| part.get("functionCall").cloned()).collect();

@@ -17,6 +17,8 @@ pub use self::program::{find_server, installer};
 pub use self::server::Host;
 use self::server::Lease;
 use crate::failure::{Failure, Kind};
+use crate::openai;
+use crate::quirks::{Quirks, Workaround};
 use crate::retry::Client;
 
 pub(crate) struct Local {
@@ -42,23 +44,32 @@ impl Local {
 
     async fn lease(&self, model: &str, progress: OnProgress<'_>) -> Result<Lease> {
         let program = find_server(self.host.home(), &self.settings, &self.places)?;
-        let file = hub::file_of(model, self.host.home(), &self.net, &|why| progress(Progress::Delay(why))).await?;
+        let file = hub::file_of(model, self.host.home(), &self.net, &|why| progress(Progress::Notice(why))).await?;
         self.host.lease(&program, &file, self).await
     }
 }
 
 #[async_trait]
 impl Client for Local {
-    async fn attempt(&self, request: Request<'_>, progress: OnProgress<'_>) -> Result<Reply, Failure> {
+    async fn attempt(
+        &self,
+        request: Request<'_>,
+        quirks: &mut Quirks,
+        progress: OnProgress<'_>,
+    ) -> Result<Reply, Failure> {
         let lease = self.lease(request.model, progress).await;
         let server = lease.map_err(|error| Failure::new(Kind::Lasting, format!("{error:#}")))?;
-        let mut result = server.client.attempt(request, progress).await;
-        if let Err(failure @ Failure { kind: Kind::Passing(_) | Kind::Unreachable, .. }) = &mut result
+        let mut result = server.client.attempt(request, quirks, progress).await;
+        if let Err(failure @ Failure { kind: Kind::Passing(_) | Kind::Internal | Kind::Unreachable, .. }) = &mut result
             && let Some(words) = server.last_words().await
         {
             failure.message = words;
         }
         result
+    }
+
+    fn workarounds(&self) -> &'static [Workaround] {
+        openai::WORKAROUNDS
     }
 
     async fn context_window(&self, _: &str) -> Option<u64> {

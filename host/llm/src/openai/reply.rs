@@ -3,21 +3,21 @@
 use std::ops::ControlFlow;
 
 use serde_json::{Map, Value};
-use toolkeep_core::model::{OnProgress, Progress, Reply, Request, Usage};
-use toolkeep_core::{Echo, Message, Role, ToolCall};
+use toolkeep_core::model::{OnProgress, Reply, Request, Usage};
+use toolkeep_core::{Echo, ToolCall};
 
 use crate::failure::Failure;
-use crate::markup::{Text, arguments_text};
-use crate::reply::{Assemble, check_call_count, list, tokens};
+use crate::markup::Text;
+use crate::quirks::Quirks;
+use crate::reply::{Assemble, arguments_text, check_call_count, conclude, cut_off_by, list, tokens};
 
-/// Fields that a provider wants back beside the calls that they came with.
+/// Fields that a provider wants back with the message or the call that they came with.
 const REASONING: [&str; 4] = ["reasoning_content", "reasoning", "reasoning_details", "extra_content"];
 const SIGNATURES: [&str; 2] = ["extra_content", "thought_signature"];
 
 pub(super) struct Assembler<'a> {
-    request: Request<'a>,
     progress: OnProgress<'a>,
-    text: Text,
+    text: Text<'a>,
     calls: Vec<PartialCall>,
     reasoning: Map<String, Value>,
     usage: Option<Usage>,
@@ -44,14 +44,21 @@ impl Assemble for Assembler<'_> {
     }
 
     fn is_finished(&self) -> bool {
-        self.finish_reason.as_ref().map_or(self.done, |reason| reason != "error")
+        self.finish_reason.as_ref().map_or(self.done, |reason| !reason.ends_with("error"))
     }
 }
 
 impl<'a> Assembler<'a> {
-    pub(super) fn new(request: Request<'a>, progress: OnProgress<'a>) -> Self {
-        let (text, calls, reasoning) = Default::default();
-        Self { request, progress, text, calls, reasoning, usage: None, finish_reason: None, done: false }
+    pub(super) fn new(quirks: &Quirks, progress: OnProgress<'a>) -> Self {
+        Self {
+            progress,
+            text: Text::new(quirks, progress),
+            calls: Vec::new(),
+            reasoning: Map::new(),
+            usage: None,
+            finish_reason: None,
+            done: false,
+        }
     }
 
     fn chunk(&mut self, chunk: &Value, part: &str) -> Result<(), Failure> {
@@ -64,10 +71,7 @@ impl<'a> Assembler<'a> {
         let delta = &choice[part];
         let parts = list(&delta["content"]).iter().map(|part| &part["text"]);
         for piece in parts.chain([&delta["content"], &delta["refusal"]]).filter_map(Value::as_str) {
-            match self.text.push(piece) {
-                "" => {}
-                shown => (self.progress)(Progress::Text(shown)),
-            }
+            self.text.push(piece);
         }
         for field in REASONING.into_iter().filter(|field| !delta[field].is_null()) {
             extend(self.reasoning.entry(field).or_insert(Value::Null), &delta[field]);
@@ -88,7 +92,8 @@ impl<'a> Assembler<'a> {
         let same_place = self.calls.iter().rposition(|known| {
             (index.is_none() || known.index == index) && (id.is_empty() || [id, ""].contains(&&*known.call.id))
         });
-        let place = same_place.filter(|&place| !self.calls[place].ends_before(name, &arguments));
+        let is_identified = index.is_some() || !id.is_empty();
+        let place = same_place.filter(|&place| !self.calls[place].ends_before(name, &arguments, is_identified));
         let place = place.unwrap_or_else(|| {
             self.calls.push(PartialCall { index, ..PartialCall::default() });
             self.calls.len() - 1
@@ -107,28 +112,25 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    pub(super) fn finish(self, provider: &str) -> Reply {
-        let (mut calls, signatures): (Vec<_>, Vec<_>) =
-            self.calls.into_iter().map(|partial| (partial.call, partial.signatures)).unzip();
-        let (text, written_calls) = self.text.finish(self.request.tools, |text| (self.progress)(Progress::Text(text)));
-        if calls.is_empty() {
-            calls = written_calls;
-        }
+    pub(super) fn finish(self, request: Request<'_>, provider: &str, quirks: &mut Quirks) -> Result<Reply, Failure> {
+        let reason = self.finish_reason.unwrap_or_default();
+        let cut_off = cut_off_by(&reason);
+        let (calls, signatures) = self.calls.into_iter().map(|partial| (partial.call, partial.signatures)).unzip();
+        let mut message = self.text.finish(calls, cut_off.is_none(), request.tools, quirks);
         let echo = Echo { provider: provider.to_owned(), message: self.reasoning, calls: signatures };
-        let echo = Some(echo).filter(|echo| echo.holds_any() && !calls.is_empty());
-        Reply {
-            model: self.request.model.to_owned(),
-            message: Message { calls, echo, ..Message::new(Role::Assistant, text) },
-            usage: self.usage,
-            cut_off: self.finish_reason.as_deref() == Some("length"),
-        }
+        message.echo = Some(echo).filter(Echo::holds_any);
+        conclude(Reply { model: request.model.to_owned(), message, usage: self.usage, cut_off }, &reason, self.progress)
     }
 }
 
 impl PartialCall {
     /// Whether a fragment with this name and these arguments must belong to another call.
-    fn ends_before(&self, name: &str, arguments: &str) -> bool {
+    fn ends_before(&self, name: &str, arguments: &str, is_identified: bool) -> bool {
         let own = &self.call;
+        // Some servers open a call with `{}`, and send its real arguments afterwards.
+        if is_identified && name == own.name && own.arguments.trim() == "{}" && arguments.trim() != "{}" {
+            return false;
+        }
         let is_whole =
             || own.arguments.trim_end().ends_with('}') && serde_json::from_str::<Value>(&own.arguments).is_ok();
         !name.is_empty() && !own.name.is_empty() && (name != own.name || (!arguments.trim().is_empty() && is_whole()))

@@ -1,6 +1,7 @@
 //! Writes a request's body. The same request always gives the same bytes.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
@@ -8,18 +9,8 @@ use serde_json::{Map, Value, json};
 use toolkeep_core::model::{Offer, Request};
 use toolkeep_core::{Image, Message, Role, function_schema, sha256};
 
+use crate::quirks::Quirks;
 use crate::schema::Function as Declared;
-
-/// What differs between servers, learnt from their complaints.
-#[derive(Clone, Copy)]
-pub(super) struct Dialect {
-    /// Call ids must be nine letters and digits, as Mistral's templates demand.
-    pub(super) short_ids: bool,
-    /// The server accepts `stream_options`.
-    pub(super) usage_option: bool,
-    /// The model takes tools only with reasoning off, as OpenAI's newer ones do on this protocol.
-    pub(super) no_reasoning: bool,
-}
 
 #[derive(Serialize)]
 struct Body<'a> {
@@ -45,7 +36,7 @@ struct WireMessage<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     tool_call_id: Option<Cow<'a, str>>,
     #[serde(flatten)]
-    echo: Option<&'a Map<String, Value>>,
+    echo: BTreeMap<&'a str, Cow<'a, Value>>,
 }
 
 #[derive(Serialize)]
@@ -61,7 +52,7 @@ struct WireCall<'a> {
     id: Cow<'a, str>,
     function: Function<'a>,
     #[serde(flatten)]
-    echo: Option<&'a Map<String, Value>>,
+    echo: BTreeMap<&'a str, Cow<'a, Value>>,
 }
 
 #[derive(Serialize)]
@@ -70,19 +61,19 @@ struct Function<'a> {
     arguments: &'a str,
 }
 
-pub(super) fn body(request: Request<'_>, provider: &str, dialect: Dialect) -> Vec<u8> {
+pub(super) fn body(request: Request<'_>, provider: &str, quirks: &Quirks) -> Vec<u8> {
     let system = WireMessage { role: "system", content: Some(Content::Text(request.system)), ..Default::default() };
     let runs = request.messages.chunk_by(|a, b| a.role == Role::Tool && b.role == Role::Tool);
     let messages =
-        runs.flat_map(|run| run.iter().map(|message| wire_message(message, provider, dialect)).chain(pictures(run)));
+        runs.flat_map(|run| run.iter().map(|message| wire_message(message, provider, quirks)).chain(pictures(run)));
     let body = Body {
         model: request.model,
         stream: true,
-        stream_options: dialect.usage_option.then(|| json!({"include_usage": true})),
-        reasoning_effort: dialect.no_reasoning.then_some("none"),
+        stream_options: quirks.takes("stream_options").then(|| json!({"include_usage": true})),
+        reasoning_effort: quirks.reasoning_off.then_some("none"),
         tools: request.tools.iter().map(tool).collect(),
         messages: std::iter::once(system).chain(messages).collect(),
-        tool_choice: (!request.may_call && !request.tools.is_empty()).then_some("none"),
+        tool_choice: (!request.may_call && !request.tools.is_empty() && quirks.takes("tool_choice")).then_some("none"),
     };
     serde_json::to_vec(&body).expect("every key in the body is a string")
 }
@@ -95,21 +86,31 @@ fn tool(offer: &Offer) -> Cow<'_, RawValue> {
     rewritten.map_or(Cow::Borrowed(&*offer.schema), Cow::Owned)
 }
 
-fn wire_message<'a>(message: &'a Message, provider: &str, dialect: Dialect) -> WireMessage<'a> {
+fn wire_message<'a>(message: &'a Message, provider: &str, quirks: &Quirks) -> WireMessage<'a> {
     let echo = message.echo.as_ref().filter(|echo| echo.provider == provider);
-    let id = |id: &'a str| if dialect.short_ids { short_id(id) } else { id.into() };
+    let id = |id: &'a str| if quirks.short_ids { short_id(id) } else { id.into() };
     let calls = message.calls.iter().enumerate().map(|(index, call)| WireCall {
         id: id(&call.id),
         function: Function { name: &call.name, arguments: &call.arguments },
-        echo: echo.and_then(|echo| echo.calls.get(index)),
+        echo: taken_fields(echo.and_then(|echo| echo.calls.get(index)), quirks),
     });
+    let mut fields = taken_fields(echo.map(|echo| &echo.message), quirks);
+    if message.role == Role::Assistant && quirks.reasoning_required && quirks.takes("reasoning_content") {
+        // A space, since an empty text may count as none.
+        fields.entry("reasoning_content").or_insert_with(|| Cow::Owned(" ".into()));
+    }
     WireMessage {
         role: message.role.as_str(),
         content: (!message.text.is_empty() || message.calls.is_empty()).then(|| content(message)),
         tool_calls: calls.collect(),
         tool_call_id: message.call_id.as_deref().map(id),
-        echo: echo.map(|echo| &echo.message),
+        echo: fields,
     }
+}
+
+fn taken_fields<'a>(fields: Option<&'a Map<String, Value>>, quirks: &Quirks) -> BTreeMap<&'a str, Cow<'a, Value>> {
+    let taken = fields.into_iter().flatten().filter(|(name, _)| quirks.takes(name));
+    taken.map(|(name, value)| (name.as_str(), Cow::Borrowed(value))).collect()
 }
 
 fn content(message: &Message) -> Content<'_> {

@@ -1,6 +1,9 @@
 //! `toolkeep init`. Each part is checked before it is written.
 
 mod chat;
+mod check;
+mod choices;
+mod headers;
 mod local;
 mod model;
 
@@ -8,15 +11,16 @@ use anyhow::{Context, Result};
 use toolkeep_channels::terminal::prompt;
 use toolkeep_config::{Home, ProviderKind};
 
+pub(crate) use self::check::check_model;
 pub(crate) use self::local::provide_server;
-pub(crate) use self::model::{check_model, connect_model};
+pub(crate) use self::model::connect_model;
 
 #[derive(Default, clap::Args)]
 pub(crate) struct Args {
     /// Connect only this chat. A script gives its tokens on stdin, a line each
-    #[arg(ignore_case = true, conflicts_with_all = ["kind", "base_url", "model"])]
+    #[arg(ignore_case = true, conflicts_with_all = ["kind", "base_url", "model", "header"])]
     chat: Option<chat::Choice>,
-    /// The kind of provider: openai_compatible, anthropic, google_genai or local
+    /// The kind of provider: openai_compatible, openai_responses, anthropic, google_genai or local
     #[arg(long, value_parser = kind)]
     kind: Option<ProviderKind>,
     /// The server's address, in place of the first questions
@@ -25,6 +29,9 @@ pub(crate) struct Args {
     /// The model, in place of the last question
     #[arg(long)]
     model: Option<String>,
+    /// A header to send with every request to the provider; it may be given several times
+    #[arg(long, value_name = "NAME=VALUE", value_parser = headers::parse)]
+    header: Vec<headers::Header>,
 }
 
 pub(crate) async fn run(home: &Home, args: Args) -> Result<()> {

@@ -1,0 +1,231 @@
+//! What a provider's error says. Providers share neither codes nor sentences, so its meaning is read from the kinds of
+//! words that it holds: what it is about, and what is wrong with that.
+
+use serde_json::Value;
+
+use crate::reply::list;
+
+/// Gateways wrap the errors of the servers behind them.
+const MAX_WRAPPINGS: usize = 4;
+/// No model's context is smaller, so a lower number is about something else.
+const SMALLEST_WINDOW: u64 = 1000;
+
+// In these lists, a final `*` stands for any ending.
+const EXCESS: &[&str] = &[
+    "exceed*",
+    "overflow*",
+    "oversize*",
+    "too large",
+    "too long",
+    "too big",
+    "too many",
+    "too much",
+    "longer than",
+    "larger than",
+    "greater than",
+    "more than",
+    "at most",
+    "not fit",
+    "t fit",
+    "over the",
+    "beyond",
+    "reduce",
+    "shorten",
+];
+const CONTEXT: &[&str] =
+    &["context length", "context size", "context window", "context limit", "maximum context", "model length", "ctx"];
+const INPUT: &[&str] =
+    &["context", "token*", "prompt*", "input*", "request", "payload", "body", "message*", "conversation", "sequence"];
+/// These can be in excess too, and a shorter history would not help.
+const NOT_INPUT: &[&str] = &["deadline", "timeout", "concurren*", "quota", "rate", "tool*", "schema", "max tokens"];
+const PICTURE: &[&str] = &["image*", "picture*", "photo*", "vision", "visual", "multimodal", "multi modal", "pixel*"];
+const NOT_TAKEN: &[&str] =
+    &["support*", "unsupported", "not allowed", "not accept", "not enabled", "not a", "text only"];
+const ONE_FILE: &[&str] = &["format*", "mime*", "media type", "corrupt*", "decod*", "valid", "uploaded", "animated"];
+const FILTER: &[&str] = &["content filter*", "policy", "moderat*", "flagged", "safety", "guardrail*"];
+const REASONING: &[&str] = &["signature*", "encrypted", "thinking", "reasoning", "rs"];
+const BILLING: &[&str] =
+    &["insufficient quota", "insufficient credit*", "insufficient balance", "insufficient funds", "credit balance"];
+const LIMIT: [&str; 8] = ["limit", "limited", "maximum", "max", "allowed", "only", "available", "most"];
+
+/// The content of an error.
+#[derive(Default)]
+pub(crate) struct Complaint {
+    /// The sentences that are meant for a person.
+    pub(super) said: String,
+    /// Those sentences, and the error's codes and fields, in lower case.
+    text: String,
+    /// The letters and digits of that text, word by word.
+    words: Vec<String>,
+    /// A limit in tokens that the error gives as a field.
+    limit: Option<u64>,
+}
+
+/// Why a request's pictures were refused.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum PictureTrouble {
+    TooLarge,
+    TooMany,
+    Unreadable,
+    NoneTaken,
+}
+
+impl Complaint {
+    pub(super) fn of(body: &str) -> Self {
+        let mut complaint = Self::default();
+        complaint.read_text(body, 0);
+        if complaint.said.is_empty() {
+            complaint.said = body.into();
+        }
+        complaint.text = format!("{} {}", complaint.said, complaint.text).to_lowercase();
+        let words = complaint.text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+        complaint.words = words.map(Into::into).collect();
+        complaint
+    }
+
+    fn read_text(&mut self, text: &str, depth: usize) {
+        match serde_json::from_str(text) {
+            Ok(json @ (Value::Object(_) | Value::Array(_))) => self.read(&json, depth + 1),
+            _ if self.said.is_empty() => self.said = text.into(),
+            _ => self.said = format!("{}: {text}", self.said.trim_end_matches('.')),
+        }
+    }
+
+    /// Reads only the fields that describe the error. Others may quote the request, whose words would mislead.
+    fn read(&mut self, error: &Value, depth: usize) {
+        match error {
+            _ if depth > 3 * MAX_WRAPPINGS => {}
+            Value::String(text) => self.read_text(text, depth),
+            Value::Array(errors) => errors.iter().for_each(|error| self.read(error, depth + 1)),
+            Value::Object(fields) => {
+                let labels = ["code", "type", "param", "reason"].iter().map(|field| &error[field]);
+                for label in labels.chain(list(&error["loc"])).filter_map(Value::as_str) {
+                    // This one is on errors of every kind.
+                    if label != "invalid_request_error" {
+                        self.text += &format!(" ; {label}");
+                    }
+                }
+                let limits = ["n_ctx", "limit", "context_length", "context_window", "max_context_length"];
+                self.limit = self.limit.or(limits.iter().find_map(|field| fields.get(*field)?.as_u64()));
+                for field in ["message", "msg", "error", "errors", "detail", "details", "metadata", "raw"] {
+                    self.read(&error[field], depth + 1);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Whether it holds one of `phrases`. Punctuation counts as a space, so `max tokens` also finds `max_tokens`.
+    pub(crate) fn mentions(&self, phrases: &[&str]) -> bool {
+        let is_word = |(word, wanted): (&String, &&str)| match wanted.strip_suffix('*') {
+            Some(stem) => word.starts_with(stem),
+            None => word == wanted,
+        };
+        phrases.iter().any(|phrase| {
+            let wanted: Vec<&str> = phrase.split(' ').collect();
+            self.words.windows(wanted.len()).any(|words| words.iter().zip(&wanted).all(is_word))
+        })
+    }
+
+    /// Whether it names exactly this field of the request.
+    pub(crate) fn names(&self, field: &str) -> bool {
+        self.text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|name| name == field)
+    }
+
+    /// The numbers that stand as words of their own.
+    pub(crate) fn numbers(&self) -> impl Iterator<Item = u64> {
+        self.text.split_whitespace().filter_map(number)
+    }
+
+    pub(super) fn is_about_billing(&self) -> bool {
+        self.mentions(BILLING) || self.text.contains("billing_")
+    }
+
+    pub(super) fn is_about_access(&self) -> bool {
+        self.mentions(&["key", "token", "auth*", "unauth*", "permission*", "credential*"])
+    }
+
+    pub(super) fn is_about_a_filter(&self) -> bool {
+        self.mentions(FILTER)
+    }
+
+    pub(crate) fn is_about_reasoning(&self) -> bool {
+        self.mentions(REASONING)
+    }
+
+    pub(super) fn is_overflow(&self) -> bool {
+        self.mentions(CONTEXT) || (self.mentions(EXCESS) && self.mentions(INPUT) && !self.mentions(NOT_INPUT))
+    }
+
+    /// Whether a rate limit is smaller than this one request, so that no wait would help.
+    pub(super) fn is_beyond_a_rate_limit(&self) -> bool {
+        let after = |word: &str| number(self.text.split_once(word)?.1.split_whitespace().next()?);
+        let asks_for_more = after("requested").zip(self.token_limit()).is_some_and(|(asked, limit)| asked > limit);
+        asks_for_more || self.mentions(&["too large", "too long", "too big"]) || self.mentions(CONTEXT)
+    }
+
+    /// The most tokens that a request may hold, if the error says.
+    pub(super) fn token_limit(&self) -> Option<u64> {
+        if self.limit.is_some() || !self.counts_tokens() {
+            return self.limit;
+        }
+        let words: Vec<&str> = self.text.split_whitespace().collect();
+        let is_limit_word = |word: &&str| LIMIT.contains(&word.trim_matches(|c: char| !c.is_alphanumeric()));
+        let mut limits = Vec::new();
+        for (place, word) in words.iter().enumerate() {
+            let Some(tokens) = number(word).filter(|&tokens| tokens >= SMALLEST_WINDOW) else { continue };
+            let lead: Vec<&str> =
+                words[..place].iter().rev().take(4).take_while(|word| number(word).is_none()).copied().collect();
+            if lead.first() == Some(&">") {
+                return Some(tokens);
+            }
+            if lead.iter().any(is_limit_word) {
+                limits.push(tokens);
+            }
+        }
+        limits.into_iter().min()
+    }
+
+    /// Whether its sizes are in tokens, and not in bytes or characters.
+    pub(crate) fn counts_tokens(&self) -> bool {
+        self.mentions(&["token*", "tpm", "context"]) && !self.mentions(&["bytes", "characters", "chars"])
+    }
+
+    /// What is wrong with the pictures of a request that had some, if the error is about them.
+    pub(crate) fn picture_trouble(&self) -> Option<PictureTrouble> {
+        // A server for text alone may only say that it wanted no list of parts.
+        if self.mentions(&["must be a string", "should be a valid string", "unknown variant image url"]) {
+            return Some(PictureTrouble::NoneTaken);
+        }
+        if !self.mentions(PICTURE) || self.mentions(CONTEXT) || self.is_about_a_filter() {
+            return None;
+        }
+        let is_size = self.mentions(&["size", "dimension*", "resolution", "pixel*", "bytes", "mb", "mib", "large*"]);
+        let is_excess = self.mentions(EXCESS) || self.mentions(&["limit", "max*", "below", "up to", "smaller"]);
+        Some(if is_excess && is_size {
+            PictureTrouble::TooLarge
+        } else if is_excess {
+            PictureTrouble::TooMany
+        } else if self.mentions(NOT_TAKEN) && !self.mentions(ONE_FILE) {
+            PictureTrouble::NoneTaken
+        } else {
+            PictureTrouble::Unreadable
+        })
+    }
+
+    /// The header that it asks for, other than the key's own.
+    pub(super) fn wanted_header(&self) -> Option<String> {
+        if !self.mentions(&["require*", "missing", "must"]) || !self.mentions(&["header*", "key", "authenticat*"]) {
+            return None;
+        }
+        let is_header = |name: &&str| name.starts_with("x-") || (name.ends_with("-id") && name.len() > 3);
+        let is_ours = |name: &&str| name.ends_with("api-key") || name.ends_with("request-id");
+        let mut names = self.text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
+        names.find(|name| is_header(name) && !is_ours(name)).map(Into::into)
+    }
+}
+
+/// `word` as a number such as `(30,000).`. Digits inside a name or an id are none.
+fn number(word: &str) -> Option<u64> {
+    word.trim_matches(|c: char| c.is_ascii_punctuation()).replace(',', "").parse().ok()
+}

@@ -1,0 +1,134 @@
+//! Sorts a provider's errors by what can be done about them.
+
+mod complaint;
+#[cfg(test)]
+mod tests;
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use jiff::fmt::rfc2822::DateTimeParser;
+use reqwest::header::{HeaderMap, RETRY_AFTER};
+use serde_json::Value;
+use toolkeep_core::text::one_line;
+
+pub(crate) use self::complaint::{Complaint, PictureTrouble};
+
+/// One attempt that failed.
+pub(crate) struct Failure {
+    pub(crate) kind: Kind,
+    /// The cause and the remedy.
+    pub(crate) message: String,
+    /// What the server said, if it answered with an error.
+    pub(crate) complaint: Box<Complaint>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Kind {
+    /// The server cannot be reached, so neither can its other models.
+    Unreachable,
+    /// It may pass, after the wait that the server asked for if it did.
+    Passing(Option<Duration>),
+    /// The server failed inside. That may pass, or something in the request may cause it every time.
+    Internal,
+    /// The server objects to something in the request.
+    Rejected,
+    /// The provider's filters object to what the conversation says.
+    Filtered,
+    /// The request is larger than the server takes, which is this many tokens if it said.
+    Overflow(Option<u64>),
+    Unauthorized,
+    /// Every request needs this header.
+    HeaderNeeded(String),
+    /// Asking this model again would give the same.
+    Lasting,
+}
+
+impl Failure {
+    pub(crate) fn new(kind: Kind, message: String) -> Self {
+        Self { kind, message, complaint: Box::default() }
+    }
+
+    /// Reads the error that `url` answered with. `body` has had its secrets redacted.
+    pub(crate) fn from_response(url: &str, status: u16, headers: &HeaderMap, body: &str) -> Self {
+        let complaint = Complaint::of(body);
+        let wait = retry_after(headers).or_else(|| retry_delay(body));
+        let kind = kind_of(status, &complaint, wait);
+        let said = one_line(&complaint.said, 500);
+        let said = if said.is_empty() { "no reason given" } else { said.trim_end_matches('.') };
+        let message = format!("{url} answered HTTP {status}: {said}. {}", remedy(&kind, status));
+        Self { kind, message, complaint: complaint.into() }
+    }
+}
+
+fn kind_of(status: u16, complaint: &Complaint, wait: Option<Duration>) -> Kind {
+    if let (400 | 401 | 403, Some(header)) = (status, complaint.wanted_header()) {
+        return Kind::HeaderNeeded(header);
+    }
+    match status {
+        402 => Kind::Lasting,
+        _ if complaint.is_about_billing() => Kind::Lasting,
+        401 => Kind::Unauthorized,
+        403 if complaint.is_about_access() => Kind::Unauthorized,
+        // A firewall in front of a provider refuses some texts with 403.
+        403 | 451 => Kind::Filtered,
+        400 | 422 if complaint.is_about_a_filter() => Kind::Filtered,
+        // Gemini answers a wrong key with 400.
+        _ if complaint.names("api_key_invalid") => Kind::Unauthorized,
+        413 => Kind::Overflow(complaint.token_limit()),
+        429 if complaint.is_beyond_a_rate_limit() => Kind::Overflow(complaint.token_limit()),
+        429 => Kind::Passing(wait),
+        // OpenRouter says with 404 that a model takes no pictures, and OpenAI that it cannot find a piece of reasoning.
+        404 if complaint.picture_trouble() == Some(PictureTrouble::NoneTaken) => Kind::Rejected,
+        404 if complaint.mentions(&["item"]) => Kind::Rejected,
+        300..=399 | 404 | 405 => Kind::Lasting,
+        408 | 409 | 503 | 504 | 529 => Kind::Passing(wait),
+        _ if complaint.is_overflow() => Kind::Overflow(complaint.token_limit()),
+        500 | 502 if wait.is_none() => Kind::Internal,
+        500.. => Kind::Passing(wait),
+        400 | 406 | 415 | 422 => Kind::Rejected,
+        _ => Kind::Lasting,
+    }
+}
+
+fn remedy(kind: &Kind, status: u16) -> String {
+    let remedy = match (kind, status) {
+        (Kind::HeaderNeeded(name), _) => {
+            return format!("Set that header with `toolkeep init --header {name}=VALUE`, or in provider.headers");
+        }
+        (Kind::Passing(wait), 429) => {
+            let wait = wait.map(|wait| format!(" and asks for a wait of {} s", wait.as_secs())).unwrap_or_default();
+            return format!("The provider is rate limiting{wait}: try later, or set provider.models.fallback");
+        }
+        (Kind::Passing(_) | Kind::Internal | Kind::Unreachable, _) => "Try again later, or look at the server's log",
+        (Kind::Unauthorized, _) => "Check the key in provider.api_key, or run `toolkeep init`",
+        (Kind::Overflow(_), _) => "Send a shorter message, or use a model with a higher limit",
+        (Kind::Filtered, 403) => "Word it differently or, if every message fails, check the key in provider.api_key",
+        (Kind::Filtered, _) => "The provider's filter refused it, so word it differently",
+        (Kind::Rejected, _) => "If every message fails, `toolkeep doctor` checks that the model can call tools",
+        (Kind::Lasting, 300..=399) => "Set provider.base_url to the address that it redirects to",
+        (Kind::Lasting, 400 | 402 | 403 | 429) => "This is a billing problem: add credit at the provider",
+        (Kind::Lasting, _) => {
+            "Check provider.base_url (most end in /v1) and the model's name; `toolkeep init` lists the models"
+        }
+    };
+    remedy.into()
+}
+
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let value = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
+    let until_date = || {
+        let date = DateTimeParser::new().parse_timestamp(value).ok()?;
+        Some(date.duration_since(Timestamp::now()).as_secs_f64().max(0.0))
+    };
+    Duration::try_from_secs_f64(value.parse().ok().or_else(until_date)?).ok()
+}
+
+/// Gemini names the wait in the error's details.
+fn retry_delay(body: &str) -> Option<Duration> {
+    let json: Value = serde_json::from_str(body).ok()?;
+    let json = json.get(0).unwrap_or(&json);
+    let error = json.get("error").unwrap_or(json);
+    let delay = error["details"].as_array()?.iter().find_map(|detail| detail["retryDelay"].as_str())?;
+    Duration::try_from_secs_f64(delay.strip_suffix('s')?.parse().ok()?).ok()
+}

@@ -1,0 +1,68 @@
+use serde_json::json;
+
+use super::*;
+
+fn kind(status: u16, body: &str) -> Kind {
+    Failure::from_response("url", status, &HeaderMap::new(), body).kind
+}
+
+#[test]
+fn an_overflow_is_known_by_its_meaning_and_gives_its_limit() {
+    for (status, body, limit) in [
+        (400, r#"{"object":"error","message":"This model's maximum context length is 6048 tokens."}"#, Some(6048)),
+        (400, r#"{"error":{"code":"context_length_exceeded"}}"#, None),
+        (400, "Maximum context length is 8192 tokens, but you asked for 9000 (8000 in, 1000 out)", Some(8192)),
+        (400, "input and `max_tokens` exceed context limit: 190000 + 32000 > 200000", Some(200_000)),
+        (
+            400,
+            "The input token count (1200000) exceeds the maximum number of tokens allowed (1048576)",
+            Some(1_048_576),
+        ),
+        (422, "The conversation is too big for model-2024: send at most 12,000 tokens", Some(12_000)),
+        (500, "prompt does not fit", None),
+        (400, "The body is larger than the limit of 65536 bytes", None),
+        (413, "<html>nginx</html>", None),
+        (429, "Request too large on tokens per min (TPM): Limit 30000, Requested 34000.", Some(30_000)),
+        (429, "Tokens per minute: limit 6000, requested 7000", Some(6000)),
+    ] {
+        assert_eq!(kind(status, body), Kind::Overflow(limit), "{body}");
+    }
+}
+
+#[test]
+fn other_excesses_are_no_overflow() {
+    assert_eq!(kind(429, "Tokens per min (TPM): Limit 30000, Used 29000, Requested 2000."), Kind::Passing(None));
+    assert_eq!(kind(429, "Too many tokens, please wait"), Kind::Passing(None));
+    assert_eq!(kind(500, "context deadline exceeded"), Kind::Internal);
+    assert_eq!(kind(503, "Too many connections for this request"), Kind::Passing(None));
+    assert_eq!(kind(400, "Invalid 'tools' in the request: array too long"), Kind::Rejected);
+    let quoting = json!({"detail": [{"loc": ["body", "x"], "msg": "Not permitted", "input": "my context window"}]});
+    assert_eq!(kind(422, &quoting.to_string()), Kind::Rejected);
+}
+
+#[test]
+fn pictures_are_refused_for_four_reasons() {
+    for (said, trouble) in [
+        ("image exceeds 5 MB maximum: 6721660 bytes > 5242880 bytes", PictureTrouble::TooLarge),
+        ("image dimensions exceed max allowed size for many-image requests", PictureTrouble::TooLarge),
+        ("At most 1 image(s) may be provided in one request", PictureTrouble::TooMany),
+        ("Could not process image", PictureTrouble::Unreadable),
+        ("Unsupported image format", PictureTrouble::Unreadable),
+        ("image input is not supported", PictureTrouble::NoneTaken),
+        ("llama is not a multimodal model", PictureTrouble::NoneTaken),
+    ] {
+        assert_eq!(Complaint::of(said).picture_trouble(), Some(trouble), "{said}");
+    }
+}
+
+#[test]
+fn a_spent_quota_is_not_a_rate_limit() {
+    assert_eq!(kind(429, r#"{"error":{"type":"insufficient_quota"}}"#), Kind::Lasting);
+    assert_eq!(kind(429, "Slow down, or see https://example.com/account/billing"), Kind::Passing(None));
+}
+
+#[test]
+fn retry_after_may_be_a_date() {
+    let headers = HeaderMap::from_iter([(RETRY_AFTER, "Fri, 01 Jan 2100 00:00:00 GMT".parse().unwrap())]);
+    assert!(retry_after(&headers).unwrap() > Duration::from_secs(86_400));
+}

@@ -1,0 +1,95 @@
+//! The one handler for pictures that a server refuses. It changes only the request, so another model still sees them.
+
+use std::borrow::Cow;
+
+use toolkeep_core::model::Request;
+use toolkeep_core::{Image, Message};
+use toolkeep_picture::{MAX_EDGE, longest_edge, to_jpeg};
+
+use super::Quirks;
+use crate::failure::{Failure, Kind, PictureTrouble};
+
+/// A smaller picture would show too little.
+const SMALLEST_EDGE: u32 = 250;
+
+impl Quirks {
+    /// A model may have been given sight since, so each new picture is offered to it once.
+    pub(crate) fn reconsider_pictures(&mut self, request: Request<'_>) {
+        let has_new_picture = request.messages.last().is_some_and(|message| !message.images.is_empty());
+        if has_new_picture && self.takes_no_pictures() {
+            self.picture_count = None;
+        }
+    }
+
+    pub(crate) fn takes_no_pictures(&self) -> bool {
+        self.picture_count == Some(0)
+    }
+
+    /// The quirks that answer `failure`, if that is about the pictures that were sent.
+    pub(super) fn for_pictures(&self, failure: &Failure, sent: Request<'_>) -> Option<Self> {
+        let pictures: Vec<&Image> = sent.messages.iter().flat_map(|message| &message.images).collect();
+        if pictures.is_empty() || !matches!(failure.kind, Kind::Rejected | Kind::Internal | Kind::Overflow(_)) {
+            return None;
+        }
+        let trouble = match failure.complaint.picture_trouble() {
+            Some(trouble) => trouble,
+            None if is_too_heavy_with(&pictures, failure, sent) => PictureTrouble::TooLarge,
+            None => return None,
+        };
+        let mut new = self.clone();
+        match trouble {
+            PictureTrouble::NoneTaken => new.picture_count = Some(0),
+            PictureTrouble::TooMany if pictures.len() > 1 => {
+                let stated = failure.complaint.numbers().map(|count| count as usize);
+                let stated = stated.filter(|count| (1..pictures.len()).contains(count)).max();
+                new.picture_count = Some(stated.unwrap_or(pictures.len() / 2));
+            }
+            PictureTrouble::Unreadable => new.picture_edge = self.picture_edge.or(Some(MAX_EDGE)),
+            PictureTrouble::TooLarge | PictureTrouble::TooMany => {
+                // One that cannot be read may be the cause, and goes before the others are made smaller.
+                let edges = pictures.iter().map(|picture| longest_edge(picture).unwrap_or(u32::MAX));
+                let smaller = edges.max()? / 3 * 2;
+                new.picture_edge = Some(smaller.clamp(SMALLEST_EDGE, MAX_EDGE));
+            }
+        }
+        Some(new)
+    }
+}
+
+/// Whether the request had too many bytes, and most of them were pictures.
+fn is_too_heavy_with(pictures: &[&Image], failure: &Failure, sent: Request<'_>) -> bool {
+    let picture_bytes: usize = pictures.iter().map(|picture| picture.base64.len()).sum();
+    let text_bytes: usize = sent.messages.iter().map(|message| message.text.len()).sum();
+    matches!(failure.kind, Kind::Overflow(_)) && !failure.complaint.counts_tokens() && picture_bytes > text_bytes
+}
+
+/// `messages` with their pictures as the model takes them. The newest are kept, and a note stands for each other one.
+pub(crate) async fn with_fitting_pictures<'a>(messages: &'a [Message], quirks: &Quirks) -> Cow<'a, [Message]> {
+    let has_limits = quirks.picture_edge.is_some() || quirks.picture_count.is_some();
+    if !has_limits || messages.iter().all(|message| message.images.is_empty()) {
+        return messages.into();
+    }
+    let mut messages = messages.to_vec();
+    let mut room = quirks.picture_count.unwrap_or(usize::MAX);
+    for message in messages.iter_mut().rev() {
+        for picture in std::mem::take(&mut message.images).into_iter().rev() {
+            let fitted = if room == 0 { Err("this model cannot see it") } else { scaled(picture, quirks).await };
+            match fitted {
+                Ok(picture) => {
+                    message.images.insert(0, picture);
+                    room -= 1;
+                }
+                Err(why) => message.text.insert_str(0, &format!("[An image was sent here, but {why}.]\n")),
+            }
+        }
+    }
+    messages.into()
+}
+
+async fn scaled(picture: Image, quirks: &Quirks) -> Result<Image, &'static str> {
+    let Some(edge) = quirks.picture_edge else { return Ok(picture) };
+    match tokio::task::spawn_blocking(move || to_jpeg(&picture, edge)).await {
+        Ok(Ok(picture)) => Ok(picture),
+        _ => Err("its file cannot be read"),
+    }
+}

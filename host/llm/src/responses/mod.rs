@@ -1,0 +1,68 @@
+//! OpenAI's Responses API. Nothing is stored at the provider: each request holds the whole conversation, with the
+//! model's earlier reasoning in encrypted form.
+
+mod reply;
+mod request;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use reqwest::Method;
+use toolkeep_config::{Provider as Settings, Secrets};
+use toolkeep_core::model::{OnProgress, Reply, Request};
+
+use self::reply::Assembler;
+use crate::endpoint::Endpoint;
+use crate::failure::Failure;
+use crate::openai::{MANNER, listing};
+use crate::quirks::{Quirks, Workaround};
+use crate::retry::Client;
+
+/// `store` is not among them, since a request without it would be stored.
+const WORKAROUNDS: &[Workaround] = &[
+    Workaround::Omit("include"),
+    Workaround::Omit("tool_choice"),
+    Workaround::OmitEchoed("phase"),
+    Workaround::Omit("strict"),
+];
+
+pub(crate) struct Responses(Endpoint);
+
+impl Responses {
+    pub(crate) fn new(settings: &Settings, secrets: &Secrets, http: &reqwest::Client) -> Result<Self> {
+        Endpoint::new(settings, secrets, http, &MANNER).map(Self)
+    }
+}
+
+#[async_trait]
+impl Client for Responses {
+    async fn attempt(
+        &self,
+        request: Request<'_>,
+        quirks: &mut Quirks,
+        progress: OnProgress<'_>,
+    ) -> Result<Reply, Failure> {
+        // A server may speak several protocols at one address.
+        let signer = format!("responses {}", self.address());
+        let body = request::body(request, &signer, quirks);
+        let post = self.0.request(Method::POST, &["responses"], &[]).body(body.to_string());
+        let mut reply = Assembler::new(quirks, progress);
+        self.0.exchange(post, &mut reply).await?;
+        reply.finish(request, &signer, quirks)
+    }
+
+    fn workarounds(&self) -> &'static [Workaround] {
+        WORKAROUNDS
+    }
+
+    async fn context_window(&self, model: &str) -> Option<u64> {
+        listing::context_window(&self.0, model).await
+    }
+
+    async fn models(&self) -> Result<Vec<String>, Failure> {
+        listing::models(&self.0).await
+    }
+
+    fn address(&self) -> &str {
+        &self.0.address
+    }
+}
