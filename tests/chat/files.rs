@@ -2,8 +2,8 @@ use serde_json::{Value, json};
 
 use super::{Bot, echo, run, with};
 use crate::support::model::{call, say};
-use crate::support::telegram::OWNER;
-use crate::support::{MARK, Model, Response, Server, Text, eventually};
+use crate::support::telegram::{OWNER, failure};
+use crate::support::{MARK, Model, Response, Server, Text};
 
 const JPEG: &[u8] = b"\xff\xd8\xff\xe0 a picture";
 
@@ -118,16 +118,54 @@ fn send_file_and_a_plugins_attachment_reach_the_chat_and_a_long_caption_follows(
 }
 
 #[test]
-fn old_files_leave_the_inbox_but_nothing_else_of_a_folder_that_the_owner_chose() {
-    for (inbox, own_file_stays) in [(".toolkeep/files/inbox", false), ("Downloads", true)] {
-        let mut bot = Bot::prepare(echo(), &format!("[files]\ninbox_dir = \"~/{inbox}\"\nretention_hours = 2"));
-        let [old, new, own] =
-            ["telegram-1/a/old", "telegram-1/b/new", "own"].map(|path| bot.home.write(format!("{inbox}/{path}"), "x"));
-        let outside = bot.home.write("elsewhere/old", "x");
-        bot.home.shell(&format!("touch -t 200101010000 elsewhere/old; cd {inbox}; touch -t 200101010000 own */a/old; ln -s ~/elsewhere telegram-1/link"));
-        bot.restart();
-        eventually("the cleaning", || !old.exists() && own.exists() == own_file_stays);
-        bot.daemon.take().unwrap().stop();
-        assert_eq!([new.exists(), outside.exists(), own.exists()], [true, true, own_file_stays]);
+fn a_picture_is_sent_as_a_photo_or_else_as_a_document() {
+    let send = |name| call("send_file", json!({"file_path": name, "caption": name}));
+    let bot = Bot::start(Model::script([send("a.jpg"), send("narrow.jpg"), send("b.gif"), say("finished")]), "");
+    for (name, content) in [("a.jpg", JPEG), ("narrow.jpg", JPEG), ("b.gif", b"GIF89a moving")] {
+        bot.home.write(format!(".toolkeep/workspace/{name}"), content);
     }
+    bot.telegram.interfere(|method, args| {
+        let is_refused = method == "sendPhoto" && args["filename"] == "narrow.jpg";
+        is_refused.then(|| failure(400, "Bad Request: PHOTO_INVALID_DIMENSIONS"))
+    });
+    bot.telegram.say(OWNER, "send them");
+    bot.telegram.expect(OWNER, "finished");
+    assert_eq!(bot.telegram.texts(OWNER), ["a.jpg", "narrow.jpg", "b.gif", "finished"]);
+    let is_photo: Vec<bool> = bot.telegram.shown(OWNER).iter().map(|sent| sent.request["photo"].is_string()).collect();
+    assert_eq!(is_photo, [true, false, false, false]);
+}
+
+#[test]
+fn a_file_that_no_setting_would_admit_names_no_setting() {
+    let bot = Bot::start(echo(), "");
+    bot.telegram.send(
+        OWNER,
+        OWNER,
+        json!({"document": with(bot.telegram.file("a", "a"), json!({"file_size": 30 << 20}))}),
+    );
+    bot.telegram.expect(OWNER, "Telegram's limit for bots").text.lacks("max_file_size_mb");
+}
+
+#[test]
+fn an_album_is_whole_whichever_photo_holds_the_mention() {
+    for mentioning in [1, 2] {
+        let bot = Bot::start(Model::new(|_| say("three pictures")), "");
+        bot.telegram.send(-100, OWNER, json!({"photo": photo(&bot), "media_group_id": "not for the bot"}));
+        for place in 0..3 {
+            let caption = if place == mentioning { json!({"caption": "@test_bot compare"}) } else { json!({}) };
+            bot.telegram.send(-100, OWNER, with(json!({"photo": photo(&bot), "media_group_id": "a"}), caption));
+            bot.await_intake();
+        }
+        bot.telegram.expect(-100, "three pictures");
+        assert_eq!((bot.model.posts().len(), pictures(&bot)), (1, 3));
+    }
+}
+
+#[test]
+fn a_photo_outlasts_a_kind_of_entity_that_the_library_does_not_know() {
+    let bot = Bot::start(echo(), "");
+    let entities = json!([{"type": "date_time", "offset": 3, "length": 4}]);
+    bot.telegram.send(OWNER, OWNER, json!({"photo": photo(&bot), "caption": "at noon", "caption_entities": entities}));
+    bot.telegram.expect(OWNER, "at noon");
+    assert_eq!(pictures(&bot), 1);
 }

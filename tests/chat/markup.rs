@@ -20,6 +20,16 @@ fn markdown_becomes_telegrams_html() {
         ),
         ("| 名前 | n |\n|-|-|\n| **a** | 10 |", "<pre>名前 | n\na    | 10</pre>"),
         ("<b>raw</b> snake_case_name 2*3", "&lt;b&gt;raw&lt;/b&gt; snake_case_name 2*3"),
+        ("**注意：**明天", "<b>注意：</b>明天"),
+        ("请**「确认」**后~~（旧）~~的*好！*吧", "请<b>「确认」</b>后<s>（旧）</s>的<i>好！</i>吧"),
+        ("**50%**입니다 **Note:**text", "<b>50%</b>입니다 <b>Note:</b>text"),
+        ("先**`ls`**を `**注意：**明天`", "先<code>ls</code>を <code>**注意：**明天</code>"),
+        ("2*(3+4)*5", "2*(3+4)*5"),
+        ("长*(宽+高)*高", "长*(宽+高)*高"),
+        ("\\*\\*注\\*\\*意", "**注**意"),
+        ("| a |\n|-|\n| **注：**明 |", "<pre>a\n注：明</pre>"),
+        ("[x](http://nas:8080) [y](http://[::1]/)", "x (http://nas:8080) y (http://[::1]/)"),
+        ("[http://nas/](http://nas/) <http://nas/>", "http://nas/ http://nas/"),
         ("[ERROR]: timeout\n\nnext", "[ERROR]: timeout\n\nnext"),
     ] {
         assert_eq!(html(markdown), expected);

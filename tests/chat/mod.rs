@@ -1,17 +1,24 @@
 //! The real daemon, against fakes of Telegram and Slack.
 
 mod approvals;
+mod database;
 mod delivery;
+mod edits;
 mod files;
+mod inbox;
 mod isolation;
 mod markup;
 mod pairing;
+mod parts;
 mod people;
 mod polling;
 mod restarts;
+mod rich;
 mod skills;
 mod slack;
+mod supergroups;
 mod turns;
+mod undelivered;
 mod web;
 
 use serde_json::{Value, json};
@@ -77,6 +84,10 @@ impl Bot {
 pub fn echo() -> Model {
     Model::new(|request| say(&format!("echo {}", content(last(request)).lines().last().unwrap())))
 }
+
+/// A command that runs until the file `go` is in the workspace.
+const WAIT: &str = "until [ -e go ]; do sleep 0.05; done";
+const UNASKED: &str = "[approvals]\nauto_approve = true";
 
 pub fn hang(text: &str) -> Response {
     events(&[delta(json!({"content": text}))]).hanging()

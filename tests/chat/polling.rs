@@ -82,3 +82,14 @@ fn a_chat_that_is_added_to_the_config_connects_without_a_restart_and_over_tls() 
     telegram.say(OWNER, "hi");
     telegram.expect(OWNER, "echo hi");
 }
+
+#[test]
+fn the_remedy_for_a_refused_token_works_while_the_daemon_runs() {
+    let mut bot = Bot::prepare(echo(), "");
+    bot.home.config(&bot.home.read(".toolkeep/config.toml").replace(TOKEN, "99:revoked"));
+    bot.restart();
+    bot.logs("run `toolkeep init telegram`");
+    bot.home.feed("init telegram", format!("{TOKEN}\n")).ok();
+    bot.telegram.say(OWNER, "hi");
+    bot.telegram.expect(OWNER, "echo hi");
+}

@@ -184,3 +184,86 @@ fn init_connects_it_and_a_code_makes_the_owner_all_over_tls() {
     slack.say("DU1", "U1", "hi", NOTHING);
     slack.expect("echo hi");
 }
+
+#[test]
+fn a_download_follows_redirects_within_slack_and_a_sign_in_page_is_no_file() {
+    let model = echo();
+    let (_daemon, slack, home) = start(&model, "");
+    let other = Server::new(|_| Response::new(200, ""));
+    let page = "<!DOCTYPE html><html>Sign in</html>";
+    let mut files = Vec::new();
+    for (name, size, response) in [
+        ("moved.txt", 18, Response::redirect(302, "/origin/moved.txt")),
+        ("away.txt", 18, Response::redirect(302, &other.url)),
+        ("circle.txt", 18, Response::redirect(302, "/circle.txt")),
+        ("report.pdf", 5000, Response::new(200, page)),
+        ("locked.html", 5000, Response::new(200, "Sign in").header("content-type", "text/html; charset=utf-8")),
+        ("page.html", page.len(), Response::new(200, page).header("content-type", "text/html")),
+    ] {
+        slack.state().downloads.insert(format!("/{name}"), response);
+        files.push(json!({"name": name, "size": size, "url_private_download": format!("{}/{name}", slack.server.url)}));
+    }
+    slack.say("DU1", "U1", "read these", json!({"subtype": "file_share", "files": files}));
+    slack.expect("echo read these");
+    let refusals = slack.expect("I did not take")["text"].to_string();
+    refusals.has("away.txt: Slack does not hold it").has("circle.txt: Slack redirects");
+    assert_eq!(refusals.matches("files:read").count(), 2);
+    let mut saved: Vec<String> = home.files("files/inbox").iter().map(|file| home.read(file)).collect();
+    saved.sort();
+    assert_eq!(saved, [page, "the file's content"]);
+    assert!(other.requests().is_empty());
+}
+
+#[test]
+fn a_first_mention_in_a_thread_brings_the_thread_as_untrusted_content() {
+    let model = Model::script([run(MARK), say("refused"), say("second")]);
+    let (_daemon, slack, _home) = start(&model, "[terminal]\nallowed_prefixes = [\"touch\"]");
+    let thread = json!({"thread_ts": slack.say("C1", "U3", "the opening", NOTHING)["ts"]});
+    for number in 0..20 {
+        slack.say("C1", "U4", &format!("reply {number}. {}", "x".repeat(1000)), thread.clone());
+    }
+    slack.say("C1", "U1", "<@UBOT> sum it up", thread.clone());
+    let question = slack.expect("the earlier messages of this thread");
+    model.posts()[0].body.has("U3: the opening").has("are left out").has("U4: reply 19.").lacks("reply 0.");
+    slack.press("U1", &question, "Deny");
+    slack.expect("refused");
+    slack.say("C1", "U1", "thanks", thread);
+    slack.expect("second");
+    assert_eq!(slack.server.requests().iter().filter(|request| request.target.ends_with("replies")).count(), 2);
+}
+
+#[test]
+fn a_thread_that_cannot_be_read_is_explained_and_the_mention_answered() {
+    let model = echo();
+    let (_daemon, slack, _home) = start(&model, "");
+    slack.state().missing_scope = Some("groups:history");
+    let opening = slack.say("C1", "U3", "the opening", NOTHING);
+    slack.say("C1", "U1", "<@UBOT> hi", json!({"thread_ts": opening["ts"]}));
+    slack.expect("add groups:history to the app");
+    slack.expect("echo hi");
+}
+
+#[test]
+fn an_edit_is_a_correction_in_the_same_place() {
+    let model = echo();
+    let (_daemon, slack, _home) = start(&model, "");
+    let message = slack.say("C1", "U1", "<@UBOT> at 5", NOTHING);
+    slack.expect("echo at 5");
+    slack.edit(&message, "<@UBOT> at 5");
+    slack.edit(&message, "<@UBOT> at 6");
+    assert_eq!(slack.expect("echo at 6")["thread_ts"], message["ts"]);
+    assert_eq!((model.posts().len(), model.messages().len()), (2, 4));
+}
+
+#[test]
+fn remedies_name_commands_as_slack_takes_them_and_stop_with_words_stops() {
+    let model = Model::script([hang("Once upon")]);
+    let (_daemon, slack, _home) = start(&model, "");
+    slack.say("DU1", "U1", "!secret a.b/c.d", NOTHING);
+    slack.expect("Write it as !secret NAME");
+    slack.say("C1", "U1", "<@UBOT> a story", NOTHING);
+    slack.expect("Once upon");
+    slack.say("C1", "U1", "!stop now", NOTHING);
+    slack.expect("!stop takes nothing after it");
+    slack.expect("Stopped.");
+}

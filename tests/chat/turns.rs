@@ -1,12 +1,9 @@
 use serde_json::json;
 
-use super::{Bot, echo, hang, run};
+use super::{Bot, UNASKED, WAIT, echo, hang, run};
 use crate::support::model::{call, content, list, say};
 use crate::support::telegram::{GUEST, OWNER};
 use crate::support::{Home, Model, Text, eventually, is_alive, model};
-
-const WAIT: &str = "until [ -e go ]; do sleep 0.05; done";
-const UNASKED: &str = "[approvals]\nauto_approve = true";
 
 #[test]
 fn a_chat_is_a_session_whose_messages_are_answered_in_order() {
@@ -134,4 +131,19 @@ fn a_broken_config_leaves_the_last_good_one_and_the_owner_is_told() {
     bot.telegram.expect(OWNER, "The last good config is used").text.has("config.toml");
     bot.telegram.say(OWNER, "hi");
     bot.telegram.expect(OWNER, "echo hi");
+}
+
+#[test]
+fn words_after_stop_or_status_are_not_dropped_in_silence() {
+    for chat in [OWNER, -100] {
+        let bot = Bot::start(Model::script([hang("Once upon")]), "");
+        let write = |text| bot.telegram.send(chat, OWNER, json!({"text": text}));
+        write("@test_bot a story");
+        bot.await_requests(1);
+        write("/status of the backup");
+        bot.telegram.expect(chat, "/status takes nothing after it");
+        write("/stop and tell a joke");
+        bot.telegram.expect(chat, "/stop takes nothing after it");
+        bot.telegram.expect(chat, "Stopped.");
+    }
 }

@@ -21,6 +21,7 @@ fn a_systemd_unit_has_the_shells_path_and_keys_and_outlives_a_logout() {
     home.run("service install --manager systemd").ok();
     let (unit, variables) = (home.read(".config/systemd/user/toolkeep.service"), home.state.join("service.env"));
     unit.has(&format!("\"--home\" \"{}\" \"run\"", home.state.display())).has(variables.to_str().unwrap()).lacks("sk-");
+    unit.has("\nOOMPolicy=continue\n");
     assert_eq!(variables.metadata().unwrap().permissions().mode() & 0o777, 0o600);
     home.read(&variables).has(&format!("PATH=\"{}/bin\"", home.user.display())).lacks("UNRELATED");
     // systemd reads double quotes as a shell does.

@@ -1,6 +1,6 @@
 //! A fake of Slack's Web API and Socket Mode. It refuses what Slack documents as refused, and fails the test then.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -31,6 +31,12 @@ pub struct State {
     pub sent: Vec<Value>,
     /// Given in place of the answers to the next messages.
     pub failures: VecDeque<Response>,
+    /// By path, what the file server answers in place of a file's content.
+    pub downloads: HashMap<String, Response>,
+    /// The scope that reading a thread needs, if the app lacks it.
+    pub missing_scope: Option<&'static str>,
+    /// What people have written.
+    written: Vec<Value>,
     url: String,
     serial: usize,
     envelopes: VecDeque<Value>,
@@ -91,8 +97,24 @@ impl Slack {
         let mut event =
             json!({"type": "message", "channel": channel, "user": user, "text": text, "ts": self.state().next_ts()});
         event.as_object_mut().unwrap().extend(more.as_object().cloned().unwrap_or_default());
+        self.state().written.push(event.clone());
         self.event(&event);
         event
+    }
+
+    /// Gives the message `original` another `text`.
+    #[track_caller]
+    pub fn edit(&self, original: &Value, text: &str) {
+        let ts = self.state().next_ts();
+        let mut previous = original.clone();
+        let channel = previous.as_object_mut().unwrap().remove("channel");
+        let mut message = previous.clone();
+        message["text"] = text.into();
+        message["edited"] = json!({"user": original["user"], "ts": ts});
+        self.event(&json!({
+            "type": "message", "subtype": "message_changed", "channel": channel, "ts": ts,
+            "message": message, "previous_message": previous,
+        }));
     }
 
     #[track_caller]
@@ -171,7 +193,7 @@ impl State {
         let Some(method) = request.target.strip_prefix("/api/") else {
             let is_allowed = request.method == "POST" || has(BOT_TOKEN);
             return if is_allowed {
-                Response::new(200, "the file's content")
+                self.downloads.get(&request.target).cloned().unwrap_or(Response::new(200, "the file's content"))
             } else {
                 Response::redirect(302, "/login")
             };
@@ -179,9 +201,15 @@ impl State {
         if let Some(failure) = self.failures.pop_front_if(|_| method == "chat.postMessage") {
             return failure;
         }
+        if let Some(scope) = self.missing_scope
+            && method == "conversations.replies"
+        {
+            return Response::json(200, json!({"ok": false, "error": "missing_scope", "needed": scope}));
+        }
         let result = match method {
             _ if !has(if method.starts_with("apps.") { APP_TOKEN } else { BOT_TOKEN }) => Err("invalid_auth"),
             "apps.connections.open" => Ok(json!({"url": link})),
+            "conversations.replies" => self.replies(&request.arguments()),
             _ => self.call(method, request.arguments()),
         };
         let mut answer = result.clone().unwrap_or_else(|error| json!({"error": error}));
@@ -189,6 +217,22 @@ impl State {
         let fault = result.err().filter(|error| !["invalid_auth", "cant_delete_message"].contains(error));
         self.faults.extend(fault.map(|error| format!("{error}: {method} {}", request.body)));
         Response::json(200, answer)
+    }
+
+    /// Oldest first, in pages of 15, which is the least that Slack gives any app.
+    fn replies(&self, args: &Value) -> Result<Value, &'static str> {
+        let in_thread = |message: &&Value| {
+            let is_early = args["latest"].as_str().is_none_or(|latest| message["ts"].as_str() < Some(latest));
+            message["channel"] == args["channel"]
+                && [&message["ts"], &message["thread_ts"]].contains(&&args["ts"])
+                && is_early
+        };
+        let all: Vec<&Value> = self.written.iter().filter(in_thread).collect();
+        let page = args["cursor"].as_str().map_or(Ok(0), str::parse::<usize>).or(Err("invalid_cursor"))?;
+        let messages = all.chunks(15).nth(page).ok_or("thread_not_found")?;
+        let has_more = all.len() > 15 * (page + 1);
+        let cursor = if has_more { (page + 1).to_string() } else { String::new() };
+        Ok(json!({"messages": messages, "has_more": has_more, "response_metadata": {"next_cursor": cursor}}))
     }
 
     fn call(&mut self, method: &str, mut args: Value) -> Result<Value, &'static str> {

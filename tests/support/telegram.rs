@@ -33,6 +33,8 @@ pub struct State {
     pub sent: Vec<Sent>,
     pub deleted: Vec<i64>,
     pub files: HashMap<String, Vec<u8>>,
+    /// The groups that have become supergroups, each with its new id.
+    pub migrated: HashMap<i64, i64>,
     last_message: i64,
     topics: HashSet<(i64, i64)>,
     /// For each chat, when the bot wrote there (`true`) and when a person did.
@@ -125,6 +127,21 @@ impl Telegram {
         let message = message(state.last_message, chat, from, more);
         drop(state);
         self.push("message", message)
+    }
+
+    /// Changes the fields in `more` of the message that came in `update`.
+    pub fn edit(&self, update: &Value, more: Value) {
+        let mut message = update["message"].clone();
+        message["edit_date"] = message["date"].clone();
+        message.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        self.push("edited_message", message);
+    }
+
+    /// Makes a supergroup of the group `old`, and says so in both.
+    pub fn migrate(&self, old: i64, new: i64) {
+        self.state().migrated.insert(old, new);
+        self.send(old, STRANGER, json!({"migrate_to_chat_id": new}));
+        self.send(new, STRANGER, json!({"migrate_from_chat_id": old}));
     }
 
     /// In that person's private chat.
@@ -229,12 +246,23 @@ fn serve((state, arrived): &(Mutex<State>, Condvar), request: &Request) -> Respo
     if let Some(response) = state.interference.as_mut().and_then(|interfere| interfere(method, &args)) {
         return response;
     }
+    if let Some(new) = number(&args["chat_id"]).and_then(|chat| state.migrated.get(&chat)) {
+        let description = "Bad Request: group chat was upgraded to a supergroup chat";
+        let parameters = json!({"migrate_to_chat_id": new});
+        return Response::json(
+            400,
+            json!({"ok": false, "error_code": 400, "description": description, "parameters": parameters}),
+        );
+    }
     let result = match method {
         "getUpdates" => {
             let (offset, time) =
                 (args["offset"].as_i64().unwrap_or(0), Duration::from_secs(args["timeout"].as_u64().unwrap_or(0)));
             state.updates.retain(|update| update["update_id"].as_i64() >= Some(offset));
-            let is_new = |update: &&Value| update["update_id"].as_i64() >= Some(offset);
+            let wants_edits = list(&args["allowed_updates"]).contains(&json!("edited_message"));
+            let is_new = |update: &&Value| {
+                update["update_id"].as_i64() >= Some(offset) && (wants_edits || update["edited_message"].is_null())
+            };
             state = arrived
                 .wait_timeout_while(state, time, |state| !state.updates.iter().any(|update| is_new(&update)))
                 .unwrap()
@@ -260,13 +288,17 @@ fn require(holds: bool, why: &str) -> Result<(), String> {
     if holds { Ok(()) } else { Err(why.into()) }
 }
 
+fn number(value: &Value) -> Option<i64> {
+    value.as_i64().or_else(|| value.as_str()?.parse().ok())
+}
+
 fn units(text: &Value) -> usize {
     text.as_str().unwrap_or_default().encode_utf16().count()
 }
 
 impl State {
     fn call(&mut self, method: &str, args: &Value) -> Result<Value, String> {
-        let number = |name: &str| args[name].as_i64().or_else(|| args[name].as_str()?.parse().ok());
+        let number = |name: &str| number(&args[name]);
         let (chat, thread, id) = (number("chat_id").unwrap_or(0), number("message_thread_id"), number("message_id"));
         require(thread.is_none_or(|thread| self.topics.contains(&(chat, thread))), "no such thread")?;
         match method {
@@ -291,8 +323,12 @@ impl State {
                 self.sent.retain(|sent| Some(sent.id) != id);
                 self.deleted.extend(id);
             }
-            "sendDocument" | "sendMessage" | "editMessageText" => {
-                let text = if method == "sendDocument" { caption(args)? } else { text(args)? };
+            "sendDocument" | "sendPhoto" | "sendMessage" | "editMessageText" => {
+                let text = match method {
+                    "sendDocument" => caption(args, "document")?,
+                    "sendPhoto" => caption(args, "photo")?,
+                    _ => text(args)?,
+                };
                 self.count(chat)?;
                 self.last_message += 1;
                 let mut new = Sent { id: self.last_message, chat, thread, text, request: args.clone() };
@@ -333,11 +369,8 @@ impl State {
     }
 }
 
-fn caption(args: &Value) -> Result<String, String> {
-    require(
-        units(&args["caption"]) <= 1024 && units(&args["document"]) > 0,
-        "the caption is too long, or the file empty",
-    )?;
+fn caption(args: &Value, file: &str) -> Result<String, String> {
+    require(units(&args["caption"]) <= 1024 && units(&args[file]) > 0, "the caption is too long, or the file empty")?;
     Ok(args["caption"].as_str().unwrap_or_default().into())
 }
 

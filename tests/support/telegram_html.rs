@@ -16,7 +16,7 @@ pub fn text_of(html: &str) -> Result<String, String> {
             _ if name.starts_with('/') => open.pop() == Some(&name[1..]),
             "code" if open.last() == Some(&"pre") => value("class=\"language-").is_some(),
             "code" | "pre" => attribute.is_empty() && open.iter().all(|outer| *outer == "blockquote"),
-            "a" => !within(&["a", "code", "pre"]) && value("href=\"http").is_some_and(|url| unescape(url).is_ok()),
+            "a" => !within(&["a", "code", "pre"]) && value("href=\"http").is_some_and(is_kept),
             "blockquote" => open.is_empty(),
             _ => STYLES.contains(&name) && !within(&["code", "pre"]),
         };
@@ -34,6 +34,11 @@ pub fn text_of(html: &str) -> Result<String, String> {
         None if entities > MAX_ENTITIES => Err("too many entities".into()),
         None => Ok(text),
     }
+}
+
+/// Telegram drops a link whose host has no dot. `rest` is its address after "http".
+fn is_kept(rest: &str) -> bool {
+    unescape(rest).is_ok() && rest.split('/').nth(2).is_some_and(|host| host.contains('.'))
 }
 
 fn unescape(text: &str) -> Result<String, String> {

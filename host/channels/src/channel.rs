@@ -34,6 +34,8 @@ pub enum Fault {
     Format(String),
     /// It will never work.
     Refused(String),
+    /// The chat has this id now.
+    Moved(String),
 }
 
 /// At most so many messages in any such time.
@@ -70,6 +72,9 @@ pub trait Inlet: Sync {
 
     /// A button was pressed.
     fn press(&self, press: Press);
+
+    /// The chat `old` has the id `new` now. When this succeeds, that is on disk.
+    fn chat_moved(&self, old: &str, new: &str) -> Result<()>;
 }
 
 /// One bot on one service.
@@ -93,7 +98,7 @@ pub trait Channel: Send + Sync {
     /// Sends or edits a message, with no preview of its links, and returns its id.
     async fn post(&self, to: &Place, post: Post<'_>) -> Result<String, Fault>;
 
-    /// Sends a file.
+    /// Sends a file. A picture is shown as one, if the service takes it so.
     async fn upload(&self, to: &Place, name: &str, content: Bytes, caption: &str) -> Result<(), Fault>;
 
     /// Removes a message.
@@ -101,6 +106,11 @@ pub trait Channel: Send + Sync {
 
     /// At most the first `max_bytes` of `file`.
     async fn download(&self, file: &Remote, max_bytes: usize) -> Result<Vec<u8>, Fault>;
+
+    /// What was written before `message` in its thread, if the service lets a bot read that.
+    async fn thread_before(&self, _message: &Incoming) -> Result<String, Fault> {
+        Ok(String::new())
+    }
 
     /// Shows for a few seconds that an answer is coming, where its manners say that it can.
     async fn show_typing(&self, _at: &Place) -> Result<(), Fault> {
@@ -116,6 +126,7 @@ impl fmt::Display for Fault {
         match self {
             Self::Wait(time) => write!(f, "the service asks to wait for {} s", time.as_secs()),
             Self::Passing(why) | Self::Format(why) | Self::Refused(why) => f.write_str(why),
+            Self::Moved(chat) => write!(f, "the chat has moved to {chat}"),
         }
     }
 }

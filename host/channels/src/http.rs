@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use reqwest::header::RETRY_AFTER;
+use reqwest::header::{HeaderMap, RETRY_AFTER};
 use reqwest::{RequestBuilder, StatusCode};
 use toolkeep_net::{describe, read_capped};
 
@@ -16,6 +16,7 @@ const MAX_WAIT_SECS: u64 = 86_400;
 
 pub(crate) struct Answer {
     pub(crate) status: StatusCode,
+    pub(crate) headers: HeaderMap,
     pub(crate) body: Vec<u8>,
 }
 
@@ -26,10 +27,11 @@ pub(crate) async fn send(request: RequestBuilder, time: Duration, most: usize, s
         false => Fault::Passing(format!("cannot reach {server}: {}. Check the network", describe(&error))),
     };
     let response = request.timeout(time).send().await.map_err(unreachable)?;
-    let (status, retry_after) = (response.status(), response.headers().get(RETRY_AFTER));
-    match retry_after.and_then(|seconds| seconds.to_str().ok()?.parse().ok()) {
+    let status = response.status();
+    let headers = response.headers().clone();
+    match headers.get(RETRY_AFTER).and_then(|seconds| seconds.to_str().ok()?.parse().ok()) {
         Some(seconds) if status == StatusCode::TOO_MANY_REQUESTS => Err(wait(seconds)),
-        _ => Ok(Answer { status, body: read_capped(response, most).await.map_err(unreachable)? }),
+        _ => Ok(Answer { status, headers, body: read_capped(response, most).await.map_err(unreachable)? }),
     }
 }
 

@@ -31,6 +31,28 @@ pub struct Incoming {
     pub files: Vec<Remote>,
     /// Names the messages that were sent as one.
     pub album: Option<String>,
+    /// When it was first sent, in seconds since 1970, or 0 if the service does not say.
+    #[serde(default)]
+    pub sent_at: i64,
+    /// Set if it is so long that the sender's app may have cut it, and sent the rest as the next message.
+    #[serde(default)]
+    pub cut: Option<Cut>,
+    /// Whether it is the rest of a message that was cut. The daemon sets this.
+    #[serde(default)]
+    pub is_continuation: bool,
+    /// Whether it is a new version of the message with its id.
+    #[serde(default)]
+    pub is_edit: bool,
+}
+
+/// Where an app has cut a long text.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cut {
+    /// At the most that a message holds, which may be inside a word.
+    AtLimit,
+    /// At a space or a line end, which was dropped.
+    AtBreak,
 }
 
 /// Whether a message is meant for the bot.
@@ -100,6 +122,9 @@ impl Incoming {
 
     /// The command that its sender gives with it.
     pub fn command(&self) -> Option<Command<'_>> {
-        Command::parse(&self.text).filter(|_| !self.is_forwarded)
+        if self.is_forwarded || self.is_continuation {
+            return None;
+        }
+        Command::parse(&self.text)
     }
 }

@@ -20,7 +20,7 @@ use toolkeep_store::Store;
 
 pub use crate::channel::{Channel, Fault, Inlet, Manners, Post, Rate};
 pub use crate::commands::{Command, Response};
-pub use crate::incoming::{Aim, Author, Incoming, Press, Quote, Remote};
+pub use crate::incoming::{Aim, Author, Cut, Incoming, Press, Quote, Remote};
 pub use crate::service::{Place, Service};
 
 /// What a channel talks to.

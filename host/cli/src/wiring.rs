@@ -54,7 +54,7 @@ impl App {
         let (browser, local_model) = (Browser::new(&supervisor), local::Host::new(home, &supervisor));
         let parts = Parts { lasting: Lasting { browser, supervisor, program }, mcp: Arc::default(), local_model };
         let mut trouble = None;
-        let loaded = Loaded::from_home(home).or_else(|error| match Loaded::last_good(home) {
+        let mut loaded = Loaded::from_home(home).or_else(|error| match Loaded::last_good(home) {
             Some(good) if forgiving => {
                 trouble = Some(warn_of(&error));
                 Ok(good)
@@ -64,10 +64,33 @@ impl App {
             ),
             None => Err(error),
         })?;
+        avoid_aidaemons_database(home, &mut loaded.config.state);
         let services = wire(home, loaded, &parts, None)?;
         meanwhile(&services);
         services.store.read(|_| Ok(()))?;
         Ok(Self { parts, current: Mutex::new((stamp, services)), trouble: trouble.into() })
+    }
+
+    /// A process keeps the database that it started with. Its queues, sessions and tasks refer to each other by
+    /// numbers that mean nothing in another one.
+    fn rewire(&self, old: &Services) -> Result<Arc<Services>> {
+        let home = &old.home;
+        let mut loaded = Loaded::from_home(home)?;
+        avoid_aidaemons_database(home, &mut loaded.config.state);
+        let in_use = old.config.database(home);
+        let wanted = loaded.config.database(home);
+        if wanted != in_use {
+            let warning = format!(
+                "state.db_path has changed, but toolkeep uses {0} until it is restarted. To keep your conversations, \
+                 facts and tasks, stop it, move {0} to {1}, and start it again",
+                in_use.display(),
+                wanted.display(),
+            );
+            tracing::warn!("{warning}");
+            *self.trouble.lock() = Some(warning);
+        }
+        loaded.config.state.db_path.clone_from(&old.config.state.db_path);
+        wire(home, loaded, &self.parts, Some(old))
     }
 
     /// Ends all that was started, and leaves the database whole in its one file.
@@ -86,9 +109,9 @@ impl App {
 impl Live for App {
     fn services(&self) -> Arc<Services> {
         let (known, services) = &mut *self.current.lock();
-        let (home, stamp) = (services.home.clone(), Stamp::of(&services.home.config()));
+        let stamp = Stamp::of(&services.home.config());
         if std::mem::replace(known, stamp) != stamp {
-            match Loaded::from_home(&home).and_then(|loaded| wire(&home, loaded, &self.parts, Some(services))) {
+            match self.rewire(services) {
                 Ok(rewired) => *services = rewired,
                 Err(error) => *self.trouble.lock() = Some(warn_of(&error)),
             }
@@ -110,17 +133,12 @@ fn warn_of(broken: &anyhow::Error) -> String {
 /// What is under way keeps the services that it began with.
 fn wire(home: &Home, loaded: Loaded, parts: &Parts, old: Option<&Services>) -> Result<Arc<Services>> {
     let (Parts { lasting, mcp, .. }, local_model) = (parts, parts.local_model.clone());
-    let Loaded { mut config, unknown, uses, credentials } = loaded;
+    let Loaded { config, unknown, uses, credentials } = loaded;
     unknown.iter().for_each(|key| tracing::warn!("{}", key.message));
-    avoid_aidaemons_database(home, &mut config.state);
     let (home, config) = (home.clone(), Arc::new(config));
     let secrets = old.map_or_else(|| Arc::new(Secrets::new(&home)), |old| old.secrets.clone());
     credentials.into_iter().for_each(|credential| secrets.protect(credential));
-    let store = match old {
-        Some(old) if old.config.state.db_path == config.state.db_path => old.store.clone(),
-        Some(_) => Store::open(&config.database(&home))?,
-        None => Store::at(&config.database(&home)),
-    };
+    let store = old.map_or_else(|| Store::at(&config.database(&home)), |old| old.store.clone());
 
     let compiler_command = vec![lasting.program.clone().into(), "__compile".into()];
     let setup = Setup { home, config, uses, secrets, store, compiler_command };

@@ -17,7 +17,11 @@ section! {
         /// The largest file in either direction.
         #[schemars(range(min = 1, max = 512))]
         max_file_size_mb: u32 = 10,
-        /// How long a file stays in the inbox; 0 for ever.
-        retention_hours: u32 = 24,
+        /// How long a file stays in the inbox; 0 for ever, and -1 as long as its session, within `max_inbox_mb`.
+        #[schemars(range(min = -1))]
+        retention_hours: i64 = -1,
+        /// The most that the files from chats take together, while `retention_hours` is -1.
+        #[schemars(range(min = 1))]
+        max_inbox_mb: u32 = 1024,
     }
 }

@@ -177,7 +177,7 @@ impl Reader<'_> {
             ("string", DeValue::String(text)) => self.string(text, schema),
             ("boolean", DeValue::Boolean(flag)) => Ok((*flag).into()),
             ("integer", DeValue::Integer(number)) => {
-                integer(u64::from_str_radix(number.as_str(), number.radix()).ok(), schema)
+                integer(i64::from_str_radix(number.as_str(), number.radix()).ok(), schema)
             }
             _ => Err(anyhow!("found a TOML {}; write {}", value.type_str(), example(schema))),
         };
@@ -209,9 +209,9 @@ fn merge(table: &mut Map<String, Value>, key: String, value: Value) -> bool {
     }
 }
 
-fn integer(number: Option<u64>, schema: &Value) -> Result<Value> {
-    let least = schema["minimum"].as_u64().unwrap_or(0);
-    let most = schema["maximum"].as_u64().unwrap_or(u32::MAX.into());
+fn integer(number: Option<i64>, schema: &Value) -> Result<Value> {
+    let least = schema["minimum"].as_i64().unwrap_or(0);
+    let most = schema["maximum"].as_i64().unwrap_or(u32::MAX.into());
     let number = number.filter(|number| (least..=most).contains(number));
     number.map(Value::from).ok_or_else(|| anyhow!("out of range; write a number from {least} to {most}"))
 }

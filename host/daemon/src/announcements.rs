@@ -51,6 +51,7 @@ impl Daemon {
             let chat: Option<String> =
                 self.store.read(|db| db.query_row(query, [name], |row| row.get(0)).optional())?;
             let place = Place::parse(chat.as_ref().unwrap_or(name)).filter(|place| place.service.is_on(&config));
+            let place = place.map(|place| self.moves.destination(&place.to_string()).unwrap_or(place));
             for place in place.map_or_else(|| self.owners_places(), |place| vec![place]) {
                 places.extend((!places.contains(&place)).then_some(place));
             }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use tokio::time::sleep;
 use toolkeep_agent::{Input, MAX_IMAGES, SessionId, image, latest_answers};
 use toolkeep_channels::markup::Text;
@@ -13,9 +13,9 @@ use toolkeep_net::Net;
 use toolkeep_schedule::clock;
 
 use crate::queue::Waiting;
-use crate::{Daemon, Role, backoff, inbox};
+use crate::{Daemon, Role, backoff, edits, inbox};
 
-const DOWNLOAD_TRIES: u32 = 4;
+const MAX_TRIES: u32 = 4;
 
 /// The sender of `message`, for the model and for the owner.
 pub(crate) fn name(message: &Incoming) -> String {
@@ -40,6 +40,19 @@ pub(crate) async fn gather(
     }
     let (services, identity) = (daemon.live.services(), first.place.service.chat_with(&first.sender).to_string());
     gathered.notes.extend(toolkeep_people::greet(&services.store, &services.config.people, &identity, clock::now())?);
+    if first.is_edit {
+        gathered.notes.push(edits::NOTE.into());
+    }
+    if first.conversation.thread.is_some() && is_first_turn(daemon, session, first)? {
+        let channel = daemon.channel(first.place.service)?;
+        match with_retries(|| channel.thread_before(first)).await {
+            Ok(earlier) => gathered.set_apart(&earlier, "the earlier messages of this thread"),
+            Err(fault) => {
+                daemon.tell(&first.place, &format!("I cannot read the earlier messages of this thread: {fault}."))?;
+                gathered.notes.push("The earlier messages of this thread could not be read; the user knows why".into());
+            }
+        }
+    }
     if let Some(Quote { text, author }) = &first.quote {
         // The bot also shows results and other people's wishes. Only what the model said here is in this context anyway.
         let said = if *author == Author::Bot { latest_answers(&services.store, session)? } else { Vec::new() };
@@ -52,7 +65,7 @@ pub(crate) async fn gather(
     for Waiting { message, .. } in all {
         gathered.add_words(message, &message.text);
         for file in &message.files {
-            if let Err(error) = gathered.add_file(daemon, message, file).await {
+            if let Err(error) = gathered.add_file(daemon, session, message, file).await {
                 problems.push(format!("I did not take {}: {error:#}.", inbox::safe_name(&file.name)));
             }
         }
@@ -69,6 +82,12 @@ pub(crate) async fn gather(
     words.extend(words.is_empty().then(|| "(sent with no words)".into()));
     (input.text, input.note, input.number) = (words.join("\n"), notes.join("\n"), all[all.len() - 1].number);
     Ok((!is_empty).then_some(input))
+}
+
+/// Whether nothing has been answered yet in the conversation of `message`. After `/new`, its session has another name.
+fn is_first_turn(daemon: &Daemon, session: &SessionId, message: &Incoming) -> Result<bool> {
+    let is_first_session = **session.name() == message.conversation.to_string();
+    Ok(is_first_session && latest_answers(&daemon.store, session)?.is_empty())
 }
 
 #[derive(Default)]
@@ -96,13 +115,19 @@ impl Gathered {
         }
     }
 
-    async fn add_file(&mut self, daemon: &Daemon, message: &Incoming, file: &Remote) -> Result<()> {
+    async fn add_file(
+        &mut self,
+        daemon: &Daemon,
+        session: &SessionId,
+        message: &Incoming,
+        file: &Remote,
+    ) -> Result<()> {
         let services = daemon.live.services();
         if file.is_speech {
             let (config, name) = (&services.config, inbox::safe_name(&file.name));
             ensure!(
                 !config.transcription.model.is_empty(),
-                "voice notes need transcription.model in the config. Please type it"
+                "voice notes need transcription.model in the config. Until that is set, please type your message"
             );
             let (audio, net) = (fetch(daemon, message, file).await?, Net::new(config.trusted_certs(&services.home)));
             let words = toolkeep_llm::transcribe(config, &services.secrets, &net, &name, audio).await?;
@@ -115,7 +140,7 @@ impl Gathered {
             return Ok(());
         }
         let content = fetch(daemon, message, file).await?;
-        let path = inbox::save(&services, message, &file.name, &content)?;
+        let path = inbox::save(&services, session, message, &file.name, &content)?;
         self.notes.push(format!("The user sent the file {}, of {} bytes", path.display(), content.len()));
         if let Some(image) = image(&content).filter(|_| self.input.images.len() < MAX_IMAGES) {
             self.input.images.push(image);
@@ -130,7 +155,12 @@ impl Gathered {
 }
 
 /// The command that installs the file of `message`, if an owner sent that as a skill.
-pub(crate) async fn to_install(daemon: &Daemon, message: &Incoming, role: Role) -> Result<Option<String>> {
+pub(crate) async fn to_install(
+    daemon: &Daemon,
+    session: &SessionId,
+    message: &Incoming,
+    role: Role,
+) -> Result<Option<String>> {
     let ([file], Role::Owner) = (&message.files[..], role) else { return Ok(None) };
     let is_skill = [".wasm", ".tool.js", "skill.md"].iter().any(|ending| file.name.to_lowercase().ends_with(ending));
     let is_told = message.command().is_some_and(|command| command.name() == "install" && command.rest().is_empty());
@@ -138,29 +168,36 @@ pub(crate) async fn to_install(daemon: &Daemon, message: &Incoming, role: Role) 
         return Ok(None);
     }
     let content = fetch(daemon, message, file).await?;
-    let path = inbox::save(&daemon.live.services(), message, &file.name, &content)?;
+    let path = inbox::save(&daemon.live.services(), session, message, &file.name, &content)?;
     Ok(Some(format!("/install {}", path.display())))
 }
 
 async fn fetch(daemon: &Daemon, message: &Incoming, file: &Remote) -> Result<Vec<u8>> {
-    let (settings, service) = (daemon.config().files.clone(), message.place.service);
+    let settings = &daemon.config().files;
     ensure!(settings.enabled, "files are switched off (files.enabled)");
-    let (channel, own_limit) = (daemon.channel(service)?, u64::from(settings.max_file_size_mb) << 20);
-    let most = own_limit.min(channel.manners(&message.place.chat).download_bytes);
-    let whose = if most == own_limit { "files.max_file_size_mb".into() } else { format!("{service}'s limit for bots") };
+    let service = message.place.service;
+    let channel = daemon.channel(service)?;
+    let own_limit = u64::from(settings.max_file_size_mb) << 20;
+    let service_limit = channel.manners(&message.place.chat).download_bytes;
+    // The service's limit is named first, since no setting helps past that.
     let check = |bytes: u64| {
-        ensure!(bytes <= most, "it is larger than {} MB ({whose})", most >> 20);
+        ensure!(bytes <= service_limit, "it is larger than {} MB ({service}'s limit for bots)", service_limit >> 20);
+        ensure!(bytes <= own_limit, "it is larger than {} MB (files.max_file_size_mb)", own_limit >> 20);
         Ok(())
     };
     check(file.bytes)?;
-    let mut tries = 0;
-    loop {
-        tries += 1;
-        match channel.download(file, most as usize + 1).await {
-            Ok(content) => return check(content.len() as u64).map(|()| content),
-            Err(Fault::Wait(time)) if tries < DOWNLOAD_TRIES => sleep(time).await,
-            Err(Fault::Passing(_)) if tries < DOWNLOAD_TRIES => sleep(backoff(tries)).await,
-            Err(fault) => bail!(fault),
+    let content = with_retries(|| channel.download(file, own_limit.min(service_limit) as usize + 1)).await?;
+    check(content.len() as u64)?;
+    Ok(content)
+}
+
+async fn with_retries<T, F: Future<Output = Result<T, Fault>>>(request: impl Fn() -> F) -> Result<T, Fault> {
+    for tries in 1..MAX_TRIES {
+        match request().await {
+            Err(Fault::Wait(time)) => sleep(time).await,
+            Err(Fault::Passing(_)) => sleep(backoff(tries)).await,
+            result => return result,
         }
     }
+    request().await
 }

@@ -6,12 +6,15 @@
 
 mod announcements;
 mod chats;
+mod edits;
 mod inbox;
 mod input;
 mod intake;
 mod links;
+mod moves;
 mod outbox;
 pub mod pairing;
+mod parts;
 mod pending;
 mod prune;
 mod questions;
@@ -22,6 +25,8 @@ mod timekeeper;
 mod worker;
 
 use std::collections::HashMap;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -36,7 +41,9 @@ use toolkeep_schedule::Holder;
 use toolkeep_store::Store;
 
 use crate::links::Links;
+use crate::moves::Moves;
 use crate::outbox::{Letter, Outbox};
+use crate::parts::HeldParts;
 pub use crate::pending::drop_pending;
 pub use crate::prune::prune_daily;
 use crate::questions::Questions;
@@ -54,10 +61,11 @@ const MAX_BACKOFF_SECS: u64 = 60;
 
 struct Daemon {
     live: Arc<dyn Live>,
-    /// The queues stay in the database that it started with.
     store: Store,
     started: Instant,
     links: Links,
+    held_parts: HeldParts,
+    moves: Moves,
     workers: Workers,
     outbox: Outbox,
     questions: Questions,
@@ -81,17 +89,18 @@ pub async fn run(live: Arc<dyn Live>, stop: CancellationToken) -> Result<()> {
         || format!("a daemon is running for {} already; stop it, or use another --home", home.path().display());
     let _lock = home.claim_daemon()?.with_context(is_taken)?;
     let holder = Holder::new(&home)?;
-    let (links, workers, outbox, questions, timekeeper, strangers) = Default::default();
     let daemon = Arc::new(Daemon {
         live,
+        moves: Moves::load(&store)?,
         store,
         started: Instant::now(),
-        links,
-        workers,
-        outbox,
-        questions,
-        timekeeper,
-        strangers,
+        links: Links::default(),
+        held_parts: HeldParts::default(),
+        workers: Workers::default(),
+        outbox: Outbox::default(),
+        questions: Questions::default(),
+        timekeeper: Timekeeper::default(),
+        strangers: Mutex::default(),
         closing: stop,
     });
     daemon.connect();
@@ -135,6 +144,8 @@ impl Daemon {
 
     async fn keep_house(self: &Arc<Self>) {
         let (mut tick, mut cleaned) = (interval(TICK), None::<Instant>);
+        let database = self.config().database(&self.live.services().home);
+        let mut opened = file_id(&database);
         loop {
             tick.tick().await;
             self.connect();
@@ -142,12 +153,22 @@ impl Daemon {
             if let Some(trouble) = self.live.trouble() {
                 warn_of(self.tell_owners(&trouble));
             }
+            if opened.take_if(|opened| file_id(&database) != Some(*opened)).is_some() {
+                let warning = format!(
+                    "{} was moved or replaced while toolkeep has it open. Restart toolkeep now: until then it writes \
+                     to the old file",
+                    database.display()
+                );
+                tracing::warn!("{warning}");
+                warn_of(self.tell_owners(&warning));
+            }
+            warn_of(self.report_undelivered());
             if cleaned.is_none_or(|at| at.elapsed() >= CLEAN_EVERY) {
                 let (services, jobs) = (self.live.services(), self.jobs());
                 let own = services.clone();
                 tokio::spawn(async move { prune_daily(&own).await });
                 let clean =
-                    move || warn_of(inbox::clean(&services).and(queue::forget_old(&jobs.store)).and(jobs.prune()));
+                    move || warn_of(inbox::sweep(&services, 0).and(queue::forget_old(&jobs.store)).and(jobs.prune()));
                 drop(tokio::task::spawn_blocking(clean));
                 cleaned = Some(Instant::now());
             }
@@ -167,7 +188,7 @@ impl Daemon {
         Service::ALL.into_iter().filter(|service| service.is_on(&config)).filter_map(first).collect()
     }
 
-    /// Or else the log.
+    /// Sends `text` to the owners' private chats, or logs it when no chat is connected.
     fn tell_owners(self: &Arc<Self>, text: &str) -> Result<()> {
         let places = self.owners_places();
         if places.is_empty() {
@@ -179,6 +200,11 @@ impl Daemon {
     fn tell(self: &Arc<Self>, place: &Place, text: &str) -> Result<()> {
         self.post(Letter::all_of(place, Text::plain(text)), |_| Ok(()))
     }
+}
+
+/// Tells the file at `path` from any other that is put there.
+fn file_id(path: &Path) -> Option<(u64, u64)> {
+    path.metadata().ok().map(|file| (file.dev(), file.ino()))
 }
 
 /// For work that nobody waits for.

@@ -15,7 +15,8 @@ use toolkeep_config::Config;
 use toolkeep_config::files::Stamp;
 use toolkeep_net::Net;
 
-use crate::{Daemon, backoff, pairing, warn_of};
+use crate::chats::Chat;
+use crate::{Daemon, backoff, pairing, queue, warn_of};
 
 #[derive(Default)]
 pub(crate) struct Links {
@@ -114,5 +115,16 @@ impl Inlet for Listener {
 
     fn press(&self, press: Press) {
         self.daemon.pressed(self.service, press);
+    }
+
+    fn chat_moved(&self, old: &str, new: &str) -> Result<()> {
+        let old = self.service.chat_with(old);
+        let store = &self.daemon.store;
+        let id = old.to_string();
+        // Anyone can add the bot to a group. One in which it has never been addressed has nothing to move.
+        if Chat::load(store, &id)?.is_some() || queue::count(store, &id, "")?.0 > 0 {
+            self.daemon.follow_move(&old, new)?;
+        }
+        Ok(())
     }
 }

@@ -9,7 +9,7 @@ pub fn drop_pending(store: &Store) -> Result<()> {
         // A message's key stays, so that a second delivery of it is still known.
         db.execute_batch(
             "UPDATE incoming SET message = NULL WHERE message IS NOT NULL;
-             DELETE FROM outbox; DELETE FROM drafts; DELETE FROM awaited; DELETE FROM pairing",
+             DELETE FROM outbox; DELETE FROM undelivered; DELETE FROM drafts; DELETE FROM awaited; DELETE FROM pairing",
         )?;
         toolkeep_schedule::skip_past(db)
     })

@@ -46,7 +46,7 @@ async fn prune(Services { home, config, store, skills, .. }: &Services) -> Resul
         if let Some(age) = result_age {
             toolkeep_agent::prune_results(&store, oldest(age))?;
             let folder = Dir::open_ambient_dir(attachments, ambient_authority());
-            folder.iter().try_for_each(|folder| remove_old(folder, age, MAX_DEPTH, &|_| true))?;
+            folder.iter().try_for_each(|folder| remove_old(folder, age, MAX_DEPTH))?;
         }
         urls::forget_old(&store)
     };
@@ -54,17 +54,12 @@ async fn prune(Services { home, config, store, skills, .. }: &Services) -> Resul
     skills.prune_compiled(DAY * COMPILED_DAYS).await
 }
 
-pub(crate) fn remove_old(
-    folder: &Dir,
-    age: Duration,
-    depth: usize,
-    is_ours: &dyn Fn(&str) -> bool,
-) -> std::io::Result<()> {
-    for entry in folder.entries()?.flatten().filter(|entry| is_ours(&entry.file_name().to_string_lossy())) {
+fn remove_old(folder: &Dir, age: Duration, depth: usize) -> std::io::Result<()> {
+    for entry in folder.entries()?.flatten() {
         let facts = entry.metadata()?;
         let is_old = facts.modified()?.into_std().elapsed().is_ok_and(|elapsed| elapsed > age);
         if facts.is_dir() && depth > 0 {
-            remove_old(&entry.open_dir()?, age, depth - 1, &|_| true)?;
+            remove_old(&entry.open_dir()?, age, depth - 1)?;
             // This fails, as it should, for a folder that still holds something.
             let _ = is_old.then(|| entry.remove_dir());
         } else if is_old && !facts.is_dir() {

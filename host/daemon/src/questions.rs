@@ -25,8 +25,8 @@ const GRANT_TIME: Duration = Duration::from_secs(24 * 3600);
 pub(crate) struct Questions(Mutex<HashMap<String, UnboundedSender<Step>>>);
 
 enum Step {
-    /// With the id of the message that has its buttons, and that message's text.
-    Delivered(String, Text),
+    /// With the place, the id and the text of the message that has its buttons.
+    Delivered(Place, String, Text),
     Pressed(usize),
 }
 
@@ -35,8 +35,8 @@ impl Questions {
         self.0.lock().contains_key(id)
     }
 
-    pub(crate) fn delivered(&self, id: &str, message: String, text: Text) {
-        self.0.lock().get(id).inspect(|open| _ = open.send(Step::Delivered(message, text)));
+    pub(crate) fn delivered(&self, id: &str, place: Place, message: String, text: Text) {
+        self.0.lock().get(id).inspect(|open| _ = open.send(Step::Delivered(place, message, text)));
     }
 
     /// Nobody may approve what they have not seen whole.
@@ -49,18 +49,15 @@ impl Questions {
 struct Open<'a> {
     daemon: &'a Arc<Daemon>,
     id: String,
-    place: &'a Place,
-    shown: Option<(String, Text)>,
+    shown: Option<(Place, String, Text)>,
     outcome: String,
 }
 
 impl Drop for Open<'_> {
     fn drop(&mut self) {
         self.daemon.questions.close(&self.id);
-        if let Some((message, text)) = self.shown.take() {
-            warn_of(
-                self.daemon.post(vec![Letter::edit(self.place, message, text.then_aside(&self.outcome))], |_| Ok(())),
-            );
+        if let Some((place, message, text)) = self.shown.take() {
+            warn_of(self.daemon.post(vec![Letter::edit(&place, message, text.then_aside(&self.outcome))], |_| Ok(())));
         }
     }
 }
@@ -79,14 +76,14 @@ impl Daemon {
         self.questions.0.lock().insert(id.clone(), sender);
         let buttons = labels.iter().enumerate().map(|(place, label)| (format!("{id}.{place}"), label.to_string()));
         let letters = Letter::question(place, text, &id, buttons.collect());
-        let mut open = Open { daemon: self, id, place, shown: None, outcome: "Withdrawn.".into() };
+        let mut open = Open { daemon: self, id, shown: None, outcome: "Withdrawn.".into() };
         self.post(letters, |_| Ok(())).map_err(|_| Answer::Nobody)?;
 
         let (mut deadline, mut pressed) = (Instant::now() + DELIVERY_TIME, None);
         loop {
             match timeout_at(deadline, steps.recv()).await {
-                Ok(Some(Step::Delivered(message, text))) => {
-                    (open.shown, deadline) = (Some((message, text)), Instant::now() + time)
+                Ok(Some(Step::Delivered(place, message, text))) => {
+                    (open.shown, deadline) = (Some((place, message, text)), Instant::now() + time)
                 }
                 // A quick press can overtake the word of the delivery.
                 Ok(Some(Step::Pressed(place))) => pressed = pressed.or(labels.get(place).map(|label| (place, label))),

@@ -1,9 +1,12 @@
 //! The messages that wait for their answers, and the keys of those that have had them.
 
 use anyhow::Result;
-use rusqlite::{Connection, params};
+use rusqlite::{Connection, OptionalExtension, params};
+use toolkeep_agent::{SessionId, last_taken};
 use toolkeep_channels::Incoming;
 use toolkeep_store::{Store, now_ms};
+
+use crate::edits;
 
 /// No service delivers a message again after this long.
 const REMEMBERED_MS: i64 = 7 * 24 * 3_600_000;
@@ -29,10 +32,45 @@ pub(crate) fn is_seen(store: &Store, message: &Incoming) -> Result<bool> {
 
 /// Remembers `message`, and with `waits` also what it says.
 pub(crate) fn add(db: &Connection, message: &Incoming, waits: bool) -> rusqlite::Result<()> {
-    let content = waits.then(|| serde_json::json!(message).to_string());
-    let row = params![key(message), now_ms(), message.conversation.to_string(), message.sender, content];
-    let insert = "INSERT INTO incoming (key, received_at, chat, sender, message) VALUES (?, ?, ?, ?, ?)";
+    let insert = "INSERT INTO incoming (key, received_at, chat, sender, message, message_id, album, digest)
+                  VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
+    let kept = waits.then_some(message);
+    let row = params![
+        key(message),
+        now_ms(),
+        message.conversation.to_string(),
+        message.sender,
+        kept.map(|message| serde_json::json!(message).to_string()),
+        kept.map(|message| &message.id),
+        kept.map(|message| &message.album),
+        kept.map(edits::digest),
+    ];
     db.prepare_cached(insert)?.execute(row).map(drop)
+}
+
+/// The latest of those that wait in `chat` from `sender`.
+pub(crate) fn latest(store: &Store, chat: &str, sender: &str) -> Result<Option<Incoming>> {
+    let query =
+        "SELECT message FROM incoming WHERE chat = ? AND sender = ? AND message IS NOT NULL ORDER BY id DESC LIMIT 1";
+    let json: Option<String> =
+        store.read(|db| db.prepare_cached(query)?.query_one([chat, sender], |row| row.get(0)).optional())?;
+    Ok(json.map(|json| serde_json::from_str(&json)).transpose()?)
+}
+
+/// Whether `session` already holds the waiting message `number`, as it does after a kill during its turn.
+///
+/// A session knows that only by the number of the last message that it took. If that was counted in another database's
+/// queue, new messages would pass for answered. So it is believed only if the message of that number waits in `chat`
+/// and arrived before the session's latest message, and is forgotten otherwise.
+pub(crate) fn is_in_session(store: &Store, chat: &str, number: i64, session: &SessionId) -> Result<bool> {
+    if last_taken(store, session)? < number {
+        return Ok(false);
+    }
+    let forget = "UPDATE sessions SET last_taken = 0 WHERE id = ?1 AND NOT EXISTS (
+                      SELECT 1 FROM incoming
+                      WHERE incoming.id = sessions.last_taken AND chat = ?2 AND message IS NOT NULL
+                          AND received_at <= (SELECT max(created_at) FROM messages WHERE session = ?1))";
+    Ok(store.write(|db| db.execute(forget, params![session.name(), chat]))? == 0)
 }
 
 /// The first of those that wait in `chat` after the one numbered `after`.

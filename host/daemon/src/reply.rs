@@ -16,7 +16,7 @@ use crate::chats::Chat;
 use crate::outbox::Letter;
 use crate::questions::ChatApprover;
 use crate::queue::{self, Waiting};
-use crate::{Daemon, Role, input, setup, warn_of};
+use crate::{Daemon, Role, edits, input, parts, setup, warn_of};
 
 pub(crate) struct Reply {
     daemon: Arc<Daemon>,
@@ -68,12 +68,12 @@ impl Reply {
         self.message.conversation.to_string()
     }
 
-    /// `all` is its message, with the rest of that one's album.
-    pub(crate) async fn answer(&self, all: &[Waiting]) -> Result<Text> {
+    /// `all` is its message, with the rest of that one's album. A turn that `is_resumed` has them in its session already.
+    pub(crate) async fn answer(&self, all: &[Waiting], is_resumed: bool) -> Result<Text> {
         let (store, id) = (&self.daemon.store, self.chat_id());
         let mut chat = Chat::load_or_begin(store, &id)?;
         self.daemon.begin_draft(&self.message.place);
-        let install = input::to_install(&self.daemon, &self.message, self.role).await?;
+        let install = input::to_install(&self.daemon, &chat.session, &self.message, self.role).await?;
         if let Some(command) = install.as_deref().and_then(Command::parse).or(self.message.command()) {
             return self.command(&command, chat).await;
         }
@@ -84,24 +84,15 @@ impl Reply {
         }
         // Also a guest user's own turn, since the facts that it saves are the whole group's.
         caller.mark = chat.has_guests.then(|| Mark::new("what guest users wrote in this chat"));
-        let mut input = match all
-            .iter()
-            .all(|own| last_taken(&self.services.store, &chat.session).is_ok_and(|last| last >= own.number))
-        {
-            true => None,
-            false => match caller
-                .cancel
-                .run_until_cancelled(input::gather(&self.daemon, &chat.session, all, self.role))
-                .await
-                .transpose()?
-            {
-                Some(None) => return Ok(Text::default()),
-                Some(input) => input,
-                None => return Ok(Text::plain("Stopped.")),
-            },
-        };
-        if let Some(input) = &mut input {
-            *self.recalled.lock() = self.daemon.recall_notices(&id, input)?;
+        let mut input = None;
+        if !is_resumed {
+            let gathering = input::gather(&self.daemon, &chat.session, all, self.role);
+            let Some(gathered) = caller.cancel.run_until_cancelled(gathering).await else {
+                return Ok(Text::plain("Stopped."));
+            };
+            let Some(mut gathered) = gathered? else { return Ok(Text::default()) };
+            *self.recalled.lock() = self.daemon.recall_notices(&id, &mut gathered)?;
+            input = Some(gathered);
         }
         let answer =
             self.services.agent.queued_turn(&chat.session, input, self, caller, &|event| self.show(event)).await?;
@@ -205,7 +196,18 @@ impl Queue for Reply {
             let is_plain = next.files.is_empty() && next.quote.is_none() && !next.is_forwarded;
             is_plain && next.sender == own.sender && !next.text.trim().is_empty() && !next.text.starts_with('/')
         };
-        let later = queue::waiting(&self.daemon.store, &self.chat_id(), number)?.into_iter().take_while(joins);
-        Ok(later.map(|next| Input { text: next.message.text, number: next.number, ..Input::default() }).collect())
+        let mut later: Vec<Waiting> = Vec::new();
+        for next in queue::waiting(&self.daemon.store, &self.chat_id(), number)? {
+            if !later.last_mut().is_some_and(|whole| parts::absorb(whole, &next)) {
+                later.push(next);
+            }
+        }
+        // The rest of a long text may still be on its way.
+        later.pop_if(|last| !parts::time_to_wait(last).is_zero());
+        let input = |next: Waiting| {
+            let note = if next.message.is_edit { edits::NOTE.into() } else { String::new() };
+            Input { text: next.message.text, note, number: next.number, ..Input::default() }
+        };
+        Ok(later.into_iter().take_while(joins).map(input).collect())
     }
 }

@@ -83,7 +83,7 @@ pub(crate) fn intercept(daemon: &Arc<Daemon>, message: &Incoming, role: Role) ->
             Ok(is_idle)
         }
         Some(_) => Ok(false),
-        None if value.is_empty() || !message.files.is_empty() => Ok(false),
+        None if value.is_empty() || !message.files.is_empty() || message.is_edit => Ok(false),
         None if role == Role::Owner && (is_fresh || is_word) => {
             take(daemon, message, awaited, value, is_fresh && is_word).map(|()| true)
         }
@@ -100,11 +100,13 @@ fn secret_command(daemon: &Arc<Daemon>, message: &Incoming, rest: &str, role: Ro
         && (name.len() <= LONGEST_LIKELY_NAME || !name.contains(|c: char| c.is_ascii_digit()));
     // As in the command line's `--skill NAME`, whose dashes a phone joins.
     let has_option = value.trim_start_matches(['-', '—']).starts_with("skill ");
+    let sign = daemon.command_sign(&message.place)?;
+    let usage = format!(
+        "Write it as {sign}secret NAME, or {sign}secret SKILL/NAME for one skill's own. A name is letters, digits, _ and -."
+    );
     let refusal = match is_name && !has_option {
         _ if role != Role::Owner || !message.is_private() => "Only an owner sets secrets, in their private chat.",
-        false => {
-            "Write it as /secret NAME, or /secret SKILL/NAME for one skill's own. A name is letters, digits, _ and -."
-        }
+        false => &usage,
         true if value.is_empty() => {
             return ask(daemon, &message.place, &format!("What is the secret {name}?"), awaited, Some(message));
         }

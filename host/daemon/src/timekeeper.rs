@@ -170,6 +170,10 @@ impl Daemon {
                 tracing::warn!("the result of {} must wait: {error:#}", claim.job.title());
                 sleep(backoff(failures)).await;
             }
+            // If its chat has moved meanwhile, what it stored under the old id must follow.
+            if let Some(old) = claim.job.maker.chat.filter(|chat| daemon.moves.destination(chat).is_some()) {
+                daemon.wake_worker(old);
+            }
             daemon.timekeeper.wake.notify_one();
         });
     }

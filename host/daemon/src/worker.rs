@@ -12,15 +12,14 @@ use parking_lot::Mutex;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use toolkeep_channels::Place;
-use toolkeep_store::now_ms;
 
+use crate::chats::Chat;
 use crate::queue::{self, Waiting};
 use crate::reply::Reply;
-use crate::{Daemon, backoff};
+use crate::{Daemon, backoff, moves, parts};
 
 const MAX_RESUMPTIONS: u32 = 2;
-/// An album is whole once no more of it has come for this long.
-const ALBUM_MS: i64 = 1500;
+const HAND_OVER_POLL: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
 pub(crate) struct Workers {
@@ -75,21 +74,33 @@ impl Daemon {
 
     /// Whether there was a message.
     async fn answer_next(self: &Arc<Self>, chat: &str) -> Result<bool> {
+        if let Some(new) = self.moves.destination(chat) {
+            return self.hand_over(chat, &new).await.map(|()| false);
+        }
         let cancel = CancellationToken::new();
-        let Some(first) = self.begin(chat, &cancel)? else { return Ok(false) };
+        let Some(first) = self.begin(chat, &cancel)? else {
+            // The chat may have moved just now, and found this worker still there.
+            if self.moves.destination(chat).is_some() {
+                self.wake_worker(chat.into());
+            }
+            return Ok(false);
+        };
         let Some(role) = self.role(first.message.place.service, &first.message.sender) else {
             return self.store.write(|db| queue::finish(db, chat, first.number, None)).map(|_| true);
         };
-        let reply = Reply::new(self, &first.message, role, cancel)?;
-        let (attempts, is_command) = (first.attempts, first.message.command().is_some());
+        let attempts = first.attempts;
         queue::set_attempts(&self.store, first.number, attempts + 1)?;
-        let all = self.with_album(chat, first).await?;
+        let session = Chat::load_or_begin(&self.store, chat)?.session;
+        let is_resumed = queue::is_in_session(&self.store, chat, first.number, &session)?;
+        let all = if is_resumed { vec![first] } else { parts::gather(&self.store, chat, first).await? };
+        let is_command = all[0].message.command().is_some();
+        let reply = Reply::new(self, &all[0].message, role, cancel)?;
         let answer = match attempts {
             1.. if is_command => {
                 Err(anyhow!("a restart cut that command off. It may have taken effect, so I did not repeat it"))
             }
             0..=MAX_RESUMPTIONS => {
-                let answer = AssertUnwindSafe(reply.answer(&all)).catch_unwind().await;
+                let answer = AssertUnwindSafe(reply.answer(&all, is_resumed)).catch_unwind().await;
                 answer.unwrap_or_else(|_| Err(anyhow!("its turn crashed; this is a fault in toolkeep")))
             }
             _ => Err(anyhow!("toolkeep ended {attempts} times while it worked on that message, so I have given it up")),
@@ -100,7 +111,13 @@ impl Daemon {
     /// Under one lock with waking and stopping, so that neither can fall between.
     fn begin(&self, chat: &str, cancel: &CancellationToken) -> Result<Option<Waiting>> {
         let mut busy = self.workers.busy.lock();
-        let first = queue::waiting(&self.store, chat, 0)?.into_iter().next().filter(|_| !self.closing.is_cancelled());
+        // The worker of this chat's old id wakes this one again once it has handed over.
+        let is_arriving = self.moves.origin(chat).is_some_and(|old| busy.contains_key(&old));
+        if is_arriving || self.closing.is_cancelled() {
+            busy.remove(chat);
+            return Ok(None);
+        }
+        let first = queue::waiting(&self.store, chat, 0)?.into_iter().next();
         match &first {
             Some(Waiting { number, attempts, message, .. }) => {
                 let attempts = attempts + u32::from(message.command().is_some());
@@ -117,25 +134,32 @@ impl Daemon {
         Ok(first)
     }
 
-    async fn with_album(&self, chat: &str, first: Waiting) -> Result<Vec<Waiting>> {
-        let (album, mut all) = (first.message.album.clone(), vec![first]);
-        while let Some(last) = all.last().filter(|_| album.is_some()) {
-            sleep(Duration::from_millis((last.received_at + ALBUM_MS - now_ms()).clamp(0, ALBUM_MS) as u64)).await;
-            let later = queue::waiting(&self.store, chat, last.number)?.into_iter();
-            let more: Vec<Waiting> = later.take_while(|next| next.message.album == album).collect();
-            if more.is_empty() {
-                break;
+    /// The last work of a chat that has moved. It waits for a turn in the new chat to end.
+    async fn hand_over(self: &Arc<Self>, old: &str, new: &Place) -> Result<()> {
+        let name = new.to_string();
+        loop {
+            {
+                let mut busy = self.workers.busy.lock();
+                busy.insert(old.into(), None);
+                if busy.get(&name).is_none_or(Option::is_none) {
+                    moves::hand_over(&self.store, old, new)?;
+                    busy.remove(old);
+                    break;
+                }
             }
-            all.extend(more);
+            sleep(HAND_OVER_POLL).await;
         }
-        Ok(all)
+        self.wake_worker(name);
+        Ok(())
     }
 
     /// Ends the turns in `place` and its threads and drops what waits there, or `only` that person's. Returns
     /// whether a turn was ended, and how many messages that makes.
     pub(crate) fn stop_chat(&self, place: &Place, only: Option<&str>) -> Result<(bool, usize)> {
         let (busy, threads, mut stopped) = (self.workers.busy.lock(), format!("{place}:"), (false, 0));
-        for chat in queue::waiting_chats(&self.store)?.iter().filter(|chat| format!("{chat}:").starts_with(&threads)) {
+        let old_id = self.moves.origin(&place.to_string());
+        let is_within = |chat: &&String| format!("{chat}:").starts_with(&threads) || old_id.as_ref() == Some(chat);
+        for chat in queue::waiting_chats(&self.store)?.iter().filter(is_within) {
             stopped.1 += self.store.write(|db| queue::finish(db, chat, i64::MAX, only))?;
             let current = busy
                 .get(chat)

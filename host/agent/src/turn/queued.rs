@@ -39,9 +39,12 @@ impl Turn<'_> {
         let Some(queue) = self.queue.filter(|_| !self.caller.cancel.is_cancelled()) else { return Ok(()) };
         let (id, later) = (self.session.id.clone(), queue.after(last_taken(&self.agent.store, &self.session.id)?)?);
         let Some(last) = later.last().map(|input| input.number) else { return Ok(()) };
+        let mut note = String::from("The user wrote this while you worked");
+        for input in later.iter().filter(|input| !input.note.is_empty()) {
+            note.extend(["\n", &input.note]);
+        }
         let text = later.into_iter().map(|input| input.text).collect::<Vec<_>>().join("\n");
         self.note_urls(&text)?;
-        let note = "The user wrote this while you worked".into();
         // Some servers take a person's message only after one of the model's.
         let joined = Message { note, joins: true, mark: self.caller.mark.clone(), ..Message::new(Role::User, text) };
         let messages = vec![Message::new(Role::Assistant, "…"), joined];

@@ -3,6 +3,7 @@
 use pulldown_cmark::{CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEnd};
 use url::Url;
 
+use super::emphasis::{with_placeholders, without_placeholders};
 use super::{Style, Text, table};
 
 const MAX_INDENT: usize = 8;
@@ -13,6 +14,7 @@ const MAX_LANGUAGE_BYTES: usize = 20;
 impl Text {
     /// The text that `source` means.
     pub fn markdown(source: &str) -> Self {
+        let source = &*with_placeholders(source);
         let (mut writer, mut read) = (Writer::default(), 0);
         let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH;
         let mut events = Parser::new_ext(source, options).into_offset_iter();
@@ -38,6 +40,12 @@ impl Text {
         writer.skipped(&source[read..]);
         writer.text
     }
+}
+
+/// Any other address is shown as text. Telegram silently drops a link to a host without a dot, such as `http://nas`.
+fn can_be_a_link(url: &Url) -> bool {
+    let has_dot = url.host_str().is_some_and(|host| host.trim_end_matches('.').contains('.'));
+    matches!(url.scheme(), "http" | "https") && has_dot && url.as_str().len() <= MAX_ADDRESS_BYTES
 }
 
 #[derive(Default)]
@@ -93,8 +101,7 @@ impl Writer {
             Tag::List(first) => self.lists.push(first),
             Tag::Item => self.bullet(),
             Tag::Link { link_type, dest_url, title, .. } | Tag::Image { link_type, dest_url, title, .. } => {
-                let is_web = |url: &Url| matches!(url.scheme(), "http" | "https");
-                match Url::parse(&dest_url).ok().filter(|url| is_web(url) && url.as_str().len() <= MAX_ADDRESS_BYTES) {
+                match Url::parse(&without_placeholders(&dest_url)).ok().filter(can_be_a_link) {
                     Some(url) if outside.link.is_none() => self.style.link = Some(url.into()),
                     _ if dest_url.is_empty() || matches!(link_type, LinkType::Autolink | LinkType::Email) => {}
                     _ => after = format!(" ({dest_url})"),
@@ -116,7 +123,13 @@ impl Writer {
             self.write(link);
         }
         self.style = outside;
-        self.write(&after);
+        let repeats_its_text = self.text.0.last().is_some_and(|last| {
+            let address = after.strip_prefix(" (").and_then(|rest| rest.strip_suffix(')'));
+            address.is_some_and(|address| address.contains("://") && last.text.ends_with(address))
+        });
+        if !repeats_its_text {
+            self.write(&after);
+        }
         match tag {
             TagEnd::CodeBlock => {
                 let (info, code) = self.code.take().unwrap_or_default();
@@ -171,6 +184,7 @@ impl Writer {
     }
 
     fn write_as(&mut self, text: &str, style: Style) {
+        let text = &without_placeholders(text);
         if text.is_empty() {
             return;
         }

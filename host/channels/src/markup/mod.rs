@@ -1,5 +1,6 @@
 //! Formatted text as a flat list of spans. Since nothing is nested, any cut leaves two valid texts.
 
+mod emphasis;
 mod html;
 mod markdown;
 mod split;

@@ -3,6 +3,8 @@
 use pulldown_cmark::{Event, Tag, TagEnd};
 use unicode_width::UnicodeWidthStr;
 
+use super::emphasis::without_placeholders;
+
 /// A wider column is not padded, since a phone wraps it anyway.
 const MAX_PADDED: usize = 40;
 
@@ -12,7 +14,9 @@ pub(super) fn lines<'a>(events: impl Iterator<Item = Event<'a>>, source: &str) -
     for event in events {
         match event {
             Event::Start(Tag::TableHead | Tag::TableRow) => rows.push(Vec::new()),
-            Event::Text(text) | Event::Code(text) | Event::InlineHtml(text) => cell.push_str(&text),
+            Event::Text(text) | Event::Code(text) | Event::InlineHtml(text) => {
+                cell.push_str(&without_placeholders(&text))
+            }
             Event::End(TagEnd::TableCell) => rows.last_mut().into_iter().for_each(|row| row.push(cell.split_off(0))),
             _ => {}
         }

@@ -5,10 +5,10 @@ use reqwest::{Client, RequestBuilder};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use toolkeep_core::text::one_line;
-use url::{Url, form_urlencoded};
+use url::form_urlencoded;
 
 use crate::Fault;
-use crate::http::{self, CALL_TIME, FILE_TIME, MAX_ANSWER_BYTES};
+use crate::http::{self, CALL_TIME, MAX_ANSWER_BYTES};
 
 const PASSING: [&str; 6] =
     ["ratelimited", "rate_limited", "internal_error", "fatal_error", "service_unavailable", "request_timeout"];
@@ -45,6 +45,7 @@ impl Api {
             _ if json["ok"] == true => return Ok(json),
             "" => answer.failure(&self.base),
             "missing_scope" => Fault::Refused(format!("{why}; add {} to the app, and reinstall it", said("needed"))),
+            "not_in_channel" => Fault::Refused(format!("{why}; add the bot to that channel with /invite")),
             error if error.contains("blocks") => Fault::Format(why),
             error if PASSING.contains(&error) => Fault::Passing(why),
             error if OF_THE_TOKEN.contains(&error) => {
@@ -54,18 +55,7 @@ impl Api {
         })
     }
 
-    /// A file that is only linked from another service has its address there, where the token must not go.
-    pub(super) async fn download(&self, address: &str, max_bytes: usize) -> Result<Vec<u8>, Fault> {
-        let is_slacks = |url: &Url| {
-            url.scheme() == "https" && url.domain().is_some_and(|name| name.ends_with(".slack.com"))
-                || Url::parse(&self.base).is_ok_and(|base| base.origin() == url.origin())
-        };
-        let url = Url::parse(address).ok().filter(is_slacks);
-        let url = url.ok_or_else(|| Fault::Refused("Slack does not hold it; upload the file itself".into()))?;
-        http::send(self.authorised(self.http.get(url)), FILE_TIME, max_bytes, "Slack's file server").await?.content()
-    }
-
-    fn authorised(&self, request: RequestBuilder) -> RequestBuilder {
+    pub(super) fn authorised(&self, request: RequestBuilder) -> RequestBuilder {
         request.bearer_auth(self.token.expose_secret().trim())
     }
 }

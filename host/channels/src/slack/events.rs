@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::commands::is_known;
-use crate::{Aim, Author, Incoming, Place, Press, Quote, Remote, Service};
+use crate::{Aim, Author, Command, Incoming, Place, Press, Quote, Remote, Service};
 
 pub(super) fn press(payload: &Value) -> Option<Press> {
     let [handle, sender, button] =
@@ -13,10 +13,30 @@ pub(super) fn press(payload: &Value) -> Option<Press> {
 
 /// `bot` is the bot's user id.
 pub(super) fn message(event: &Value, bot: &str, use_threads: bool) -> Option<Incoming> {
+    let channel = event["channel"].as_str()?;
+    if event["subtype"] != "message_changed" {
+        // An edit that adds a mention is also told as a changed message.
+        if event["type"] == "app_mention" && !event["edited"].is_null() {
+            return None;
+        }
+        return read(event, channel, bot, use_threads);
+    }
+    // A message also counts as changed when it gets a link's preview or a reply.
+    if event["message"]["text"] == event["previous_message"]["text"] {
+        return None;
+    }
+    let edited = read(&event["message"], channel, bot, use_threads)?;
+    Some(Incoming { key: format!("{}:{}", edited.key, event["ts"].as_str()?), is_edit: true, ..edited })
+}
+
+fn read(event: &Value, channel: &str, bot: &str, use_threads: bool) -> Option<Incoming> {
     let field = |name: &str| event[name].as_str();
     let is_new = matches!(field("type")?, "message" | "app_mention")
         && matches!(field("subtype"), None | Some("file_share" | "thread_broadcast"));
-    let (channel, ts, sender) = (field("channel")?, field("ts")?, field("user")?);
+    let ts = field("ts")?;
+    let sender = field("user")?;
+    // A message that has replies names itself as its thread.
+    let parent = field("thread_ts").filter(|parent| *parent != ts);
     if !is_new || field("bot_id").is_some() || sender == bot {
         return None;
     }
@@ -25,9 +45,9 @@ pub(super) fn message(event: &Value, bot: &str, use_threads: bool) -> Option<Inc
     let rest = written.trim_start().strip_prefix(&mention).filter(|rest| !rest.trim().is_empty());
     let text = decode(rest.unwrap_or(written).trim());
     // Slack takes a leading `/` for its own commands.
-    let command = text.strip_prefix('!').map(|rest| format!("/{rest}")).filter(|command| is_known(command));
+    let command = text.strip_prefix('!').map(|rest| format!("/{rest}")).filter(|command| is_command(command));
     let opens_thread = use_threads && !is_private && command.as_ref().is_none_or(|command| !is_stop(command));
-    let thread = field("thread_ts").or(opens_thread.then_some(ts)).map(Into::into);
+    let thread = parent.or(opens_thread.then_some(ts)).map(Into::into);
     let place = Place { thread, ..Service::Slack.chat_with(if is_private { sender } else { channel }) };
     let aim = match field("thread_ts") {
         _ if is_private || command.is_some() || written.contains(&mention) || field("parent_user_id") == Some(bot) => {
@@ -42,6 +62,7 @@ pub(super) fn message(event: &Value, bot: &str, use_threads: bool) -> Option<Inc
     let shared: Vec<String> = shared.filter_map(|shared| shared["text"].as_str()).map(decode).collect();
     Some(Incoming {
         id: Some(ts.into()),
+        sent_at: ts.split('.').next()?.parse().unwrap_or(0),
         conversation: if is_private { place.without_thread() } else { place.clone() },
         aim,
         quote: (!shared.is_empty()).then(|| Quote { text: shared.join("\n"), author: Author::Other }),
@@ -63,8 +84,13 @@ pub(super) fn slash_command(payload: &Value) -> Option<Incoming> {
     Some(message)
 }
 
-fn is_stop(command: &str) -> bool {
-    command.eq_ignore_ascii_case("/stop")
+/// Words after `!stop` or `!status` do not make a sentence of it: a turn must stop also at "!stop now".
+fn is_command(line: &str) -> bool {
+    is_known(line) || Command::parse(line).is_some_and(|command| matches!(command.name(), "stop" | "status"))
+}
+
+fn is_stop(line: &str) -> bool {
+    Command::parse(line).is_some_and(|command| command.name() == "stop")
 }
 
 fn bare(key: String, place: Place, sender: &str, text: String) -> Incoming {
@@ -81,6 +107,10 @@ fn bare(key: String, place: Place, sender: &str, text: String) -> Incoming {
         quote: None,
         files: Vec::new(),
         album: None,
+        sent_at: 0,
+        cut: None,
+        is_continuation: false,
+        is_edit: false,
     }
 }
 
@@ -95,12 +125,12 @@ fn file(file: &Value, sender: &str) -> Remote {
     }
 }
 
-fn list(value: &Value) -> &[Value] {
+pub(super) fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// What was typed, before Slack made `<address|label>` of it and escaped the rest.
-fn decode(text: &str) -> String {
+pub(super) fn decode(text: &str) -> String {
     let mut pieces = text.split('<');
     let mut typed = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {

@@ -3,7 +3,9 @@
 mod api;
 mod blocks;
 mod events;
+mod files;
 mod socket;
+mod thread;
 
 use std::collections::HashMap;
 use std::convert::Infallible;
@@ -23,7 +25,7 @@ use self::api::Api;
 use self::socket::Socket;
 use crate::http::{self, FILE_TIME, MAX_ANSWER_BYTES};
 use crate::markup::escape;
-use crate::{Channel, Fault, Inlet, Manners, Place, Post, Press, Rate, Remote};
+use crate::{Channel, Fault, Incoming, Inlet, Manners, Place, Post, Press, Rate, Remote};
 
 const MANNERS: Manners = Manners {
     rates: &[Rate(5, Duration::from_secs(5))],
@@ -183,7 +185,16 @@ impl Channel for Slack {
     }
 
     async fn download(&self, file: &Remote, max_bytes: usize) -> Result<Vec<u8>, Fault> {
-        self.bot.download(&file.id, max_bytes).await
+        files::download(&self.bot, file, max_bytes).await
+    }
+
+    async fn thread_before(&self, message: &Incoming) -> Result<String, Fault> {
+        match (&message.conversation.thread, &message.id) {
+            (Some(thread), Some(id)) if thread != id => {
+                thread::before(&self.bot, &message.conversation.chat, thread, id).await
+            }
+            _ => Ok(String::new()),
+        }
     }
 
     async fn answer_press(&self, press: &Press, refusal: Option<&str>) -> Result<(), Fault> {

@@ -61,6 +61,9 @@ impl Api {
         if let Some(seconds) = json["parameters"]["retry_after"].as_u64() {
             return Err(http::wait(seconds));
         }
+        if let Some(chat) = json["parameters"]["migrate_to_chat_id"].as_i64() {
+            return Err(Fault::Moved(chat.to_string()));
+        }
         let said = json["description"].as_str().unwrap_or_default().replace(self.token.expose_secret(), "…");
         let said = one_line(&said, 300);
         Err(match json["error_code"].as_u64() {
@@ -79,6 +82,7 @@ impl Api {
 }
 
 pub(super) fn webhook() -> Fault {
-    let remedy = "remove it with the API's deleteWebhook, or give toolkeep a bot of its own";
+    let remedy = "remove it with `curl https://api.telegram.org/botTOKEN/deleteWebhook`, \
+                  with the bot's token in place of TOKEN, or give toolkeep a bot of its own";
     Fault::Passing(format!("this bot's messages go to a webhook; {remedy}"))
 }

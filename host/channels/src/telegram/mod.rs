@@ -1,6 +1,7 @@
 //! Telegram, by long polling.
 
 mod api;
+mod rich;
 mod updates;
 
 use std::convert::Infallible;
@@ -50,6 +51,9 @@ const GROUP: Manners = Manners {
 const POLL_SLACK_SECS: u32 = 10;
 /// For a server that does not hold a poll open.
 const SHORTEST_EMPTY_POLL: Duration = Duration::from_millis(100);
+const MAX_PHOTO_BYTES: usize = 10 << 20;
+/// A GIF is not among these, since as a photo it would stand still.
+const PHOTO_TYPES: [&str; 3] = ["image/jpeg", "image/png", "image/webp"];
 
 pub(crate) struct Telegram {
     api: Api,
@@ -75,11 +79,14 @@ impl Telegram {
         let (bot, mut offset) = (self.bot().await?, None);
         let time = SECOND * (self.poll_secs + self.poll_secs.min(POLL_SLACK_SECS));
         loop {
-            let kinds = [AllowedUpdate::Message, AllowedUpdate::CallbackQuery];
+            let kinds = [AllowedUpdate::Message, AllowedUpdate::EditedMessage, AllowedUpdate::CallbackQuery];
             let request = GetUpdates { offset, ..GetUpdates::new().timeout(self.poll_secs).allowed_updates(kinds) };
             let started = Instant::now();
             let all: Vec<Value> = self.api.call_within(time, request).await?;
             all.iter().filter_map(updates::press).for_each(|press| inlet.press(press));
+            for (old, new) in all.iter().filter_map(updates::migration) {
+                inlet.chat_moved(&old.to_string(), &new.to_string())?;
+            }
             inlet.receive(all.iter().filter_map(|update| updates::message(update, bot)).collect()).await?;
             offset = all.iter().filter_map(|update| i32::try_from(update["update_id"].as_i64()? + 1).ok()).max();
             if offset.is_none() {
@@ -144,18 +151,26 @@ impl Channel for Telegram {
         }
     }
 
-    /// Also a picture goes as a document, which Telegram does not shrink.
     async fn upload(&self, to: &Place, name: &str, content: Bytes, caption: &str) -> Result<(), Fault> {
-        let length = content.len() as u64;
-        let file = Part::stream_with_length(content, length).file_name(name.to_owned());
-        let fields = [
-            ("chat_id", to.chat.clone()),
-            ("message_thread_id", to.thread.clone().unwrap_or_default()),
-            ("caption", caption.into()),
-        ];
-        let given = fields.into_iter().filter(|(_, value)| !value.is_empty());
-        let form = given.fold(Form::new(), |form, (key, value)| form.text(key, value));
-        self.api.upload("sendDocument", form.part("document", file)).await
+        let form = |field: &'static str| {
+            let file = Part::stream_with_length(content.clone(), content.len() as u64).file_name(name.to_owned());
+            let fields = [
+                ("chat_id", to.chat.clone()),
+                ("message_thread_id", to.thread.clone().unwrap_or_default()),
+                ("caption", caption.into()),
+            ];
+            let given = fields.into_iter().filter(|(_, value)| !value.is_empty());
+            given.fold(Form::new(), |form, (key, value)| form.text(key, value)).part(field, file)
+        };
+        let is_picture = infer::get(&content).is_some_and(|kind| PHOTO_TYPES.contains(&kind.mime_type()));
+        if is_picture && content.len() <= MAX_PHOTO_BYTES {
+            match self.api.upload("sendPhoto", form("photo")).await {
+                // Telegram takes no photo that is very large or very narrow, and a group may forbid photos.
+                Err(Fault::Refused(why) | Fault::Format(why)) => tracing::debug!("{name} goes as a document: {why}"),
+                result => return result,
+            }
+        }
+        self.api.upload("sendDocument", form("document")).await
     }
 
     async fn delete(&self, at: &Place, id: &str) -> Result<(), Fault> {

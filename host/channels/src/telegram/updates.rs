@@ -4,12 +4,27 @@ use serde::Deserialize;
 use serde_json::Value;
 use teloxide::types::{FileMeta, Message, MessageEntityKind, MessageKind, User};
 
+use super::rich;
 use crate::commands::is_known;
-use crate::{Aim, Author, Incoming, Place, Press, Quote, Remote, Service};
+use crate::{Aim, Author, Cut, Incoming, Place, Press, Quote, Remote, Service};
 
 /// What is enough to answer a message.
 const ESSENTIAL: [&str; 8] =
     ["message_id", "date", "chat", "from", "sender_chat", "message_thread_id", "is_topic_message", "media_group_id"];
+/// The most that a message holds, in UTF-16 units.
+const MAX_UNITS: usize = 4096;
+/// The desktop app cuts a longer text at the best break in its second half, and trims the parts.
+const SHORTEST_PART_UNITS: usize = 2000;
+
+/// The old and the new id of a group that has become a supergroup. Both chats get a message about that.
+pub(super) fn migration(update: &Value) -> Option<(i64, i64)> {
+    let message = &update["message"];
+    let chat = message["chat"]["id"].as_i64()?;
+    match message["migrate_to_chat_id"].as_i64() {
+        Some(new) => Some((chat, new)),
+        None => Some((message["migrate_from_chat_id"].as_i64()?, chat)),
+    }
+}
 
 pub(super) fn press(update: &Value) -> Option<Press> {
     let query = &update["callback_query"];
@@ -18,7 +33,13 @@ pub(super) fn press(update: &Value) -> Option<Press> {
 }
 
 pub(super) fn message(update: &Value, bot: &User) -> Option<Incoming> {
-    let (raw, message) = (&update["message"], parse(&update["message"])?);
+    let is_edit = update.get("edited_message").is_some();
+    let raw = &update[if is_edit { "edited_message" } else { "message" }];
+    let message = parse(raw)?;
+    // A live location is edited whenever its sender moves.
+    if is_edit && message.location().is_some() {
+        return None;
+    }
     // A message on behalf of a chat names a made-up sender.
     let sender = message.from.as_ref().filter(|_| message.sender_chat.is_none())?;
     let is_private = message.chat.is_private();
@@ -32,14 +53,18 @@ pub(super) fn message(update: &Value, bot: &User) -> Option<Incoming> {
 
     let (text, is_named) = without_name(&text_of(&message), bot.username.as_deref().unwrap_or_default());
     let is_forwarded = is_passed_on(raw);
-    let is_called = !is_forwarded && (is_named || is_known(&text));
+    let starts_with_command = text.split_whitespace().next().is_some_and(is_known);
+    let is_called = !is_forwarded && (is_named || starts_with_command);
     let quoted = raw["quote"]["text"].as_str().map(Into::into).or(replied.as_ref().map(text_of));
     let author = match is_passed_on(&raw["reply_to_message"]) {
         false if is_by(sender) => Author::Sender,
         false if is_by(bot) => Author::Bot,
         _ => Author::Other,
     };
-    let replied_file = replied.as_ref().and_then(|replied| file_of(replied, author != Author::Sender));
+    let mut files = Vec::from_iter(file_of(&message, is_forwarded));
+    files.extend(rich::files(&raw["rich_message"], is_forwarded));
+    files.extend(replied.as_ref().and_then(|replied| file_of(replied, author != Author::Sender)));
+    files.extend(rich::files(&raw["reply_to_message"]["rich_message"], author != Author::Sender));
     Some(Incoming {
         key: format!("{}:{}:{}:{}", bot.id, update["update_id"], place.chat, message.id),
         id: Some(message.id.to_string()),
@@ -50,10 +75,25 @@ pub(super) fn message(update: &Value, bot: &User) -> Option<Incoming> {
         aim: if is_private || is_called || is_by(bot) { Aim::Bot } else { Aim::Others },
         is_forwarded,
         quote: quoted.map(|text| Quote { text, author }),
-        files: file_of(&message, is_forwarded).into_iter().chain(replied_file).collect(),
+        files,
         album: raw["media_group_id"].as_str().map(Into::into),
+        sent_at: message.date.timestamp(),
+        cut: cut_of(raw, &text),
+        is_continuation: false,
+        is_edit,
         text,
     })
+}
+
+/// `shown` is the message's text as it is passed on.
+fn cut_of(raw: &Value, shown: &str) -> Option<Cut> {
+    let typed = raw["text"].as_str()?;
+    let units = typed.encode_utf16().count();
+    // A character of two units is not cut in half. Addresses that were added to the text must stay apart from the rest.
+    if units >= MAX_UNITS - 1 && shown.len() <= typed.len() {
+        return Some(Cut::AtLimit);
+    }
+    (units >= SHORTEST_PART_UNITS).then_some(Cut::AtBreak)
 }
 
 /// Forwarded, or written by another bot for its sender.
@@ -61,20 +101,26 @@ fn is_passed_on(raw: &Value) -> bool {
     !raw["forward_origin"].is_null() || !raw["via_bot"].is_null()
 }
 
-/// One new kind of entity makes teloxide fail on a whole message, whose text must not be lost for it.
+/// teloxide knows no rich messages, and one new kind of entity makes it fail on a whole message, which must not be lost.
 fn parse(raw: &Value) -> Option<Message> {
-    let nothing = Value::from("");
-    match (
-        Message::deserialize(raw).ok(),
-        raw.get("text").or(raw.get("caption")).or(raw.get("rich_message").map(|_| &nothing)),
-    ) {
-        (Some(message), _) if matches!(message.kind, MessageKind::Common(_)) => Some(message),
-        (_, Some(text)) => {
-            let fields = ESSENTIAL.iter().filter_map(|&name| Some((name, raw.get(name)?.clone())));
-            Message::deserialize(fields.chain([("text", text.clone())]).collect::<Value>()).ok()
-        }
-        (_, None) => None,
+    let common =
+        |json: &Value| Message::deserialize(json).ok().filter(|message| matches!(message.kind, MessageKind::Common(_)));
+    let with_text = |text: Value| {
+        let fields = ESSENTIAL.iter().filter_map(|&name| Some((name, raw.get(name)?.clone())));
+        common(&fields.chain([("text", text)]).collect())
+    };
+    if let Some(rich) = raw.get("rich_message")
+        && raw["text"].is_null()
+    {
+        return with_text(rich::markdown(rich).into());
     }
+    if let Some(message) = common(raw) {
+        return Some(message);
+    }
+    let text = raw.get("text").or(raw.get("caption"))?;
+    let mut without_entities = raw.clone();
+    without_entities.as_object_mut()?.retain(|name, _| !name.ends_with("entities"));
+    common(&without_entities).or_else(|| with_text(text.clone()))
 }
 
 fn text_of(message: &Message) -> String {

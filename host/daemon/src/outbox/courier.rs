@@ -7,21 +7,32 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 use toolkeep_channels::markup::Text;
 use toolkeep_channels::{Channel, Fault, Manners, Place, Post, Rate};
+use toolkeep_schedule::clock;
 
 use super::draft::{self, Draft};
 use super::letter::{Body, Letter};
 use super::pace::Window;
+use super::undelivered;
 use crate::{Daemon, backoff};
 
 /// It stays for this long with nothing to do, since it remembers the chat's pace.
 const LINGER: Duration = Duration::from_secs(60);
 /// The indicator lasts for five seconds.
 const TYPING_EVERY: Duration = Duration::from_secs(4);
+/// The owner is told once a chat's messages have been held up for this long.
+const OUTAGE_MS: i64 = 10 * 60_000;
 
 pub(super) struct Courier {
     daemon: Arc<Daemon>,
     chat: Place,
     sent: Window,
+    outage: Outage,
+}
+
+enum Outage {
+    None,
+    Since(i64),
+    Reported,
 }
 
 /// What a draft needs next.
@@ -34,7 +45,7 @@ enum Chore {
 
 impl Courier {
     pub(super) fn new(daemon: Arc<Daemon>, chat: Place) -> Self {
-        Self { daemon, chat, sent: Window::default() }
+        Self { daemon, chat, sent: Window::default(), outage: Outage::None }
     }
 
     pub(super) async fn run(mut self, wake: Arc<Notify>) {
@@ -43,6 +54,7 @@ impl Courier {
             match self.work().await {
                 Ok(next) => {
                     failures = 0;
+                    self.outage = Outage::None;
                     let is_woken = timeout_at(next.unwrap_or(Instant::now() + LINGER), wake.notified()).await.is_ok();
                     let mut lines = self.daemon.outbox.lines.lock();
                     if !is_woken && lines.get(&self.chat).is_some_and(|line| !line.has_news && line.drafts.is_empty()) {
@@ -52,6 +64,7 @@ impl Courier {
                 Err(Fault::Wait(time)) => sleep(time).await,
                 Err(fault) => {
                     failures += 1;
+                    self.note_outage(&fault);
                     tracing::warn!(
                         "cannot send to {}: {fault}. Trying again in {} s",
                         self.chat,
@@ -63,10 +76,26 @@ impl Courier {
         }
     }
 
+    fn note_outage(&mut self, fault: &Fault) {
+        match self.outage {
+            Outage::None => self.outage = Outage::Since(clock::now()),
+            Outage::Since(start) if clock::now() - start >= OUTAGE_MS => {
+                if self.daemon.report_outage(&self.chat, fault).unwrap_or(false) {
+                    self.outage = Outage::Reported;
+                }
+            }
+            Outage::Since(_) | Outage::Reported => {}
+        }
+    }
+
     /// Does all that is due, and returns when more will be.
     async fn work(&mut self) -> Result<Option<Instant>, Fault> {
         loop {
             self.daemon.outbox.lines.lock().get_mut(&self.chat).into_iter().for_each(|line| line.has_news = false);
+            if let Some(new) = self.daemon.moves.destination(&self.chat.to_string()) {
+                self.daemon.forward_letters(&self.chat, &new)?;
+                return Ok(None);
+            }
             let channel = &*self.daemon.channel(self.chat.service)?;
             if let Some((number, letter)) = super::first(&self.daemon.store, &self.chat)? {
                 self.deliver(channel, number, letter).await?;
@@ -120,20 +149,33 @@ impl Courier {
         let daemon = self.daemon.clone();
         let is_wanted = letter.question.as_ref().is_none_or(|id| daemon.questions.is_open(id));
         let sent = if is_wanted { self.send(channel, &letter).await } else { Ok(()) };
+        let refusal = match sent {
+            Ok(()) => None,
+            // The letter stays, and is forwarded with the others.
+            Err(Fault::Moved(new)) if daemon.follow_move(&self.chat, &new)? => return Ok(()),
+            Err(fault @ (Fault::Refused(_) | Fault::Format(_) | Fault::Moved(_))) => Some(fault.to_string()),
+            Err(fault) => return Err(fault),
+        };
         let mut notice = String::new();
-        if let Err(Fault::Refused(why) | Fault::Format(why)) = &sent {
+        if let Some(why) = &refusal {
             tracing::warn!("a message to {} was not delivered: {why}", self.chat);
-            letter.question.iter().for_each(|id| daemon.questions.close(id));
+            if let Some(id) = &letter.question {
+                daemon.questions.close(id);
+            }
             match &letter.body {
                 Body::File { name, .. } => notice = format!("I could not send {name}: {why}."),
                 Body::Removal { .. } => notice = "I cannot delete your message here. Please delete it yourself.".into(),
                 _ => {}
             }
-        } else {
-            sent?;
         }
+        let owner_reads_notice = !notice.is_empty() && daemon.owners_places().contains(&self.chat);
         Ok(daemon.post(Letter::all_of(&letter.place, Text::plain(&notice)), |db| {
             db.prepare_cached("DELETE FROM outbox WHERE id = ?")?.execute([number])?;
+            match &refusal {
+                None => undelivered::forget_reported(db, &letter)?,
+                Some(_) if owner_reads_notice => {}
+                Some(why) => undelivered::record(db, &letter, why)?,
+            }
             if letter.is_answer { draft::set_message(db, &letter.place, None) } else { Ok(()) }
         })?)
     }
@@ -168,7 +210,7 @@ impl Courier {
         let id = self.post(channel, place, new(), letter.is_answer).await?;
         if let Some(question) = letter.question.as_ref().filter(|_| !buttons.is_empty()) {
             self.with_draft(place, |draft| (draft.is_stale, draft.typing_due) = (false, None));
-            self.daemon.questions.delivered(question, id, text.clone());
+            self.daemon.questions.delivered(question, place.clone(), id, text.clone());
         }
         Ok(())
     }

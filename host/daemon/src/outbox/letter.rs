@@ -7,6 +7,8 @@ use toolkeep_channels::{Incoming, Manners, Place};
 use toolkeep_config::files;
 use toolkeep_core::Attachment;
 
+use super::undelivered::Report;
+
 /// A longer text would flood the chat, and goes as a file.
 const MAX_PARTS: usize = 20;
 /// Telegram takes no larger file from a bot.
@@ -20,6 +22,9 @@ pub(crate) struct Letter {
     pub(super) is_answer: bool,
     /// The question that it is part of. Once that is closed, it is not sent.
     pub(super) question: Option<String>,
+    /// Set if it tells the owner of messages that were refused.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) report: Option<Report>,
     /// A file's.
     #[serde(skip)]
     pub(super) content: Bytes,
@@ -50,7 +55,7 @@ pub(super) enum Body {
 
 impl Letter {
     fn new(place: &Place, body: Body) -> Self {
-        Self { place: place.clone(), body, is_answer: false, question: None, content: Bytes::new() }
+        Self { place: place.clone(), body, is_answer: false, question: None, report: None, content: Bytes::new() }
     }
 
     fn file(place: &Place, name: &str, caption: &str, content: Bytes) -> Self {

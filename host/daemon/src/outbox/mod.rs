@@ -5,6 +5,7 @@ mod courier;
 mod draft;
 mod letter;
 mod pace;
+mod undelivered;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -20,6 +21,7 @@ use self::courier::Courier;
 use self::draft::Draft;
 pub(crate) use self::letter::Letter;
 use self::pace::Window;
+use self::undelivered::Pause;
 use crate::Daemon;
 
 #[derive(Default)]
@@ -28,6 +30,8 @@ pub(crate) struct Outbox {
     lines: Mutex<HashMap<Place, Line>>,
     /// What all of a service's chats have been sent.
     sent: Mutex<HashMap<Service, Window>>,
+    /// By chat, when the owner may next be told of what it refuses.
+    pauses: Mutex<HashMap<String, Pause>>,
 }
 
 #[derive(Default)]
@@ -53,7 +57,7 @@ impl Daemon {
             }
             also(db)
         })?;
-        letters.iter().for_each(|letter| self.on_line(&letter.place, |_| true));
+        letters.iter().for_each(|letter| self.wake_courier(&letter.place));
         Ok(())
     }
 
@@ -62,8 +66,28 @@ impl Daemon {
         let places: Vec<String> =
             self.store.read(|db| db.prepare(query)?.query_map([], |row| row.get(0))?.collect())?;
         for place in places {
-            self.on_line(&serde_json::from_str(&place)?, |_| true);
+            self.wake_courier(&serde_json::from_str(&place)?);
         }
+        Ok(())
+    }
+
+    pub(crate) fn wake_courier(self: &Arc<Self>, place: &Place) {
+        self.on_line(place, |_| true);
+    }
+
+    /// Readdresses the letters for a chat that has moved. Those about one of its messages are dropped, since that id
+    /// names another message in the new chat.
+    fn forward_letters(self: &Arc<Self>, old: &Place, new: &Place) -> Result<()> {
+        let old = old.to_string();
+        self.store.write(|db| {
+            let drop_stale = "DELETE FROM outbox
+                              WHERE chat = ? AND coalesce(letter -> '$.body.edit', letter -> '$.body.removal') IS NOT NULL";
+            db.execute(drop_stale, [&old])?;
+            db.execute("DELETE FROM drafts WHERE place = ?", [&old])?;
+            let readdress = "UPDATE outbox SET chat = ?, letter = json_set(letter, '$.place.chat', ?) WHERE chat = ?";
+            db.execute(readdress, [&new.to_string(), &new.chat, &old])
+        })?;
+        self.wake_courier(new);
         Ok(())
     }
 

@@ -19,9 +19,10 @@ pub(super) fn install(job: &Job) -> Result<()> {
     write_atomic(&variables, job.variables.iter().map(line).collect::<String>().as_bytes())?;
     // The program's own path is the one word in which systemd expands no variable.
     let word = |(place, word): (usize, &String)| quoted(word, "\\\"").replace('$', if place == 0 { "$" } else { "$$" });
+    // Without `OOMPolicy`, systemd may stop the whole unit when the kernel kills one command for its memory.
     let text = format!(
         "[Unit]\nDescription=toolkeep\nStartLimitIntervalSec=0\n\n\
-         [Service]\nExecStart={}\nEnvironmentFile={}\nRestart=always\nRestartSec=5\nKillMode=mixed\n\n\
+         [Service]\nExecStart={}\nEnvironmentFile={}\nRestart=always\nRestartSec=5\nKillMode=mixed\nOOMPolicy=continue\n\n\
          [Install]\nWantedBy=default.target\n",
         job.words.iter().enumerate().map(word).collect::<Vec<_>>().join(" "),
         variables.display(),
