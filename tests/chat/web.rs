@@ -49,3 +49,18 @@ fn a_guest_searches_and_reads_their_own_files_and_all_else_asks_an_owner() {
     bot.last_request().lacks("the owner's words");
     assert!(nas.requests().is_empty() && unlisted.requests().is_empty());
 }
+
+#[test]
+fn a_guest_reads_their_own_file_with_read_file_and_no_other() {
+    let read = |path: &str| call("read_file", json!({"path": format!("~/.toolkeep/files/inbox/{path}")}));
+    let model = Model::script([read("telegram-2/a/own.txt"), read("telegram-2/../telegram-1/owners.txt"), say("done")]);
+    let bot = Bot::start(model, "");
+    bot.home.write(".toolkeep/files/inbox/telegram-2/a/own.txt", "the guest's words");
+    bot.home.write(".toolkeep/files/inbox/telegram-1/owners.txt", "the owner's words");
+    bot.telegram.say(GUEST, "read them");
+    let question = bot.telegram.question(OWNER, 0);
+    question.text.has("owners.txt");
+    bot.telegram.press(OWNER, &question, "Deny");
+    bot.telegram.expect(GUEST, "done");
+    assert_eq!(bot.model.results()[0], "the guest's words");
+}

@@ -82,3 +82,11 @@ fn the_model_changes_a_servers_command_or_a_local_model_only_with_approval() {
         home.call("manage_config", json!({"action": "set", "key": key, "value": value})).fails().has("needs approval");
     }
 }
+
+#[test]
+fn with_nobody_to_ask_the_denial_names_the_narrowest_setting() {
+    let (home, fake) = home_with(json!({}), "");
+    home.call("fake__echo", json!({})).fails().has("add \"echo\" to mcp.fake.allow").lacks("auto_approve");
+    home.config(&fake.config("allow = [\"echo\"]"));
+    home.call("fake__echo", json!({})).ok();
+}

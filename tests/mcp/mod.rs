@@ -1,6 +1,7 @@
 //! MCP in both directions.
 
 mod approvals;
+mod http;
 mod lifecycle;
 mod real;
 mod serve;

@@ -187,3 +187,89 @@ fn over_https_it_sends_its_headers_and_tells_of_a_refused_token() {
     config("", "marker-token");
     home.call("far__hello", json!({})).fails().has("network.trusted_certs").lacks("marker-key");
 }
+
+#[test]
+fn an_empty_cursor_is_followed_and_loses_nothing_where_it_meant_the_end() {
+    let first = json!({"tools": [tool("a", "")], "nextCursor": ""});
+    for (second, names) in [
+        (json!({"tools": [tool("b", "")]}), &["fake__a", "fake__b"][..]),
+        (first.clone(), &["fake__a"]),
+        (Value::Null, &["fake__a"]),
+    ] {
+        let (home, fake) = home_with(json!({"pages": {"first": first, "": second}}), "");
+        assert_eq!(listed(&home), names);
+        assert_eq!(fake.got("tools/list").len(), 2);
+    }
+}
+
+#[test]
+fn a_bad_entry_costs_that_entry_at_most() {
+    let tools = json!([
+        {"name": "a", "inputSchema": null},
+        {"name": "b", "description": 5, "annotations": "none"},
+        {"description": "It has no name"},
+        null,
+        tool("c", ""),
+    ]);
+    for version in [CURRENT, "2025-11-25"] {
+        let (home, _) = home_with(json!({"version": version, "tools": tools, "page": 2}), ALLOW);
+        home.run("mcp list").stderr.has("2 of its tools are left out");
+        assert_eq!(listed(&home), ["fake__a", "fake__b", "fake__c"]);
+        assert_eq!(home.call("fake__a", json!({"n": 1})).json(), json!({"n": 1}));
+    }
+}
+
+#[test]
+fn a_server_that_is_switched_off_in_another_programs_words_does_not_start() {
+    for words in ["disabled = true", "Disable = true", "enable = false", "enabled = true\ndisabled = true"] {
+        let (home, fake) = home_with(json!({}), words);
+        let run = home.run("mcp list");
+        format!("{}{}", run.ok(), run.stderr).has("switched off").lacks("unknown key");
+        assert_eq!((listed(&home).len(), fake.got("start").len()), (0, 0), "{words}");
+    }
+    assert_eq!(listed(&home_with(json!({}), "disabled = false").0), ["fake__echo"]);
+}
+
+#[test]
+fn a_server_gets_the_owners_proxy_unless_its_section_names_another() {
+    let (home, _) = home_with(json!({}), &format!("{ALLOW}\nenv.NO_PROXY = \"own.invalid\""));
+    let (proxy, _closed) = crate::support::server::closed_port();
+    let home =
+        home.with_env("HTTPS_PROXY", &proxy).with_env("http_proxy", &proxy).with_env("no_proxy", "other.invalid");
+    let env = &home.call("fake__echo", json!({"do": "tell"})).json()["env"];
+    assert_eq!(
+        json!([env["HTTPS_PROXY"], env["http_proxy"], env["NO_PROXY"], env["no_proxy"]]),
+        json!([proxy, proxy, "own.invalid", null])
+    );
+}
+
+#[test]
+fn a_picture_is_seen_by_the_model_and_reaches_the_user_only_when_it_is_sent() {
+    let picture = json!({"result": {"content": [{"type": "image", "data": PNG_BASE64, "mimeType": "image/png"}]}});
+    let model = Model::new(move |request| {
+        let said = request["messages"].to_string();
+        match said.split_once("unless you send_file ") {
+            None => call("fake__echo", picture.clone()),
+            Some(_) if said.contains("Sent.") => say("done"),
+            Some((_, rest)) => call("send_file", json!({"file_path": rest.split_once(')').unwrap().0})),
+        }
+    });
+    let home = Home::new();
+    home.config(&model.config(&Fake::new(&home, "fake", json!({})).config(ALLOW)));
+    let calls = &home.run("ask go --json").json()["calls"];
+    model.posts()[1].body.has(PNG_BASE64);
+    assert_eq!(
+        (&calls[0]["attachments"], &calls[1]["attachments"]),
+        (&json!([]), &json!(home.files("files/attachments")))
+    );
+}
+
+#[test]
+fn a_broken_servers_error_is_shown_once() {
+    let home = Home::new();
+    home.config("[mcp.a]\ncommand = \"no-such-program\"");
+    for command in ["mcp list", "doctor"] {
+        let run = home.run(command);
+        assert_eq!((run.stdout + &run.stderr).matches("was not found").count(), 1, "{command}");
+    }
+}

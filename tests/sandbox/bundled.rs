@@ -109,6 +109,7 @@ fn weather_finds_the_place_and_reports_its_forecast() {
     report.has("Paris, Texas").has("light rain, 4.2°C").has("2026-12-25: snow, -1°C to 5.5°C, precipitation 2.4 mm");
     server.requests()[1].target.has("/v1/forecast?latitude=33.66&longitude=2.35").has("forecast_days=1");
     home.call("weather", json!({"location": "Nowhere & co"})).fails().has("no place is named");
+    home.call("weather", json!({"location": "48,85, 2,35"})).fails().has("decimal points");
     home.call("weather", json!({"location": "99, 0"})).fails().has("Latitude must be in range");
 
     home.run("skill set weather units Imperial").ok();
@@ -158,6 +159,8 @@ fn github_reads_and_writes_with_the_injected_token() {
     home.call("github_view", json!({"number": 2})).ok().has("Fixes it").has("Looks good").has("a.rs (modified, +1 -0)");
     home.call("github_view", json!({"number": 9})).fails().has("HTTP 404");
     home.call("github_view", json!({"repo": "o/../../user", "number": 1})).fails().has("write owner/name");
+    home.call("github_update", json!({"number": 1, "labels": ["Bug"]})).ok();
+    home.call("github_update", json!({"number": 1, "labels": ["dropped"]})).fails().has("push access");
 
     for (tool, args, sent, body) in [
         ("github_create", json!({"title": "T"}), "POST issues", json!({"title": "T"})),

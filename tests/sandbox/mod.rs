@@ -1,5 +1,6 @@
 mod bundled;
 pub mod examples;
+mod files;
 mod folders;
 mod foreign;
 mod host;

@@ -193,3 +193,23 @@ fn a_secret_in_the_clear_for_a_local_host_passes_no_proxy() {
     home.probe(json!({"op": "http", "target": server.url})).ok();
     assert_eq!((server.requests().len(), proxy.requests().len()), (1, 0));
 }
+
+#[test]
+fn a_secret_that_its_server_refuses_is_named_with_the_command_that_replaces_it() {
+    let server = Server::new(|request| match (&*request.target, request.header("authorization")) {
+        ("/busy", _) => Response::new(403, "").header("retry-after", "5"),
+        (_, Some("Bearer marker-new")) => Response::new(200, ""),
+        _ => Response::new(401, ""),
+    });
+    let stranger = Server::new(|_| Response::new(401, ""));
+    let home = holding(&[&server.url, &stranger.url], BEARER);
+    let told = |url: &str| home.probe(json!({"op": "http", "target": url})).stderr;
+    told(&stranger.url).lacks("api_key");
+    told(&format!("{}/busy", server.url)).lacks("api_key");
+    for command in ["secret set api_key", "secret set api_key --skill probe"] {
+        home.feed(command, SECRET).ok();
+        told(&server.url).has("answered 401").has(&format!("toolkeep {command}\n")).lacks(SECRET);
+        home.feed(command, "marker-new").ok();
+        told(&server.url).lacks("401");
+    }
+}

@@ -182,3 +182,44 @@ fn switched_off_skills_are_neither_offered_nor_managed() {
     content(&model.messages()[0]).lacks("writing-skills");
     home.call("manage_skills", json!({"action": "list"})).fails().has("[skills]");
 }
+
+#[test]
+fn metadata_is_read_however_it_is_indented() {
+    let home = Home::new();
+    let forms = [
+        "\n\u{a0}\u{a0}openclaw:\n\u{a0}\u{a0}\u{a0}\u{a0}requires:\u{a0}{bins: [absent]}",
+        "\n{\n\"openclaw\": {\n\"requires\": {\"bins\": [\"absent\",],},\n},\n}",
+        " {\nopenclaw: {\n// What it runs\nrequires: {bins: ['absent']},\n}\n}",
+        "\n{\n\t\"openclaw\":\n\t{\"requires\": {\"bins\": [\"absent\"]}}\n}",
+    ];
+    for (number, form) in forms.iter().enumerate() {
+        drop_in(&home, &format!("s{number}.md"), format!("---\nmetadata:{form}\ndescription: After\n---\n"));
+        let shown = skill(&home, &format!("s{number}"));
+        shown["unavailable"].to_string().has("the program absent");
+        assert_eq!(shown["description"], "After");
+    }
+    drop_in(&home, "open.md", "---\nmetadata: {\"openclaw\": {\"requires\": [\ndescription: After\n---\n");
+    let listed = home.run("skill list");
+    listed.ok().has("open 0.0.0: After");
+    listed.stderr.has("the skill open").has("not checked");
+}
+
+#[test]
+fn the_documents_of_a_collection_are_passed_over_in_silence() {
+    let home = Home::new();
+    for top in ["", "collection/"] {
+        for name in ["AGENTS.md", "CLAUDE.md", "README.zh-CN.md", "docs/setup.md", "spec/deep/format.md"] {
+            drop_in(&home, &format!("{top}{name}"), "# A document");
+        }
+        drop_in(&home, &format!("{top}docs/page.md"), "---\ntitle: A page\ndescription: Of a site\n---\n");
+    }
+    drop_in(&home, "collection/skills/tea/SKILL.md", markdown("tea", ""));
+    drop_in(&home, "collection/loose.md", "---\ndescription: D\n---\n");
+    let listed = home.run("skill list");
+    listed.ok().has("tea").has("loose").lacks("Of a site");
+    assert_eq!(listed.stderr, "");
+
+    drop_in(&home, "mine.md", "I forgot the front matter");
+    drop_in(&home, "collection/half.md", "---\nname: half\n---\n");
+    home.run("skill list").stderr.has("mine.md is skipped").has("half.md is skipped");
+}

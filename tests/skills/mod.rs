@@ -1,6 +1,7 @@
 mod authoring;
 mod cache;
 mod consent;
+mod health;
 mod install;
 mod instructions;
 mod manage;

@@ -36,6 +36,8 @@ def announce(method, **params):
 
 def list_tools(cursor):
     tools, size = script()["tools"], script().get("page", 10_000)
+    if "pages" in script():
+        return script()["pages"].get("first" if cursor is None else cursor)
     start = int(cursor or 0)
     page = {"tools": tools[start : start + size], "ttlMs": 60_000, "cacheScope": "private"}
     if script().get("repeats_cursor"):
@@ -79,8 +81,8 @@ def answer(request):
     if method == "subscriptions/listen":
         subscription = request["id"]
         return announce("subscriptions/acknowledged", notifications=params["notifications"])
-    if method == "tools/list" and not script().get("is_busy"):
-        return list_tools(params.get("cursor"))
+    if method == "tools/list" and not script().get("is_busy") and (page := list_tools(params.get("cursor"))):
+        return page
     if method == "tools/call" and params["arguments"].get("do") == "put off" and "requestState" not in params:
         return {"resultType": "input_required", "requestState": "later"}
     if method == "tools/call":

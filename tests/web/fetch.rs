@@ -193,3 +193,42 @@ fn a_file_in_the_inbox_is_read_and_no_other() {
         home.call("web_fetch", json!({"url": named})).fails().has("not a web address");
     }
 }
+
+#[test]
+fn a_charset_that_is_declared_late_is_obeyed_and_one_that_is_not_declared_is_told_of() {
+    let padding = format!("<head><!--{}-->", "x".repeat(20_000));
+    let page = |tag: &str| encoding_rs::SHIFT_JIS.encode(&format!("{padding}{tag}</head><p>日本語")).0.to_vec();
+    for response in [
+        html(page("<meta charset=Shift_JIS>")),
+        html(page("<meta content='text/html; charset=sjis' http-equiv=Content-Type>")),
+        typed("text/html; charset=utf-8", page("<meta charset=Shift_JIS>")),
+    ] {
+        assert_eq!(fetched(response).ok(), "日本語");
+    }
+    let feed = b"<?xml version='1.0' encoding='ISO-8859-1'?><title>K\xf6ln</title>";
+    fetched(typed("application/rss+xml", feed)).ok().has("Köln");
+    for response in [typed("text/csv", b"city\r\nK\xf6ln"), html(b"<p>city K\xf6ln")] {
+        fetched(response).ok().has("not valid UTF-8").has("Windows-1252").has("city");
+    }
+}
+
+#[test]
+fn a_pdf_is_read_wherever_read_file_could_open_it_but_not_for_a_plugin_that_has_only_the_web() {
+    let home = home("");
+    let report = pdf(&["BT /F 12 Tf (Quarterly) Tj ET"]);
+    home.write(".toolkeep/workspace/report.pdf", &report);
+    home.write(".toolkeep/files/inbox/a/report.pdf", &report);
+    home.write("papers/report.pdf", &report);
+    home.follow_remedy(&home.call("web_fetch", json!({"url": "~/papers/report.pdf"})).fails());
+    for path in ["report.pdf", "./report.pdf", "~/.toolkeep/files/inbox/a/report.pdf", "~/papers/report.pdf"] {
+        home.call("read_file", json!({"path": path})).fails().has("web_fetch");
+        home.call("web_fetch", json!({"url": path})).ok().has("Quarterly");
+    }
+    home.call("web_fetch", json!({"url": "./absent.pdf"})).fails().has("workspace/absent.pdf");
+
+    home.install_probe("permissions.tools = [\"web_fetch\"]");
+    let as_plugin = json!({"op": "tool", "target": "web_fetch", "args": {"url": "./report.pdf"}});
+    home.probe(as_plugin.clone()).ok().has("needs read_file").lacks("Quarterly");
+    home.run("skill grant probe --tool read_file").ok();
+    home.probe(as_plugin).ok().has("Quarterly");
+}

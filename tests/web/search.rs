@@ -117,3 +117,34 @@ fn what_a_service_lacks_is_named() {
     call(&whole, "tea").ok();
     assert_eq!(super::targets(&server), ["/searx/search?q=tea&format=json"]);
 }
+
+#[test]
+fn angle_brackets_in_a_hit_are_text() {
+    const TEXT: &str = "Use Option<T> when a<b & c>d";
+    let hit = |key: &str, text: &str| json!([{"title": TEXT, "url": "https://example.com/", key: text}]);
+    let escaped = "Use <strong>Option</strong>&lt;T&gt; when a&lt;b &amp; c&gt;d";
+    let page = format!(
+        r#"<div class="result"><a class="result__a" href="https://example.com/">{escaped}</a><a class="result__snippet">{escaped}</a></div>"#
+    );
+    for (backend, answer) in [
+        ("searxng", Response::json(200, json!({"results": hit("content", TEXT)}))),
+        ("brave", Response::json(200, json!({"web": {"results": hit("description", escaped)}}))),
+        ("duckduckgo", html(page)),
+    ] {
+        assert_eq!(answered(backend, answer).ok(), format!("1. {TEXT}\n   https://example.com/\n   {TEXT}"));
+    }
+    answered("searxng", Response::json(200, json!({"results": hit("content", "Write &amp;")}))).ok().has("Write &amp;");
+}
+
+#[test]
+fn searxngs_limiter_gets_its_headers_and_a_limit_that_waiting_does_not_lift_says_what_does() {
+    let (_, server) = search("searxng", Response::json(200, json!({"results": []})), json!({"query": "tea"}));
+    for (header, wanted) in [("accept", "text/html"), ("accept-encoding", "gzip"), ("accept-language", "*")] {
+        server.requests()[0].header(header).unwrap().has(wanted);
+    }
+    for answer in [Response::new(429, "Too Many Requests"), Response::redirect(302, "/")] {
+        answered("searxng", answer).fails().has("pass_ip").lacks("Try again");
+    }
+    let used_up = json!({"type": "ErrorResponse", "error": {"status": 429, "code": "QUOTA_LIMITED"}});
+    answered("brave", Response::json(429, used_up)).fails().has("quota").lacks("Try again");
+}

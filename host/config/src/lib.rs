@@ -9,6 +9,7 @@ mod home;
 mod inbox;
 mod keychain;
 mod load;
+pub mod look_alike;
 mod mcp;
 mod provider;
 mod schedule;

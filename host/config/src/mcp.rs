@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::check_base_url;
+use crate::load::Reference;
 use crate::sections::section;
 use crate::toml_file::Source;
 
@@ -39,6 +40,16 @@ section! {
         allow: Vec<String> = Vec::new(),
         /// Its tools that are left out, written likewise.
         hide: Vec<String> = Vec::new(),
+    }
+}
+
+impl McpServer {
+    /// The name of the first stored secret that its headers carry.
+    pub fn header_secret(&self) -> Option<&str> {
+        self.headers.values().find_map(|value| match Reference::of(value, "") {
+            Reference::Stored(name) => Some(name),
+            _ => None,
+        })
     }
 }
 

@@ -1,7 +1,7 @@
 //! Reads a TOML file that a person wrote, guided by the schema of the type that it should become.
 //!
 //! Keys and choices match in any letter case, with `-` or `_`. A lone string stands for a list of
-//! one. Every complaint names the file, the line, the key and a remedy.
+//! one, and `disabled` for the opposite of `enabled`. Every complaint names the file, the line, the key and a remedy.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -134,7 +134,15 @@ impl Reader<'_> {
     fn table(&mut self, path: &str, table: &DeTable<'_>, schema: &Value) -> Result<Value> {
         let path_of = |key: &str| if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") };
         let mut read = Map::new();
+        let mut switch = None;
         for (written, value) in table {
+            if let Some(value_for_on) = other_switch(written.get_ref(), schema) {
+                let path = path_of(&normal(written.get_ref()));
+                self.source.lines.insert(path.clone(), self.line(written.span().start));
+                let is_on = self.value(&path, value.get_ref(), &schema["properties"]["enabled"])? == value_for_on;
+                switch = Some((path, is_on));
+                continue;
+            }
             // The keys of a free-form table, such as headers, keep their spelling.
             let (key, expected) = match schema.get("additionalProperties") {
                 Some(any) if any.is_object() => (written.get_ref().to_string(), any),
@@ -151,6 +159,13 @@ impl Reader<'_> {
             } else if !merge(&mut read, key, self.value(&path, value.get_ref(), expected)?) {
                 return Err(self.source.error(&path, "given twice in different spellings; keep one"));
             }
+        }
+        if let Some((path, is_on)) = switch
+            && *read.entry("enabled").or_insert(is_on.into()) != is_on
+        {
+            read.insert("enabled".into(), false.into());
+            self.unknown
+                .push(self.source.ignored(path, "it contradicts `enabled`, so this is off; keep one of the two"));
         }
         match strings(&schema["required"]).find(|key| !read.contains_key(*key)) {
             Some(key) if path.is_empty() => Err(self.source.error(key, "missing; add it at the top")),
@@ -196,6 +211,16 @@ impl Reader<'_> {
         choice
             .map(|choice| (*choice).into())
             .ok_or_else(|| anyhow!("\"{}\" is not a choice; write one of: {}", one_line(&text, 60), choices.join(", ")))
+    }
+}
+
+/// If `key` is another program's word for the `enabled` of this section, the value with which it means "on".
+fn other_switch(key: &str, schema: &Value) -> Option<bool> {
+    schema["properties"].get("enabled")?;
+    match &*normal(key) {
+        "enable" => Some(true),
+        "disable" | "disabled" => Some(false),
+        _ => None,
     }
 }
 

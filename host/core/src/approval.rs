@@ -78,9 +78,9 @@ pub trait Approver: Send + Sync {
     /// Asks and waits. Dropping the future withdraws the question.
     async fn ask(&self, question: &Question<'_>) -> Answer;
 
-    /// What to do when it finds nobody to ask.
+    /// What to do when it finds nobody to ask, short of changing the config. It is the start of a sentence.
     fn remedy(&self) -> &'static str {
-        "Run it in a terminal, pass --yes to `tool call`, or set approvals.auto_approve."
+        "Run it in a terminal, pass --yes to `tool call`"
     }
 }
 

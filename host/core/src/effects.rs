@@ -26,12 +26,14 @@ pub struct Approval {
     pub reason: String,
     /// The rules that together would cover this call from now on. With none, "always" is not offered.
     pub rules: Vec<String>,
+    /// The change to the config that would allow this call and little else, as in "add … to KEY".
+    pub setting: Option<String>,
 }
 
 impl Approval {
     /// An approval that can only be given once.
     pub fn once(action: String, reason: String) -> Self {
-        Self { action, reason, rules: Vec::new() }
+        Self { action, reason, rules: Vec::new(), setting: None }
     }
 }
 

@@ -17,6 +17,19 @@ pub type Variables = BTreeMap<OsString, OsString>;
 
 /// What any program needs. These are passed on even where the config refers to them.
 const BASIC: [&str; 8] = ["HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_ALL", "TZ", "TMPDIR"];
+/// How a program finds the owner's proxy, and trusts one that inspects TLS. Each counts in either letter case.
+const NETWORK: [&str; 10] = [
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "ALL_PROXY",
+    "NO_PROXY",
+    "NODE_USE_ENV_PROXY",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "NODE_EXTRA_CA_CERTS",
+    "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+];
 /// What a confined command gets beside those, to find its toolchains.
 const TOOLCHAINS: [&str; 6] = ["CARGO_HOME", "RUSTUP_HOME", "PYENV_ROOT", "NVM_DIR", "JAVA_HOME", "GOROOT"];
 /// These would make a line mean something else than it was judged to.
@@ -49,6 +62,11 @@ pub fn without_secrets(places: &Places, uses: &Uses, redactor: &Redactor) -> Var
 pub fn basic(places: &Places) -> Variables {
     let own = BASIC.into_iter().filter_map(|name| Some((name.into(), std::env::var_os(name)?)));
     own.chain(search_path(places, |_| true)).collect()
+}
+
+/// What a program needs to reach the network as toolkeep does.
+pub fn network() -> Variables {
+    std::env::vars_os().filter(|(name, _)| NETWORK.iter().any(|known| name.eq_ignore_ascii_case(known))).collect()
 }
 
 /// Leaves only what is needed, and points caches and settings away from what cannot be read.

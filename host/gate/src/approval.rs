@@ -66,7 +66,10 @@ impl Approvals {
             Answer::Once | Answer::Always => ("owner", Ok(Leave::Once)),
             Answer::Deny => ("refused", Err("the owner refused. Do not try it another way.".into())),
             Answer::Expired => ("expired", Err(format!("no answer came within {seconds} s (approvals.timeout_secs)."))),
-            Answer::Nobody => ("nobody to ask", Err(format!("there is nobody to ask. {}", caller.approver.remedy()))),
+            Answer::Nobody => {
+                let setting = approval.setting.as_deref().unwrap_or("set approvals.auto_approve");
+                ("nobody to ask", Err(format!("there is nobody to ask. {}, or {setting}.", caller.approver.remedy())))
+            }
         }
     }
 }

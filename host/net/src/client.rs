@@ -5,11 +5,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
-use reqwest::{Client, ClientBuilder, redirect};
+use reqwest::{Client, ClientBuilder, StatusCode, redirect};
 use rustls::CertificateError::NotValidForNameContext;
 use toolkeep_core::PrivateHosts;
+use toolkeep_core::text::one_line;
 use url::Url;
 
+use crate::guarded::MAX_REDIRECTS;
 use crate::resolver::{PublicOnly, system_lookup};
 use crate::tls;
 
@@ -51,6 +53,12 @@ impl Net {
     /// A client that reaches any address and obeys the proxy variables. It follows no redirect.
     pub fn trusted(&self) -> Result<&Client> {
         self.client(&self.trusted, |builder| builder)
+    }
+
+    /// As [`trusted`](Self::trusted), but it follows the redirects that repeat a request within its origin, so that its
+    /// headers reach no other server. Any other redirect is an error that says where it leads.
+    pub fn within_origin(&self) -> Result<Client> {
+        Ok(builder(tls::config(&self.trusted_certs)?).redirect(redirect::Policy::custom(stay_within_origin)).build()?)
     }
 
     /// As [`trusted`](Self::trusted), for a program on this machine, which no proxy reaches.
@@ -97,6 +105,22 @@ fn builder(tls: rustls::ClientConfig) -> ClientBuilder {
         .user_agent(concat!("toolkeep/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(CONNECT_TIMEOUT)
         .redirect(redirect::Policy::none())
+}
+
+fn stay_within_origin(attempt: redirect::Attempt<'_>) -> redirect::Action {
+    let target = attempt.url();
+    // The query is left out, since it may hold a key.
+    let shown = one_line(&format!("{}{}", target.origin().ascii_serialization(), target.path()), 200);
+    if attempt.previous().iter().any(|earlier| earlier.origin() != target.origin()) {
+        return attempt.error(format!("it redirects to {shown}, and a redirect to another origin is not followed"));
+    }
+    if !matches!(attempt.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT) {
+        return attempt.error(format!("it has moved to {shown}"));
+    }
+    if attempt.previous().len() > MAX_REDIRECTS {
+        return attempt.error(format!("more than {MAX_REDIRECTS} redirects"));
+    }
+    attempt.follow()
 }
 
 /// The proxy that the environment names for `url`, without its credentials.

@@ -57,7 +57,8 @@ impl Credential {
         self.spellings.iter().map(ExposeSecret::expose_secret)
     }
 
-    pub(crate) fn is_for(&self, origin: &HostPattern) -> bool {
+    /// Whether requests to `origin` carry it.
+    pub fn is_for(&self, origin: &HostPattern) -> bool {
         self.origin == *origin
     }
 

@@ -17,7 +17,7 @@ use crate::client::causes;
 use crate::resolver::{PrivateAddress, addresses_of};
 use crate::{Credential, HostPattern, Net, describe, proxy_for};
 
-const MAX_REDIRECTS: usize = 10;
+pub(crate) const MAX_REDIRECTS: usize = 10;
 
 /// Decides what one caller may reach.
 pub trait Policy: Send + Sync {

@@ -27,6 +27,8 @@ pub enum Denial {
     Host(String),
     /// A request to this origin, which is granted but has a private address.
     PrivateAddress(String),
+    /// A request to this origin, whose server turned away the secret that it carried, with this status.
+    Secret(String, u16),
     /// A change in this folder, which may only be read.
     Write(PathBuf),
     /// A path or link that leaves this folder.

@@ -6,6 +6,7 @@ pub mod authoring;
 mod catalogue;
 mod difference;
 mod grants;
+mod health;
 mod install;
 mod instructions;
 mod lock;

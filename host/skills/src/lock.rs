@@ -10,10 +10,12 @@ use toolkeep_config::files::{self, Lock};
 use toolkeep_config::{Home, toml_file};
 
 use crate::package::Package;
+use crate::sources::INLINE;
 use crate::{Granted, Setup};
 
 const FORMAT: i64 = 1;
 pub(crate) const MAX_BYTES: u64 = 32 << 20;
+const SHORT_DIGEST_CHARS: usize = 4;
 const HEADER: &str = "# Written by toolkeep. Change it with the `toolkeep skill` commands.\n";
 
 /// The source of a skill that is part of the binary, and changes with it.
@@ -98,10 +100,26 @@ impl Entry {
         if self.own_path().is_some() {
             return Package::read_top(&folder);
         }
-        let package = Package::read(&folder).ok().filter(|package| package.digest() == self.digest);
-        package.with_context(|| {
-            format!("the files of the skill {name} are missing or changed; `toolkeep skill sync` restores them")
+        Package::read_installed(&folder, &self.digest).with_context(|| {
+            let remedy = match &*self.source {
+                INLINE => format!("it was written here, so restore a backup, or run `toolkeep skill remove {name}`"),
+                _ => "`toolkeep doctor` restores them".into(),
+            };
+            format!("the files of the skill {name} are missing or changed; {remedy}")
         })
+    }
+
+    /// As [`folder`](Self::folder), but for an installed skill a link with a short name, since a model miscopies a digest.
+    pub(crate) fn short_folder(&self, name: &str, setup: &Setup) -> Option<PathBuf> {
+        let folder = self.folder(setup)?;
+        if self.own_path().is_some() {
+            return Some(folder);
+        }
+        let link = folder.with_file_name(format!("{name}-{}", &self.digest[..SHORT_DIGEST_CHARS]));
+        // It is usually there already.
+        let _ = std::os::unix::fs::symlink(&self.digest, &link);
+        let is_right = link.read_link().is_ok_and(|target| target == Path::new(&self.digest));
+        Some(if is_right { link } else { folder })
     }
 
     /// This entry, with `before` as the one to roll back to.
@@ -190,7 +208,9 @@ impl<'a> Transaction<'a> {
 
         let kept: HashSet<&str> = lock.entries().map(|entry| &*entry.digest).collect();
         for folder in fs::read_dir(self.home.installed()).into_iter().flatten().flatten() {
-            if !folder.file_name().to_str().is_some_and(|name| kept.contains(name)) {
+            // A short name goes with the version that it links to.
+            let digest = folder.path().read_link().unwrap_or_else(|_| folder.file_name().into());
+            if !digest.to_str().is_some_and(|digest| kept.contains(digest)) {
                 let _ = fs::remove_dir_all(folder.path());
             }
         }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use toolkeep_config::files::create_private_dir;
 use toolkeep_core::names::nearest;
 
 use crate::access::{Access, Scope, SecretGrant};
@@ -214,6 +215,20 @@ impl Proposal {
         Ok(summary)
     }
 
+    /// Makes each folder that the skill may write from now on.
+    fn create_new_folders(&self) -> Result<()> {
+        let granted_before = self.old_access().unwrap_or_default().folders;
+        // Mending a skill grants nothing new, although its old files no longer say what it held.
+        let is_reinstall =
+            self.old.is_none() && self.locked.as_ref().is_some_and(|old| old.grants == self.entry.grants);
+        for folder in self.access()?.folders {
+            if folder.writable && folder.is_gone() && !is_reinstall && !granted_before.contains(&folder) {
+                create_private_dir(&folder.path)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Makes the change. After a kill at any point, the skill is wholly old or wholly new.
     pub async fn commit(mut self) -> Result<()> {
         // A new default must not move a grant: the owner's own files change with no install, and a script may export
@@ -235,6 +250,7 @@ impl Proposal {
         // Taking a grant away must work even while another has become impossible.
         if self.package.is_some() || self.widens().unwrap_or(false) {
             self.access()?.secrets.iter().try_for_each(|secret| secret.claim(services, name).map(drop))?;
+            self.create_new_folders()?;
         }
         if let Some(package) = self.package.as_ref().filter(|_| self.entry.package(name, services).is_err()) {
             let folder = services.home.installed().join(&self.entry.digest);

@@ -63,7 +63,13 @@ impl SendFile {
     /// The open folder that `named` lies in, and where it really is.
     fn locate(&self, named: &str) -> Result<(PathBuf, PathBuf)> {
         let (setup, places, shown) = (&self.0.setup, self.0.places(), one_line(named, 300));
-        let path = real_path(&places.workspace.join(expand_tilde(named.trim().as_ref())));
+        let spelled = toolkeep_config::look_alike::respell(&places.workspace, &expand_tilde(named.trim().as_ref()))?;
+        let path = real_path(&places.workspace.join(spelled));
+        // What an MCP tool returns is saved there.
+        let attachments = real_path(&setup.home.attachments());
+        if path.starts_with(&attachments) {
+            return Ok((attachments, path));
+        }
         if let Some(why) = places.secret(&path) {
             return Err(Denied(format!("Denied: {shown} {why}, and no setting lets it be sent.")).into());
         }

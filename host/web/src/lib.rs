@@ -2,6 +2,7 @@
 //! Which addresses a caller may ask for is not decided here.
 
 pub mod browser;
+mod charset;
 mod download;
 mod html;
 mod reader;

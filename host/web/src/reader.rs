@@ -6,7 +6,6 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use encoding_rs::Encoding;
 use mime::Mime;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde::de::DeserializeOwned;
@@ -18,6 +17,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use toolkeep_core::text::{head, one_line};
 use url::Url;
 
+use crate::charset::{self, Decoded};
 use crate::search::duckduckgo;
 use crate::{Body, Wall, html};
 
@@ -42,6 +42,13 @@ pub struct Reading {
     pub text: String,
     /// Set if it only stands in for what was asked for.
     pub wall: Option<Wall>,
+}
+
+impl Reading {
+    fn within_limit(mut self) -> Self {
+        self.text.truncate(head(&self.text, MAX_TEXT_CHARS).len());
+        self
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -108,27 +115,29 @@ fn work() -> Result<serde_json::Value> {
         Some(found) if found == mime::APPLICATION_PDF || declared == mime::APPLICATION_OCTET_STREAM => found,
         _ => declared.clone(),
     };
-    let text = || {
-        let named = declared.get_param(mime::CHARSET).and_then(|name| Encoding::for_label(name.as_str().as_bytes()));
-        let is_page = matches!(kind.subtype().as_str(), "html" | "xhtml");
-        named
-            .unwrap_or_else(|| if is_page { fhp_encoding::detect(&bytes) } else { encoding_rs::UTF_8 })
-            .decode(&bytes)
-            .0
+    let is_page = matches!(kind.subtype().as_str(), "html" | "xhtml");
+    if kind.subtype() == mime::PDF && bytes.windows(5).take(1024).any(|start| start == b"%PDF-") && task != Task::Hits {
+        return Ok(json!(pdf(&bytes)?.within_limit()));
+    }
+    let Decoded { text, warning } = charset::decode(&bytes, &declared, is_page);
+    if task == Task::Hits {
+        return Ok(json!(duckduckgo::hits(&html::parse(&text)?)?));
+    }
+    let mut reading = if is_page {
+        html::read(&text, url.and_then(|url| url.parse().ok()).as_ref(), task == Task::WholePage)?
+    } else {
+        Reading { text: text.replace("\r\n", "\n"), wall: None }
     };
-    let mut reading = match (kind.type_().as_str(), kind.subtype().as_str()) {
-        _ if task == Task::Hits => return Ok(json!(duckduckgo::hits(&html::parse(&text())?)?)),
-        (_, "html" | "xhtml") => {
-            html::read(&text(), url.and_then(|url| url.parse().ok()).as_ref(), task == Task::WholePage)?
-        }
-        (_, "pdf") if bytes.windows(5).take(1024).any(|start| start == b"%PDF-") => pdf(&bytes)?,
-        _ => Reading { text: text().replace("\r\n", "\n"), wall: None },
-    };
-    if head(&reading.text, 2000).contains('\0') && kind != mime::APPLICATION_PDF {
+    if head(&reading.text, 2000).contains('\0') {
         bail!("it is not a page, a text or a PDF, but {}", one_line(kind.essence_str(), 80));
     }
-    reading.text.truncate(head(&reading.text, MAX_TEXT_CHARS).len());
-    Ok(json!(reading))
+    // The bytes that did not fit may all have been in a script or a menu.
+    if let Some(warning) = warning
+        && reading.text.contains(char::REPLACEMENT_CHARACTER)
+    {
+        reading.text = format!("{warning}\n{}", reading.text);
+    }
+    Ok(json!(reading.within_limit()))
 }
 
 fn pdf(bytes: &[u8]) -> Result<Reading> {

@@ -64,3 +64,7 @@ pub(crate) fn text(value: &Value) -> &str {
 pub(crate) fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
+
+pub(crate) fn label_name(label: &Value) -> &str {
+    label.as_str().unwrap_or(text(&label["name"]))
+}

@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use toolkeep_sdk::Result;
 
-use crate::api::{Page, Repo, items, send, text};
+use crate::api::{Page, Repo, items, label_name, send, text};
 
 const PAGE_SIZE: u32 = 30;
 
@@ -93,6 +93,6 @@ fn headline(item: &Value) -> String {
     let is_merged = item["merged_at"].is_string() || item["pull_request"]["merged_at"].is_string();
     let mut facts = vec![if is_merged { "merged" } else { text(&item["state"]) }];
     facts.extend((item["draft"] == true).then_some("draft"));
-    facts.extend(items(&item["labels"]).iter().map(|label| label.as_str().unwrap_or(text(&label["name"]))));
+    facts.extend(items(&item["labels"]).iter().map(label_name));
     format!("#{} {} ({}) by {}", item["number"], text(&item["title"]), facts.join(", "), text(&item["user"]["login"]))
 }

@@ -1,9 +1,11 @@
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use toolkeep_sdk::Result;
 
-use crate::api::{Repo, send, text};
+use crate::api::{Repo, items, label_name, send, text};
 
 /// Open a GitHub issue or, given head and base, a pull request.
 #[derive(Deserialize, JsonSchema)]
@@ -24,7 +26,8 @@ pub(crate) fn github_create(Create { repo, title, body, head, base }: Create) ->
         (Some(_), Some(_)) => "pulls",
         _ => return Err("a pull request needs both head and base".into()),
     };
-    change(repo, "POST", path, json!({"title": title, "body": body, "head": head, "base": base}), "Opened")
+    let opened = change(repo, "POST", path, json!({"title": title, "body": body, "head": head, "base": base}))?;
+    Ok(format!("Opened {}", text(&opened["html_url"])))
 }
 
 /// Comment on a GitHub issue or pull request.
@@ -37,7 +40,8 @@ pub(crate) struct Comment {
 }
 
 pub(crate) fn github_comment(Comment { repo, number, body }: Comment) -> Result<String> {
-    change(repo, "POST", &format!("issues/{number}/comments"), json!({"body": body}), "Commented:")
+    let comment = change(repo, "POST", &format!("issues/{number}/comments"), json!({"body": body}))?;
+    Ok(format!("Commented: {}", text(&comment["html_url"])))
 }
 
 #[derive(Deserialize, Serialize, JsonSchema)]
@@ -63,19 +67,25 @@ pub(crate) fn github_update(Update { repo, number, state, title, labels }: Updat
     if state.is_none() && title.is_none() && labels.is_none() {
         return Err("give state, title or labels".into());
     }
-    change(
-        repo,
-        "PATCH",
-        &format!("issues/{number}"),
-        json!({"state": state, "title": title, "labels": labels}),
-        "Updated",
-    )
+    let fields = json!({"state": state, "title": title, "labels": labels});
+    let issue = change(repo, "PATCH", &format!("issues/{number}"), fields)?;
+    let url = text(&issue["html_url"]);
+    // GitHub answers with success, and drops the labels, when the token may not push to the repository.
+    if labels.is_some_and(|labels| !has_exactly(&issue, &labels)) {
+        return Err(format!("GitHub left the labels of {url} as they were; changing them needs push access").into());
+    }
+    Ok(format!("Updated {url}"))
 }
 
-fn change(repo: Option<String>, method: &str, path: &str, mut fields: Value, done: &str) -> Result<String> {
+fn has_exactly(issue: &Value, labels: &[String]) -> bool {
+    let wanted: BTreeSet<String> = labels.iter().map(|label| label.trim().to_lowercase()).collect();
+    let held = items(&issue["labels"]).iter().map(|label| label_name(label).to_lowercase());
+    wanted == held.collect()
+}
+
+fn change(repo: Option<String>, method: &str, path: &str, mut fields: Value) -> Result<Value> {
     if let Some(fields) = fields.as_object_mut() {
         fields.retain(|_, value| !value.is_null());
     }
-    let changed = send(Repo::new(repo)?.request(method, path).json(&fields)?)?.json;
-    Ok(format!("{done} {}", text(&changed["html_url"])))
+    Ok(send(Repo::new(repo)?.request(method, path).json(&fields)?)?.json)
 }

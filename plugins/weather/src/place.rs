@@ -28,6 +28,9 @@ pub(crate) fn find(location: &str) -> Result<Place> {
     let mut parts = location.split(',').map(str::trim);
     let (name, within) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
     if let (Ok(latitude), Ok(longitude)) = (name.parse(), within.parse()) {
+        if parts.next().is_some() {
+            return Err(format!("write \"{location}\" as two numbers with decimal points, as in 48.85,2.35").into());
+        }
         return Ok(Place { name: format!("{latitude}, {longitude}"), latitude, longitude, ..Place::default() });
     }
     // The service matches names alone, so what follows the comma chooses among its results.

@@ -39,6 +39,8 @@ pub(crate) async fn run(home: &Home, args: &Args) -> Result<()> {
             for &service in &on {
                 results.push((service.key(), channel(services, service).await));
             }
+            results
+                .extend(super::skill::health::check(&services.skills).await.into_iter().map(|found| ("skills", found)));
             results.extend([
                 ("database", services.store.check().map(|()| "whole".into())),
                 ("sandbox", sandbox(services).await),

@@ -42,7 +42,12 @@ pub(crate) async fn run(app: &Arc<App>, command: Command) -> Result<()> {
         Command::List { json } => {
             let row = |(name, tools): (String, Result<usize>)| json!({"name": name, "tools": tools.as_ref().ok(), "error": tools.err().map(|error| format!("{error:#}"))});
             let rows: Vec<_> = super::unless_interrupted(app.mcp.check()).await?.into_iter().map(row).collect();
-            super::list(&rows, json, "No MCP server is configured. Add one as [mcp.NAME] in the config.", |row| {
+            let none = if app.services().config.mcp.is_empty() {
+                "No MCP server is configured. Add one as [mcp.NAME] in the config."
+            } else {
+                "Every MCP server in the config is switched off."
+            };
+            super::list(&rows, json, none, |row| {
                 let state = row["error"].as_str().map_or_else(|| format!("{} tools", row["tools"]), Into::into);
                 format!("{}: {state}", row["name"].as_str().unwrap_or_default())
             })?;

@@ -25,6 +25,7 @@ use toolkeep_core::names::portable;
 use toolkeep_exec::{Launch, Places, Running, environment};
 use toolkeep_net::{Net, describe};
 
+use super::http::Client;
 use super::keeper::Server;
 use crate::{MAX_MESSAGE_BYTES, identity};
 
@@ -143,20 +144,21 @@ async fn greet(server: &Server, mode: ClientLifecycleMode) -> Result<(Greeted, O
     let headers = setup.secrets.headers(&format!("mcp.{}.headers", server.name), &settings.headers)?;
     let config = StreamableHttpClientTransportConfig::with_uri(&*settings.url)
         .custom_headers(headers.iter().map(|(name, value)| (name.clone(), value.clone())).collect())
-        .max_sse_event_size(MAX_MESSAGE_BYTES)
-        .max_json_response_size(MAX_MESSAGE_BYTES);
-    let http = Net::new(setup.config.trusted_certs(&setup.home)).trusted()?.clone();
-    Ok((
-        serve_client_with_lifecycle(handler, StreamableHttpClientTransport::with_client(http, config), mode).await,
-        None,
-    ))
+        .max_sse_event_size(MAX_MESSAGE_BYTES);
+    let http = Net::new(setup.config.trusted_certs(&setup.home)).within_origin()?;
+    let transport =
+        StreamableHttpClientTransport::with_client(Client { http, server: server.name.as_str().into() }, config);
+    Ok((serve_client_with_lifecycle(handler, transport, mode).await, None))
 }
 
 fn launch(server: &Server) -> Result<Launch> {
     let (name, settings, setup) = (&server.name, &server.settings, &server.setup);
     let (command, places) = (&settings.command, Places::new(&setup.home, &setup.config));
     ensure!(!command.is_empty(), "it has neither a `command` nor a `url`; add one under [mcp.{name}]");
-    let mut variables = environment::basic(&places);
+    let mut variables = environment::network();
+    // Programs differ in which letter case they prefer, so a variable in the config replaces both.
+    variables.retain(|inherited, _| !settings.env.keys().any(|own| inherited.eq_ignore_ascii_case(own)));
+    variables.extend(environment::basic(&places));
     for (variable, value) in &settings.env {
         let value = setup.secrets.resolve(&format!("mcp.{name}.env.{variable}"), value)?;
         variables.insert(variable.into(), value.expose_secret().into());
@@ -223,6 +225,9 @@ pub(super) fn unreachable(server: &Server, error: &DynamicTransportError) -> any
         Some(StreamableHttpError::AuthRequired(_) | StreamableHttpError::InsufficientScope(_)) => {
             anyhow!(needs_login(server))
         }
+        Some(StreamableHttpError::UnexpectedServerResponse(words)) if words.starts_with("HTTP 401") => {
+            anyhow!(needs_login(server))
+        }
         Some(StreamableHttpError::Client(error)) => {
             anyhow!("it cannot be reached: {}. Check mcp.{}.url", describe(error), server.name)
         }
@@ -232,8 +237,14 @@ pub(super) fn unreachable(server: &Server, error: &DynamicTransportError) -> any
 }
 
 fn needs_login(server: &Server) -> String {
-    format!(
-        "it wants a token, or another one: set Authorization under [mcp.{}.headers]. toolkeep does not log in with OAuth",
-        server.name
-    )
+    let section = format!("[mcp.{}.headers]", server.name);
+    match server.settings.header_secret() {
+        Some(secret) => format!(
+            "it refuses the secret {secret}, which is the whole value of a header under {section}. To replace it: \
+             toolkeep secret set {secret}"
+        ),
+        None => format!(
+            "it wants a token, or another one: set Authorization under {section}. toolkeep does not log in with OAuth"
+        ),
+    }
 }

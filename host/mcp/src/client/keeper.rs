@@ -1,5 +1,6 @@
 //! Keeps one server connected and its list of tools current.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -37,6 +38,8 @@ pub(super) struct Server {
     /// A call is waiting, so the next try should be now.
     wanted: Notify,
     stop: CancellationToken,
+    /// Whoever waits for it shows why it does not start, so the log does not say that too.
+    caller_reports: AtomicBool,
 }
 
 #[derive(Clone)]
@@ -51,10 +54,10 @@ enum Link {
 
 impl Server {
     pub(super) fn new(name: &str, settings: &McpServer, setup: &Setup) -> Arc<Self> {
-        let (listing, wanted, stop) = Default::default();
+        let (listing, wanted, stop, caller_reports) = Default::default();
         let (name, settings, setup, link) =
             (name.into(), settings.clone(), setup.clone(), watch::Sender::new(Link::Off));
-        Arc::new(Self { name, settings, setup, listing, link, wanted, stop })
+        Arc::new(Self { name, settings, setup, listing, link, wanted, stop, caller_reports })
     }
 
     /// Whether `setup` would run it just as it runs now.
@@ -77,6 +80,10 @@ impl Server {
         if !self.stop.is_cancelled() && self.link.send_if_modified(claim) {
             tokio::spawn(self.clone().keep());
         }
+    }
+
+    pub(super) fn leave_reporting_to_caller(&self) {
+        self.caller_reports.store(true, Relaxed);
     }
 
     pub(super) fn stop(&self) {
@@ -113,7 +120,8 @@ impl Server {
                 Err(error) => (error, true),
             };
             let why = one_line(&self.redacted(format!("{trouble:#}")), 800);
-            if !self.stop.is_cancelled() && std::mem::replace(&mut told, why.clone()) != why {
+            let is_reported = is_down && self.caller_reports.load(Relaxed);
+            if !is_reported && !self.stop.is_cancelled() && std::mem::replace(&mut told, why.clone()) != why {
                 tracing::warn!("the MCP server {}: {why}", self.name);
             }
             // A call that finds it gone waits for the restart.

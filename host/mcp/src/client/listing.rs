@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use rmcp::model::PaginatedRequestParams;
 use rmcp::{Peer, RoleClient, ServiceError};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -16,7 +15,7 @@ use toolkeep_core::text::{one_line, shorten};
 use toolkeep_gate::audit;
 
 use super::keeper::Server;
-use super::schema;
+use super::{page, schema};
 
 const MAX_TOOLS: usize = 5000;
 const MAX_PAGES: usize = 1000;
@@ -97,10 +96,13 @@ impl Listing {
 /// Every page of the server's tools.
 pub(super) async fn fetch(server: &Server, peer: &Peer<RoleClient>) -> Result<Vec<Arc<Spec>>, ServiceError> {
     let warn = |what: String| tracing::warn!("the MCP server {}: {what}", server.name);
-    let (mut specs, mut names, mut cursors, mut cursor) = (Vec::new(), HashSet::new(), HashSet::new(), None);
+    let (mut specs, mut names, mut cursors, mut cursor) = (Vec::new(), HashSet::new(), HashSet::new(), None::<String>);
     while peer.peer_info().is_none_or(|info| info.capabilities.tools.is_some()) {
-        let page = peer.list_tools(Some(PaginatedRequestParams::default().with_cursor(cursor))).await;
-        let page = page?;
+        let page = match page::fetch(peer, cursor.clone(), &server.name).await {
+            // The empty string is a cursor like any other, but an older server may mean "no more" by it, and refuse it.
+            Err(ServiceError::McpError(_)) if cursor.as_deref() == Some("") => break,
+            page => page?,
+        };
         for tool in page.tools.into_iter().filter(|tool| names.insert(sha256(&*tool.name))) {
             let parameters = server.redacted(schema::usable(Arc::unwrap_or_clone(tool.input_schema)).to_string());
             if tool.name.len() > MAX_NAME_BYTES || parameters.len() > MAX_SCHEMA_BYTES {
@@ -114,7 +116,7 @@ pub(super) async fn fetch(server: &Server, peer: &Peer<RoleClient>) -> Result<Ve
             let description = shorten(&description, MAX_DESCRIPTION_CHARS).into_owned();
             specs.push(Arc::new(Spec { name: tool.name.into(), description, parameters }));
         }
-        cursor = page.next_cursor.filter(|cursor| !cursor.is_empty());
+        cursor = page.next_cursor;
         if specs.len() > MAX_TOOLS || cursors.len() >= MAX_PAGES {
             specs.truncate(MAX_TOOLS);
             warn(format!("only its first {MAX_TOOLS} tools or {MAX_PAGES} pages are used"));

@@ -1,8 +1,10 @@
 //! The servers under `[mcp]`, and their tools.
 
 mod connection;
+mod http;
 mod keeper;
 mod listing;
+mod page;
 mod result;
 mod schema;
 mod tool;
@@ -99,6 +101,12 @@ impl Servers {
                 Need::Lists if listing.tools.is_some() => return server.start(),
                 Need::Lists | Need::RecentLists => listing.tools.is_none() && !has_just_failed,
             };
+            // The call itself will say why it cannot be made.
+            if let Need::Tool(name) = need
+                && McpTool::all(&server, &listing).any(|tool| tool.name() == name)
+            {
+                server.leave_reporting_to_caller();
+            }
             let (name, mut connecting) = (&server.name, std::pin::pin!(server.peer()));
             match timeout(MOMENT, &mut connecting).await {
                 Err(_) if is_needed => {
@@ -119,6 +127,7 @@ impl Servers {
     /// Connects to each server, and gives its name and its number of tools.
     pub async fn check(&self) -> Vec<(String, Result<usize>)> {
         let check = async |server: Arc<Server>| {
+            server.leave_reporting_to_caller();
             (server.name.clone(), server.peer().await.map(|_| McpTool::all(&server, &server.listing()).count()))
         };
         join_all(self.all().into_iter().map(check)).await

@@ -5,16 +5,21 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 use serde_json::Value;
 use toolkeep_config::Home;
-use toolkeep_core::{Attachment, Context, Image};
+use toolkeep_core::{Attachment, Context, Image, Origin};
 
 const MAX_FILES: usize = 8;
 
-/// Pictures go to the model. They and any other files are saved for the user.
+/// Pictures go to the model. They and any other files are saved, so that it can send them when it is asked to.
 pub(super) fn text_of(result: CallToolResult, home: &Home, context: &Context) -> Result<String> {
     let (mut lines, mut data) = (Vec::new(), result.structured_content.map(|data| data.to_string()));
+    let mut files = 0;
     let mut keep = |base64: String, stem: &str| {
         // The structured form of a file would be megabytes of text.
         data = data.take().map(|data| if base64.is_empty() { data } else { data.replace(&base64, "…") });
+        files += 1;
+        if files > MAX_FILES {
+            return Ok(format!("({stem} left out: a result holds at most {MAX_FILES} files)"));
+        }
         keep(base64, stem, home, context)
     };
     for block in result.content {
@@ -54,14 +59,16 @@ fn keep(base64: String, stem: &str, home: &Home, context: &Context) -> Result<St
     let Ok(bytes) = BASE64_STANDARD.decode(&base64) else {
         return Ok(format!("({stem} left out: it is not valid base64)"));
     };
-    if context.report.lock().attachments.len() >= MAX_FILES {
-        return Ok(format!("({stem} left out: a result holds at most {MAX_FILES} files)"));
-    }
     let (media_type, extension) =
         infer::get(&bytes).map_or(("application/octet-stream", "bin"), |kind| (kind.mime_type(), kind.extension()));
     let path = home.save_attachment(&format!("{stem}.{extension}"), &bytes)?;
+    let mut line = format!("{stem}: {media_type}, {} bytes", bytes.len());
     let mut report = context.report.lock();
-    report.attachments.push(Attachment { path, ..Attachment::default() });
+    if context.caller.origin == Origin::Owner {
+        report.attachments.push(Attachment { path, ..Attachment::default() });
+    } else {
+        line += &format!(". The user does not get it unless you send_file {}", path.display());
+    }
     report.images.extend(Image::TYPES.contains(&media_type).then(|| Image { media_type: media_type.into(), base64 }));
-    Ok(format!("({stem}: {media_type}, {} bytes)", bytes.len()))
+    Ok(format!("({line})"))
 }

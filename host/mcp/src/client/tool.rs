@@ -11,7 +11,7 @@ use serde_json::Value;
 use tokio::time::{sleep, timeout};
 use toolkeep_config::files::real_path;
 use toolkeep_core::names::portable;
-use toolkeep_core::text::matches;
+use toolkeep_core::text::{matches, one_line};
 use toolkeep_core::{Approval, Caller, Context, Effects, Mark, Provenance, Tool, function_schema};
 use toolkeep_gate::written;
 
@@ -143,7 +143,9 @@ impl Tool for McpTool {
         let second = foreign.map(|mark| (mark.reason(), format!("{this} after untrusted content from elsewhere")));
         let (reasons, rules): (Vec<String>, Vec<String>) = first.into_iter().chain(second).unzip();
         let action = format!("Call {} on the MCP server {name} with {args}", self.spec.name);
-        let approval = (!rules.is_empty()).then(|| Approval { action, reason: reasons.join(", and "), rules });
+        let is_enough = caller.has_standing() && foreign.is_none();
+        let setting = is_enough.then(|| format!("add \"{}\" to mcp.{name}.allow", one_line(&self.spec.name, 256)));
+        let approval = (!rules.is_empty()).then(|| Approval { action, reason: reasons.join(", and "), rules, setting });
         Ok(Effects {
             approval,
             covered_by: is_allowed.then_some("allowed by the config"),

@@ -169,6 +169,6 @@ impl Approver for Elicitor {
     }
 
     fn remedy(&self) -> &'static str {
-        "Use an MCP client that offers elicitation, run it with `toolkeep tool call` in a terminal, or set approvals.auto_approve."
+        "Use an MCP client that offers elicitation, run it with `toolkeep tool call` in a terminal"
     }
 }

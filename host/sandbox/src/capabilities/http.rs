@@ -6,11 +6,12 @@ use std::time::Duration;
 use bytes::{Bytes, BytesMut};
 use futures::future::BoxFuture;
 use futures::{StreamExt, stream};
+use http::StatusCode;
 use http_body::Frame;
 use http_body_util::{BodyExt, Full, StreamBody};
 use tokio::time::timeout;
 use toolkeep_core::Redactor;
-use toolkeep_net::{Credential, Error as NetError, HostPattern, Net, Policy, Reach, Request};
+use toolkeep_net::{Credential, Error as NetError, HostPattern, Net, Policy, Reach, Request, Response};
 use wasmtime::StoreContextMut;
 use wasmtime::component::{Linker, ResourceTable};
 use wasmtime_wasi_http::p2::bindings::http::types::{HostOutgoingRequest, Method};
@@ -105,6 +106,7 @@ impl Sender {
             options.first_byte_timeout.map(|wait| wait.saturating_add(options.connect_timeout.unwrap_or_default()));
         let sent = timeout(patience.unwrap_or(Duration::MAX), self.net.send(request, &*self.call)).await;
         let response = sent.map_err(|_| Error::ConnectionReadTimeout)?.map_err(|error| self.refusal(error))?;
+        self.report_refused_secret(&response);
 
         let patience = options.between_bytes_timeout.unwrap_or(Duration::MAX);
         let frames = stream::try_unfold((self, response.body), move |(sender, mut body)| async move {
@@ -116,6 +118,24 @@ impl Sender {
         let mut answer = http::Response::new(StreamBody::new(frames).boxed_unsync());
         (*answer.status_mut(), *answer.headers_mut()) = (response.status, response.headers);
         Ok(answer)
+    }
+
+    /// A plugin never sees its secret, so only the host can say which one a server has turned away.
+    fn report_refused_secret(&self, response: &Response) {
+        let headers = &response.headers;
+        let is_rate_limit =
+            headers.contains_key("retry-after") || headers.get("x-ratelimit-remaining").is_some_and(|left| left == "0");
+        let is_refusal = match response.status {
+            StatusCode::UNAUTHORIZED => true,
+            StatusCode::FORBIDDEN => !is_rate_limit,
+            _ => false,
+        };
+        if is_refusal
+            && let Some(origin) = HostPattern::origin_of(&response.url)
+            && self.call.grants.credentials.iter().any(|credential| credential.is_for(&origin))
+        {
+            self.call.host.denied(Denial::Secret(origin.in_full(), response.status.as_u16()));
+        }
     }
 
     fn answer_by_host(&self, request: &Request) -> Result<Option<http::Response<WasiBody>>, Error> {

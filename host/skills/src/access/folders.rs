@@ -22,6 +22,8 @@ pub(crate) struct Folder {
     pub(crate) real: PathBuf,
     pub(crate) writable: bool,
     pub(crate) in_workspace: bool,
+    /// It is toolkeep's own, so it is made whenever it is missing.
+    pub(crate) is_ours: bool,
     /// It holds files that other people sent.
     pub(crate) has_inbox: bool,
 }
@@ -49,7 +51,7 @@ pub(super) fn expand(setup: &Setup, written: &str) -> Result<PathBuf> {
 
 impl Folder {
     /// Judges `path` by where it really leads now. That can change, so every call checks again.
-    pub(super) fn checked(setup: &Setup, path: PathBuf, writable: bool) -> Result<Self> {
+    pub(crate) fn checked(setup: &Setup, path: PathBuf, writable: bool) -> Result<Self> {
         let real_path = real_paths_in(setup.home.path());
         let (home, shown, real) = (&setup.home, path.display(), real_path(&path));
         let (workspace, inbox) = (real_path(&home.workspace()), real_path(&setup.config.inbox(&setup.home)));
@@ -86,7 +88,13 @@ impl Folder {
             in_workspace || !path.starts_with(home.workspace()),
             "the folder {shown} is a link that leaves the workspace"
         );
-        Ok(Self { writable, in_workspace, has_inbox: in_inbox || inbox.starts_with(&real), path, real })
+        let is_ours = in_workspace || in_inbox;
+        Ok(Self { writable, in_workspace, is_ours, has_inbox: in_inbox || inbox.starts_with(&real), path, real })
+    }
+
+    /// One of the owner's is not made anew: an empty folder would hide that it was moved, or that its disk is absent.
+    pub(crate) fn is_gone(&self) -> bool {
+        !self.is_ours && !self.path.is_dir()
     }
 
     /// The variables in which a plugin finds this folder.

@@ -18,6 +18,7 @@ pub(crate) use self::check::{check_permissions, check_tool};
 pub(crate) use self::folders::Folder;
 pub(crate) use self::secrets::SecretGrant;
 use self::template::{fill, host, named_settings, templates};
+pub(crate) use self::words::may_hold_keys;
 use crate::lock::Entry;
 use crate::manifest::{Manifest, limit};
 use crate::{Granted, Setup};

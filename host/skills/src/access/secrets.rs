@@ -63,6 +63,14 @@ impl SecretGrant {
         format!("toolkeep secret set {} --skill {skill}", self.usage.name)
     }
 
+    /// The command that replaces the value which `skill` gets now, be that its own or a shared one.
+    pub(crate) fn replacement(&self, setup: &Setup, skill: &str) -> String {
+        match setup.secrets.get(&self.usage.name, Some(skill)) {
+            Ok(None) => format!("toolkeep secret set {}", self.usage.name),
+            _ => self.remedy(skill),
+        }
+    }
+
     /// The value that `skill` would get, if one is set. It fails if that is not for it to use.
     pub(crate) fn value(&self, setup: &Setup, skill: &str) -> Result<Option<SecretString>> {
         let name = &self.usage.name;

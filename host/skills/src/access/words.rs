@@ -1,5 +1,7 @@
 //! What a skill can do, in plain words, for the owner to judge.
 
+use std::path::Path;
+
 use toolkeep_core::names::RESERVED;
 use toolkeep_core::text::one_line;
 
@@ -52,10 +54,7 @@ impl Access {
         }
         for folder in self.folders.iter().filter(|folder| !folder.in_workspace) {
             let shown = folder.real.display();
-            if KEY_FOLDERS
-                .iter()
-                .any(|name| folder.real.iter().any(|part| part == *name) || folder.real.join(name).exists())
-            {
+            if may_hold_keys(&folder.real) {
                 warnings.push(format!("{shown} may hold your keys or credentials"));
             }
             if folder.writable && !hosts.is_empty() {
@@ -64,6 +63,10 @@ impl Access {
         }
         warnings
     }
+}
+
+pub(crate) fn may_hold_keys(folder: &Path) -> bool {
+    KEY_FOLDERS.iter().any(|name| folder.iter().any(|part| part == *name) || folder.join(name).exists())
 }
 
 /// Where a secret goes matters: a service may publish what it is sent in the wrong place.

@@ -61,14 +61,18 @@ impl Catalogue {
     pub(crate) async fn load(services: &Services, known: Option<Version>) -> Result<Self> {
         let text = lock::read_text(&services.home)?;
         let bundled: Vec<u64> = toolkeep_bundled::SKILLS.iter().map(|skill| skill.fingerprint).collect();
-        let key = format!("{} {bundled:x?} {} {:?}", env!("CARGO_PKG_VERSION"), sha256(&text), services.own_folder());
+        let release = format!("{} {bundled:x?}", env!("CARGO_PKG_VERSION"));
+        let key = format!("{release} {} {:?}", sha256(&text), services.own_folder());
         let cached = files::read(&path(services), MAX_BYTES).ok().flatten().unwrap_or_default();
         let cached: Self = serde_json::from_slice(&cached).unwrap_or_default();
         if cached.key == key && cached.is_current(services) {
             return Ok(cached);
         }
 
-        let versions = cached.skills.iter().map(|skill| skill.version.clone()).chain(known);
+        // Another release may have read a skill's front matter differently.
+        let is_same_release = cached.key.starts_with(&release);
+        let reusable = cached.skills.iter().filter(|skill| is_same_release || skill.version.instructions.is_none());
+        let versions = reusable.map(|skill| skill.version.clone()).chain(known);
         let known = Known { services, versions: versions.map(|version| (version.digest.clone(), version)).collect() };
         let lock = LockFile::parse(&services.home.skills_lock(), &text)?.with_built_ins()?;
         let mut catalogue = Self { key, ..Self::default() };
@@ -107,7 +111,7 @@ impl Catalogue {
         for skill in join_all(loading).await {
             // The cause may pass, so the next start tries again.
             if skill.is_err() {
-                self.key.clear();
+                self.key.push_str(" incomplete");
             }
             self.add(skill);
         }
@@ -119,7 +123,7 @@ impl Catalogue {
         self.watch = watch;
         let granted: BTreeMap<&str, _> =
             lock.skills.iter().filter_map(|(name, entry)| Some((entry.own_path()?, (name, entry)))).collect();
-        for place in places {
+        for place in places.into_iter().filter(|place| !own::is_document(&root, place)) {
             let load = async {
                 let package = Package::read_top(&root.join(&place))?;
                 let version = known.describe(&package).await?;
@@ -199,7 +203,12 @@ impl Known<'_> {
         match self.versions.get(&package.digest()) {
             // The same files in another place may have another name.
             Some(version) => Ok(Version { name: declared.manifest.name, ..version.clone() }),
-            None => Version::describe(self.services, package, declared).await,
+            None => {
+                if let Some(warning) = declared.instructions.as_ref().and_then(|markdown| markdown.warning.as_ref()) {
+                    tracing::warn!("the skill {}: {warning}", declared.manifest.name);
+                }
+                Version::describe(self.services, package, declared).await
+            }
         }
     }
 }

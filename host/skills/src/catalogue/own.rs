@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use toolkeep_config::files::Stamp;
+use toolkeep_config::files::{self, Stamp};
 
-use crate::package::{SCRIPT, top_files};
+use crate::instructions::claims_to_be_a_skill;
+use crate::package::{MAX_BYTES, SCRIPT, top_files};
 
 /// People sort their skills into folders, and clone collections that have folders of their own.
 const MAX_DEPTH: usize = 4;
@@ -46,6 +47,24 @@ pub(super) fn scan(root: &Path) -> (Vec<String>, Watch) {
 /// Where the skills under `root` really are.
 pub(crate) fn own_skills(root: &Path) -> Vec<PathBuf> {
     scan(root).1.paths.iter().flat_map(|path| root.join(path).canonicalize()).collect()
+}
+
+/// Whether `place` is a Markdown file that only accompanies skills, as a collection's `AGENTS.md` and `docs/` do. A file
+/// that the owner put at the top is meant as a skill whatever it holds, unless it is named in capitals as those are.
+pub(super) fn is_document(root: &Path, place: &str) -> bool {
+    let path = root.join(place);
+    if !place.to_lowercase().ends_with(".md") || path.is_dir() {
+        return false;
+    }
+    let stem = place.split('.').next().unwrap_or_default();
+    let is_in_capitals = stem != "SKILL" && stem.chars().all(|c| c.is_ascii_uppercase() || "-_".contains(c));
+    if !place.contains('/') && !is_in_capitals {
+        return false;
+    }
+    // A skill in the wrong encoding must still be reported.
+    let Ok(Some(bytes)) = files::read(&path, MAX_BYTES) else { return false };
+    let text = files::decode(&bytes, &path).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into_owned());
+    !claims_to_be_a_skill(&text)
 }
 
 /// By the empty file with which aidaemon marks that.

@@ -20,16 +20,36 @@ impl FrontMatter {
         let Some(opening) = lines.next().filter(|line| line.trim_end() == "---") else {
             return Ok((Self::default(), text));
         };
-        let (mut front, mut read) = (Self::default(), opening.len());
+        let mut front_lines = Vec::new();
+        let mut read = opening.len();
         for line in lines {
             read += line.len();
             ensure!(read <= MAX_BYTES, "its front matter is larger than the limit of {} KiB", MAX_BYTES >> 10);
             if matches!(line.trim_end(), "---" | "...") {
-                return Ok((front, text.trim_start()[read..].trim_start_matches('\n')));
+                return Ok((Self::of_lines(&front_lines), text.trim_start()[read..].trim_start_matches('\n')));
             }
-            front.add(line);
+            front_lines.push(line);
         }
         anyhow::bail!("its front matter never ends; close it with a line of `---`")
+    }
+
+    fn of_lines(mut lines: &[&str]) -> Self {
+        let mut front = Self::default();
+        while let Some((line, rest)) = lines.split_first() {
+            front.add(line);
+            let mut enclosed = 0;
+            // Between the braces of JSON, a line that looks like a key is still part of the value.
+            if let Some((key, value)) = front.0.last_mut()
+                && key == "metadata"
+                && value.trim_start().starts_with('{')
+                && line.contains('{')
+            {
+                enclosed = lines_until_closed(value, rest).unwrap_or(0);
+                value.extend(rest[..enclosed].iter().copied());
+            }
+            lines = &rest[enclosed..];
+        }
+        front
     }
 
     fn add(&mut self, line: &str) {
@@ -51,9 +71,16 @@ impl FrontMatter {
     }
 
     fn parsed(&self, key: &str) -> Option<Value> {
-        let raw = Some(self.raw(key)).filter(|raw| !raw.trim().is_empty())?;
+        // A copy from a web page is indented with no-break spaces.
+        let raw = Some(self.raw(key)).filter(|raw| !raw.trim().is_empty())?.replace('\u{a0}', " ");
         let options = serde_saphyr::options! { budget: serde_saphyr::budget! { max_depth: MAX_DEPTH } };
-        let text = format!("value: {}", raw.trim_start_matches([' ', '\t']));
+        let text = if raw.trim_start().starts_with(['{', '[']) {
+            // JSON is YAML once it is indented under its key, and has no comments of JavaScript's kind.
+            let lines = raw.lines().map(str::trim).filter(|line| !line.starts_with("//"));
+            format!("value:\n {}", lines.collect::<Vec<_>>().join("\n "))
+        } else {
+            format!("value: {}", raw.trim_start_matches([' ', '\t']))
+        };
         let mut document: Value = serde_saphyr::from_str_with_options(&text, options).ok()?;
         Some(document.get_mut("value")?.take())
     }
@@ -76,6 +103,16 @@ impl FrontMatter {
         let value = self.parsed(key).unwrap_or_else(|| self.text(key).into());
         value.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or(value)
     }
+}
+
+/// How many of `lines` it takes to close the braces that `start` leaves open, if they do.
+fn lines_until_closed(start: &str, lines: &[&str]) -> Option<usize> {
+    let mut open = 0;
+    std::iter::once(&start).chain(lines).position(|line| {
+        open += line.matches('{').count();
+        open = open.saturating_sub(line.matches('}').count());
+        open == 0
+    })
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Instruction skills: `SKILL.md`, the catalogue in the prompt, and loading their text.
 
+mod beside;
 mod front_matter;
 mod prompt;
 mod read;
@@ -23,6 +24,7 @@ pub(crate) struct SkillMd {
     pub(crate) version: String,
     pub(crate) description: String,
     pub(crate) instructions: Instructions,
+    pub(crate) warning: Option<String>,
 }
 
 /// When a skill's instructions apply. `allowed-tools` is not among this: it waives no approval.
@@ -62,6 +64,10 @@ impl SkillMd {
         needs.extend(Some(words(&requires["anyBins"])).filter(|names| !names.is_empty()).map(Need::Program));
         needs.extend(Some(words(&openclaw["os"])).filter(|names| !names.is_empty()).map(Need::System));
 
+        let is_unread = metadata.as_str().is_some_and(|text| text.contains("requires"));
+        let warning =
+            is_unread.then(|| "its `metadata` is neither YAML nor JSON, so what it requires is not checked".into());
+
         let mut triggers = words(&front.yaml("triggers"));
         triggers.iter_mut().for_each(|trigger| *trigger = trigger.to_lowercase());
         let hidden = front.text("disable_model_invocation").eq_ignore_ascii_case("true");
@@ -76,8 +82,16 @@ impl SkillMd {
             version: version.or_else(|| words(&metadata["version"]).pop()).unwrap_or_default(),
             description,
             instructions: Instructions { file: file.to_owned(), triggers, hidden, needs },
+            warning,
         })
     }
+}
+
+/// Whether the front matter of a Markdown file is a skill's, or may be meant for one. That of a page on a site is not.
+pub(crate) fn claims_to_be_a_skill(text: &str) -> bool {
+    let Ok((front, _)) = FrontMatter::split(text) else { return true };
+    let has = |key: &str| !front.text(key).is_empty();
+    has("name") || has("triggers") || has("description") && !has("title")
 }
 
 /// The items of a list, or of one string with commas.

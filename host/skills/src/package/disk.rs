@@ -21,14 +21,35 @@ pub(crate) fn top_files(name: &str) -> bool {
     is_plugin(name) || [MANIFEST, INSTRUCTIONS].iter().any(|own| name.eq_ignore_ascii_case(own))
 }
 
+/// Python writes this beside the scripts that it runs.
+const BYTECODE: &str = "__pycache__";
+
+/// Which of a folder's files belong to a package.
+#[derive(Clone, Copy, PartialEq)]
+enum Selection {
+    All,
+    ReadOnly,
+}
+
 impl Package {
+    /// Reads the installed version in `folder`, if its files still have this `digest`. They were written read-only,
+    /// which tells them from whatever the skill's scripts have put beside them since. A copy may have lost the modes.
+    pub(crate) fn read_installed(folder: &Path, digest: &str) -> Option<Self> {
+        let selections = [Selection::ReadOnly, Selection::All].into_iter();
+        selections.filter_map(|which| Self::read_folder(folder, which).ok()).find(|package| package.digest() == digest)
+    }
+
+    fn read_folder(path: &Path, selection: Selection) -> Result<Self> {
+        let mut package = Self::new(path);
+        package.add_folder(&Dir::open_ambient_dir(path, cap_std::ambient_authority())?, "", selection)?;
+        Ok(package)
+    }
+
     /// Reads a folder or a file.
     pub(crate) fn read(path: &Path) -> Result<Self> {
         let kind = fs::metadata(path).with_context(|| format!("cannot read {}", path.display()))?;
         if kind.is_dir() {
-            let mut package = Self::new(path);
-            package.add_folder(&Dir::open_ambient_dir(path, cap_std::ambient_authority())?, "")?;
-            return Ok(package);
+            return Self::read_folder(path, Selection::All);
         }
         if path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(MANIFEST)) {
             return Self::read(path.parent().unwrap_or(path));
@@ -56,7 +77,7 @@ impl Package {
     }
 
     /// Opens everything through `root`, so that no link leads out of it.
-    fn add_folder(&mut self, root: &Dir, folder: &str) -> Result<()> {
+    fn add_folder(&mut self, root: &Dir, folder: &str, selection: Selection) -> Result<()> {
         ensure!(
             folder.matches('/').count() < MAX_DEPTH,
             "the skill's folders nest more than {MAX_DEPTH} deep at {folder}"
@@ -65,7 +86,13 @@ impl Package {
             let entry = entry?;
             let name = entry.file_name().into_string().ok().context("a file's name is not UTF-8; rename it")?;
             let path = format!("{folder}{name}");
-            if name == ".git" || root.exists(format!("{path}/{BUILD_TAG}")) {
+            let is_selected = match selection {
+                Selection::All => name != BYTECODE,
+                Selection::ReadOnly => {
+                    entry.metadata().is_ok_and(|own| own.is_dir() || own.is_file() && own.permissions().readonly())
+                }
+            };
+            if !is_selected || name == ".git" || root.exists(format!("{path}/{BUILD_TAG}")) {
                 continue;
             }
             let shown = one_line(&path, 200);
@@ -73,7 +100,7 @@ impl Package {
                 .metadata(&path)
                 .with_context(|| format!("{shown} is a link that leaves the skill's folder, or is broken"))?;
             if entry.file_type()?.is_dir() {
-                self.add_folder(root, &format!("{path}/"))?;
+                self.add_folder(root, &format!("{path}/"), selection)?;
             } else {
                 ensure!(kind.is_file(), "{shown} is a link to a folder, or not a regular file; remove it");
                 let file = root.open(&path).with_context(|| format!("cannot read {shown}"))?;

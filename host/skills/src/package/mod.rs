@@ -188,6 +188,7 @@ impl Package {
         };
         let instructions = self.instructions()?.map(parse).transpose()?;
         if let Some(markdown) = &instructions {
+            warnings.extend(markdown.warning.clone());
             let name = skill_name(&markdown.name).inspect_err(|error| {
                 warnings
                     .extend((!markdown.name.is_empty()).then(|| format!("{error}, so it is named after its place")));

@@ -1,5 +1,6 @@
 //! toolkeep's side of one call of a plugin.
 
+use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
@@ -12,6 +13,7 @@ use toolkeep_sandbox::{Act, Denial, Host, HostError};
 use super::leave::Leave;
 use super::remedies;
 use super::tool::PluginTool;
+use crate::access::SecretGrant;
 
 /// How many plugins' calls may enclose one another.
 const MAX_DEPTH: u32 = 4;
@@ -21,6 +23,9 @@ pub(super) struct CallHost {
     pub(super) tool: PluginTool,
     pub(super) context: Context,
     pub(super) may_attach: bool,
+    pub(super) secrets: Vec<SecretGrant>,
+    /// The folders that it may only read, and that no grant would let it write.
+    pub(super) never_writable: Vec<PathBuf>,
     pub(super) leave: Leave,
     /// The caller of the tools that the plugin calls, which counts its prompts.
     pub(super) inner_caller: Caller,
@@ -29,6 +34,13 @@ pub(super) struct CallHost {
 impl CallHost {
     pub(super) fn tell(&self, denial: String) {
         self.context.report.lock().deny(denial);
+    }
+
+    fn tell_of_refused_secrets(&self, origin: &str, status: u16) {
+        for secret in self.secrets.iter().filter(|secret| secret.host.in_full() == origin) {
+            let command = secret.replacement(self.tool.services(), self.tool.skill());
+            self.tell(remedies::refused_secret(secret, status, &command));
+        }
     }
 }
 
@@ -100,6 +112,19 @@ impl Host for CallHost {
     }
 
     fn denied(&self, denial: Denial) {
+        if let Denial::Secret(origin, status) = &denial {
+            return self.tell_of_refused_secrets(origin, *status);
+        }
+        if let Denial::Write(folder) = &denial
+            && self.never_writable.contains(folder)
+        {
+            let tool = &self.tool.spec().name;
+            return self.tell(format!(
+                "Denied: {tool} tried to write in {}, which it may only read. No grant allows that in the inbox, or to \
+                 one of a manifest's read_only_tools.",
+                folder.display()
+            ));
+        }
         let (skill, words) = (self.tool.skill(), remedies::denial(self.tool.skill(), &self.tool.spec().name, &denial));
         // A plugin chooses the host, and one with a `*` would grant many.
         if let Denial::Host(origin) | Denial::PrivateAddress(origin) = &denial

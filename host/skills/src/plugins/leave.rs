@@ -64,6 +64,7 @@ impl Leave {
             action: format!("Send {method} {} with your secret, for this call:\n{}", one_line(url, 2000), self.args),
             reason: mark.reason(),
             rules: vec![format!("it to send with its secrets after untrusted content, in version {}", self.digest)],
+            setting: None,
         };
         Ok(context.gate.approve(&tool.spec().name, &approval, context).await?)
     }

@@ -1,5 +1,6 @@
 //! Installed plugins as tools.
 
+mod files;
 mod host;
 mod leave;
 mod loader;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 use toolkeep_core::Tool;
 
 pub(crate) use self::loader::Loader;
+pub(crate) use self::remedies::{folder_is_gone, impossible_grant};
 pub(crate) use self::script::Script;
 pub use self::snippet::EarlierResults;
 pub(crate) use self::storage::Storage;

@@ -1,16 +1,45 @@
 //! Each refusal in words, with the command that would lift it. A plugin chooses what it asks for, so
 //! whatever goes into a command is quoted.
 
+use std::borrow::Cow;
+
 use anyhow::anyhow;
 use toolkeep_core::text::one_line;
 use toolkeep_sandbox::{Denial, Error, Limit};
 
-use crate::access::check_tool;
+use crate::access::{Folder, SecretGrant, check_tool};
 
 pub(super) fn grant_command(skill: &str, flag: &str, value: &str) -> String {
+    format!("toolkeep skill grant {skill} --{flag} {}", quoted(value)).trim_end().to_owned()
+}
+
+fn quoted(value: &str) -> Cow<'_, str> {
     let is_plain = value.chars().all(|c| c.is_ascii_alphanumeric() || ":/._-=".contains(c));
-    let value = if is_plain { value.into() } else { shlex::try_quote(value).unwrap_or_default() };
-    format!("toolkeep skill grant {skill} --{flag} {value}").trim_end().to_owned()
+    if is_plain { value.into() } else { shlex::try_quote(value).unwrap_or_default() }
+}
+
+pub(crate) fn folder_is_gone(skill: &str, folder: &Folder) -> String {
+    let path = folder.path.to_string_lossy();
+    format!(
+        "The folder {path}, which is granted to {skill}, does not exist. Put it back, or end the grant: \
+         toolkeep skill revoke {skill} --read {}",
+        quoted(&path)
+    )
+}
+
+pub(crate) fn impossible_grant(skill: &str, error: &anyhow::Error) -> String {
+    format!(
+        "{skill} cannot run: {error:#}. Take that grant away with `toolkeep skill revoke {skill}` and its flag, such as \
+         --read FOLDER"
+    )
+}
+
+pub(super) fn refused_secret(secret: &SecretGrant, status: u16, command: &str) -> String {
+    let cause = if status == 401 { "It is wrong or has expired" } else { "It may be wrong, or lack a right" };
+    format!(
+        "{} answered {status} to a request with the secret {}. {cause}. To replace it: {command}",
+        secret.host, secret.usage.name
+    )
 }
 
 pub(super) fn denial(skill: &str, tool: &str, denial: &Denial) -> String {
@@ -26,7 +55,7 @@ pub(super) fn denial(skill: &str, tool: &str, denial: &Denial) -> String {
         }
         Denial::Escape(folder) => (
             format!("leave {} by `..`, a link or an absolute path", folder.display()),
-            format!("To allow another folder: {}", grant_command(skill, "read", "FOLDER")),
+            "No grant allows that: name the file by its own absolute path, in a folder that is granted.".into(),
         ),
         Denial::Store => ("use the store, which is not granted".into(), allow("store", "")),
         Denial::Tool(name) if check_tool(name).is_ok() => {

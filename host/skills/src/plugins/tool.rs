@@ -12,6 +12,7 @@ use toolkeep_config::files::create_private_dir;
 use toolkeep_core::{Caller, Context, Effects, Mark, Provenance, Tool, function_schema, sha256};
 use toolkeep_sandbox::{Grants, Limit};
 
+use super::files::{self, FileCall};
 use super::host::CallHost;
 use super::leave::Leave;
 use super::{Script, Storage, remedies};
@@ -98,6 +99,17 @@ impl PluginTool {
         manifest.read_only_tools.contains(&self.spec().export)
     }
 
+    /// `None` unless this is one of the built-in file tools.
+    fn file_call<'a>(&'a self, manifest: &Manifest, caller: &'a Caller) -> Option<FileCall<'a>> {
+        let is_file_tool = self.skill() == files::SKILL && self.is_built_in();
+        is_file_tool.then(|| FileCall {
+            setup: self.services(),
+            caller,
+            writes: !self.is_read_only(manifest),
+            replaces: self.name() == "write_file",
+        })
+    }
+
     /// The sandbox's form of `access`. What cannot be given now is left out, and the owner is told.
     fn grants(&self, access: &Access, host: &CallHost) -> Result<Grants> {
         let (services, skill, mut grants) = (self.services(), self.skill(), Grants::default());
@@ -144,11 +156,12 @@ impl PluginTool {
         let mut variables = BTreeMap::new();
         for folder in folders {
             let (path, shown) = (&folder.path, folder.path.display());
-            if folder.writable || path.starts_with(services.home.path()) {
-                create_private_dir(path)?;
-            } else if !path.is_dir() {
-                host.tell(format!("The granted folder {shown} does not exist."));
+            if folder.is_gone() {
+                host.tell(remedies::folder_is_gone(self.skill(), folder));
                 continue;
+            }
+            if folder.is_ours {
+                create_private_dir(path)?;
             }
             let (allow, access): (fn(&mut Grants, _) -> &mut Grants, _) = match folder.writable && may_write {
                 true => (Grants::allow_write, "write"),
@@ -208,6 +221,7 @@ impl Tool for PluginTool {
             ordered: writes || permissions.store || !permissions.tools.is_empty(),
             outside: writes || !permissions.net.is_empty() || !granted.private.is_empty(),
             timeout: Duration::from_secs(seconds.into()) + QUEUE_TIME,
+            for_guests: self.file_call(manifest, caller).is_some_and(|call| call.reads_own_file(args)),
             ..Effects::NONE
         };
         let is_any = |host: &String| {
@@ -228,9 +242,11 @@ impl Tool for PluginTool {
         let (services, skill, spec) = (self.services(), self.skill(), self.spec());
         let (entry, manifest) = self.installed.details()?;
         let scope = Scope::new(services, manifest, entry);
-        let access = scope
-            .resolve(&entry.grants)
-            .map_err(|error| anyhow!("{error:#}. Revoke that with `toolkeep skill revoke {skill}`"))?;
+        let mut access =
+            scope.resolve(&entry.grants).map_err(|error| anyhow!(remedies::impossible_grant(skill, &error)))?;
+        let file_call = self.file_call(manifest, &context.caller);
+        let prepared = file_call.map(|call| call.prepare(args, &mut access.folders)).transpose()?;
+        let args = prepared.as_deref().unwrap_or(args);
         let is_untrusted =
             !entry.trusted || !access.hosts.is_empty() || access.folders.iter().any(|folder| folder.has_inbox);
         let own_mark = is_untrusted.then(|| Mark::new(format!("the plugin {}", spec.name)));
@@ -238,6 +254,10 @@ impl Tool for PluginTool {
 
         let inner_caller = context.caller.through_plugin(&spec.name, &access.tools);
         let leave = Leave::new(access.folders.clone(), &entry.digest, args, own_mark);
+        let never_writable = access
+            .folders
+            .iter()
+            .filter(|folder| folder.is_ours && !folder.in_workspace || self.is_read_only(manifest));
         let host = CallHost {
             tool: self.clone(),
             // Its own questions count with those of the tools that it calls.
@@ -246,6 +266,8 @@ impl Tool for PluginTool {
                 ..context.clone()
             },
             may_attach: access.attachments,
+            secrets: access.secrets.clone(),
+            never_writable: never_writable.map(|folder| folder.path.clone()).collect(),
             leave,
             inner_caller,
         };

@@ -113,7 +113,7 @@ impl Plan {
             self.risk.reach.scripts.iter().filter_map(|path| Some(format!("{} ({})\n", path.display(), digest(path)?)));
         let scripts: String = scripts.map(|line| format!("With the script {line}")).collect();
         let action = format!("{scripts}In {}, run:\n{}", self.dir.display(), self.line);
-        self.effects = Effects { approval: Some(Approval { action, reason, rules }), ..self.outside() };
+        self.effects = Effects { approval: Some(Approval { action, reason, rules, setting: None }), ..self.outside() };
     }
 
     /// Also returns what the model should know if the command fails.

@@ -94,7 +94,8 @@ impl Web {
         } else if address.is_typed && access.net.is_closed(url).await {
             let reason = "it is a private address, and network.allow_private does not list it".into();
             let rules = vec![format!("{}, as network.allow_private would", origin.server())];
-            let approval = Approval { action, reason, rules };
+            let setting = Some(format!("add \"{}\" to network.allow_private", origin.server()));
+            let approval = Approval { action, reason, rules, setting };
             if setup.config.terminal.permission_mode == PermissionMode::Cautious {
                 context.gate.approve(tool, &approval, context).await?;
             } else if context.gate.seek(tool, &approval, context).await? == Leave::Always {

@@ -204,6 +204,7 @@ impl BrowserTool {
         let further =
             if may_hold { ". This also allows further clicks, typing and scripts there in this session" } else { "" };
         let approval = Approval {
+            setting: None,
             action: format!("On {page}, {what}"),
             reason: format!("it acts on {site} with your logins{further}"),
             rules: Vec::from_iter(may_stand.then(|| format!("clicks, typing and scripts on {site}"))),

@@ -3,6 +3,7 @@
 mod addresses;
 mod browser;
 mod fetch;
+mod local;
 mod search;
 
 use std::sync::{Arc, OnceLock};

@@ -4,12 +4,12 @@ pub(crate) mod duckduckgo;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use reqwest::StatusCode;
-use reqwest::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER};
+use reqwest::header::{ACCEPT, ACCEPT_LANGUAGE, CONTENT_TYPE, RETRY_AFTER};
 use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toolkeep_config::{Search, SearchBackend, Secrets};
-use toolkeep_core::text::one_line;
+use toolkeep_core::text::{head, one_line};
 use toolkeep_net::{Net, describe, read_capped};
 use url::Url;
 
@@ -19,6 +19,9 @@ use crate::{Body, Reader};
 /// No service gives more on one page.
 pub const MAX_HITS: usize = 20;
 const MAX_ANSWER_BYTES: usize = 4 << 20;
+const MAX_TEXT_CHARS: usize = 1000;
+const SEARXNG_LIMITER: &str = "Its limiter allows a program only a few searches an hour: add this machine's address to \
+    `pass_ip` under [botdetection.ip_lists] in its limiter.toml";
 
 /// One result.
 #[derive(Serialize, Deserialize)]
@@ -81,6 +84,10 @@ impl Service<'_> {
             SearchBackend::Searxng if status == StatusCode::FORBIDDEN => {
                 bail!("SearXNG refuses to answer in JSON. Add `json` to `search.formats` in its settings.yml")
             }
+            SearchBackend::Searxng if status.is_redirection() => bail!(
+                "SearXNG answered {status}. Check search.base_url; if that is right, it takes toolkeep for a bot. \
+                 {SEARXNG_LIMITER}"
+            ),
             SearchBackend::Searxng => searxng(status, &self.json(status, &body)?)?,
         };
         let mut seen = std::collections::HashSet::new();
@@ -103,18 +110,33 @@ impl Service<'_> {
             ensure!(!key.expose_secret().is_empty(), "Brave needs search.api_key");
             request = request.header("x-subscription-token", key.expose_secret()).header(ACCEPT, "application/json");
         }
+        if self.settings.backend == SearchBackend::Searxng {
+            // Its limiter turns away a request without these. With `*`, the instance's own choice of language holds.
+            request = request.header(ACCEPT, "application/json, text/html;q=0.5").header(ACCEPT_LANGUAGE, "*");
+        }
         let unreachable = |error| anyhow!("cannot reach {name}: {}", describe(&error));
         let response = request.send().await.map_err(unreachable)?;
         let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
         let (status, media_type) = (response.status(), header(CONTENT_TYPE).unwrap_or_default().to_owned());
         let wait = header(RETRY_AFTER).and_then(|seconds| seconds.parse::<u32>().ok());
-        let wait = wait.map_or_else(|| "later".into(), |seconds| format!("in {seconds} s"));
-        ensure!(
-            status != StatusCode::TOO_MANY_REQUESTS,
-            "{name}'s rate limit is reached, so nothing was searched. Try again {wait}, or change search.backend"
-        );
         let bytes = read_capped(response, MAX_ANSWER_BYTES).await.map_err(unreachable)?;
+        if status == StatusCode::TOO_MANY_REQUESTS {
+            bail!("{name}'s rate limit is reached, so nothing was searched. {}", self.way_past_limit(wait, &bytes));
+        }
         Ok((status, Body { url: None, media_type, bytes }))
+    }
+
+    /// Waiting is advised only where it helps.
+    fn way_past_limit(&self, wait_seconds: Option<u32>, answer: &[u8]) -> String {
+        if self.settings.backend == SearchBackend::Searxng {
+            return SEARXNG_LIMITER.into();
+        }
+        let answer: Value = serde_json::from_slice(answer).unwrap_or_default();
+        if answer["error"]["code"].as_str().is_some_and(|code| code.contains("QUOTA")) {
+            return "The plan's quota for the month is used up: raise it, or change search.backend".into();
+        }
+        let wait = wait_seconds.map_or_else(|| "later".into(), |seconds| format!("in {seconds} s"));
+        format!("Try again {wait}, or change search.backend")
     }
 
     fn json(&self, status: StatusCode, body: &Body) -> Result<Value> {
@@ -130,12 +152,12 @@ fn brave(status: StatusCode, answer: &Value) -> Result<Vec<Hit>> {
     let is_about_key = code.contains("TOKEN") || matches!(status.as_u16(), 401..=403);
     let remedy = if is_about_key { " Check search.api_key" } else { "" };
     ensure!(status.is_success(), "Brave answered {status}: {}{remedy}", one_line(detail, 300));
-    Ok(hits_in(&answer["web"]["results"], "description"))
+    Ok(hits_in(&answer["web"]["results"], "description", without_markup))
 }
 
 fn searxng(status: StatusCode, answer: &Value) -> Result<Vec<Hit>> {
     ensure!(status.is_success() && answer["results"].is_array(), "SearXNG answered {status}, with no list of results");
-    let hits = hits_in(&answer["results"], "content");
+    let hits = hits_in(&answer["results"], "content", str::to_owned);
     let failed = answer["unresponsive_engines"].as_array().filter(|failed| hits.is_empty() && !failed.is_empty());
     match failed {
         Some(failed) => {
@@ -145,12 +167,16 @@ fn searxng(status: StatusCode, answer: &Value) -> Result<Vec<Hit>> {
     }
 }
 
-fn hits_in(results: &Value, snippet: &str) -> Vec<Hit> {
+fn hits_in(results: &Value, snippet_key: &str, as_text: fn(&str) -> String) -> Vec<Hit> {
     let hit = |result: &Value| {
-        let [title, url, snippet] = ["title", "url", snippet].map(|key| result[key].as_str().unwrap_or_default());
-        // Brave sends these as HTML, even with no decorations.
-        let plain = |html: &str| dom_query::Document::fragment(one_line(html, 1000)).text().to_string();
-        Hit { title: plain(title), url: url.into(), snippet: plain(snippet) }
+        let text = |key: &str| as_text(head(result[key].as_str().unwrap_or_default(), MAX_TEXT_CHARS));
+        Hit { title: text("title"), url: result["url"].as_str().unwrap_or_default().into(), snippet: text(snippet_key) }
     };
     results.as_array().into_iter().flatten().take(4 * MAX_HITS).map(hit).collect()
+}
+
+/// Brave sends entities and tags for emphasis, even with no decorations. Any other `<` is part of the text.
+fn without_markup(text: &str) -> String {
+    let unmarked = ["<strong>", "</strong>"].iter().fold(text.to_owned(), |text, tag| text.replace(tag, ""));
+    dom_query::Document::fragment(unmarked.replace('<', "&lt;")).text().to_string()
 }

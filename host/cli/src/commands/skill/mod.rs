@@ -1,5 +1,6 @@
 mod author;
 mod consent;
+pub(crate) mod health;
 mod install;
 
 use std::path::PathBuf;

@@ -1,0 +1,49 @@
+//! A body's bytes as text, in the charset that it declares.
+
+use encoding_rs::{Encoding, UTF_8};
+use mime::Mime;
+
+use crate::html;
+
+const MAX_XML_DECLARATION_BYTES: usize = 200;
+
+pub(crate) struct Decoded {
+    pub(crate) text: String,
+    /// What the reader of the text must be told, if some bytes did not fit the charset.
+    pub(crate) warning: Option<String>,
+}
+
+pub(crate) fn decode(bytes: &[u8], media_type: &Mime, is_page: bool) -> Decoded {
+    let in_header = media_type.get_param(mime::CHARSET).and_then(|name| Encoding::for_label(name.as_str().as_bytes()));
+    let at_start = if is_page { fhp_encoding::detect(bytes) } else { UTF_8 };
+    let (mut text, mut encoding, mut is_malformed) = in_header.unwrap_or(at_start).decode(bytes);
+    if is_malformed && let Some(declared) = declared_within(&text, is_page) {
+        (text, encoding, is_malformed) = declared.decode(bytes);
+    }
+    let warning = is_malformed.then(|| {
+        format!(
+            "[Some characters are lost: this is not valid {}, and it declares no other encoding. A file from Excel or \
+             an old site is often in Windows-1252, which `iconv -f WINDOWS-1252 -t UTF-8` converts.]",
+            encoding.name()
+        )
+    });
+    Decoded { text: text.into_owned(), warning }
+}
+
+/// A browser also obeys a `meta` tag that it meets late, by reading the page again.
+fn declared_within(text: &str, is_page: bool) -> Option<&'static Encoding> {
+    if !is_page {
+        return in_xml_declaration(text);
+    }
+    let page = html::parse(text).ok()?;
+    let tags = page.select(r#"meta[charset], meta[http-equiv="content-type" i]"#);
+    let mut declared = tags.iter().map(|tag| fhp_encoding::detect(tag.html().as_bytes()));
+    declared.find(|encoding| *encoding != UTF_8).or_else(|| in_xml_declaration(text))
+}
+
+fn in_xml_declaration(text: &str) -> Option<&'static Encoding> {
+    let start = &text[..text.floor_char_boundary(MAX_XML_DECLARATION_BYTES)];
+    let (declaration, _) = start.trim_start().strip_prefix("<?xml")?.split_once("?>")?;
+    let label = declaration.split_once("encoding")?.1.split(['"', '\'']).nth(1)?;
+    Encoding::for_label(label.as_bytes()).map(Encoding::output_encoding)
+}

@@ -1,0 +1,163 @@
+//! Searching the names and contents of the files under a folder.
+
+use std::collections::BTreeMap;
+
+use regex_lite::{Regex, RegexBuilder};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use toolkeep_sdk::Result;
+use toolkeep_sdk::fs::{self, Kind};
+use unicode_normalization::UnicodeNormalization;
+
+use crate::content::{Content, Unreadable};
+use crate::list::join;
+
+const MAX_MATCHES: usize = 200;
+const MAX_SEARCHED_FILES: usize = 20_000;
+const MAX_LINE_CHARS: usize = 300;
+const MAX_SKIPPED_NAMED: usize = 3;
+/// Not searched unless the search starts in them.
+const GENERATED: [&str; 4] = [".git", "node_modules", "__pycache__", ".venv"];
+
+/// Search file names and contents under a folder, ignoring case.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Search {
+    query: String,
+    path: Option<String>,
+    regex: Option<bool>,
+}
+
+enum Query {
+    Plain(String),
+    Pattern(Regex),
+}
+
+#[derive(Default)]
+struct Findings {
+    matches: Vec<String>,
+    /// The paths whose content was not searched, by the reason.
+    skipped: BTreeMap<String, Vec<String>>,
+}
+
+pub(crate) fn search_files(args: Search) -> Result<String> {
+    let query = Query::new(&args)?;
+    let root = args.path.unwrap_or_default();
+    let mut pending = vec![(fs::metadata(&root)?.kind, root)];
+    let mut findings = Findings::default();
+    let mut searched = 0;
+    while let Some((kind, path)) = pending.pop() {
+        match kind {
+            Kind::Folder => pending.extend(findings.enter(&path)),
+            Kind::File => {
+                findings.search(&path, &query);
+                searched += 1;
+            }
+            _ => findings.skip("a link or a special file", &path),
+        }
+        if findings.matches.len() > MAX_MATCHES || searched == MAX_SEARCHED_FILES {
+            findings.matches.truncate(MAX_MATCHES);
+            findings.matches.push("[Stopped early; narrow the query or the path]".into());
+            break;
+        }
+    }
+    Ok(findings.into_text())
+}
+
+impl Query {
+    fn new(args: &Search) -> Result<Self> {
+        if args.regex == Some(true) {
+            return Ok(Self::Pattern(RegexBuilder::new(&args.query).case_insensitive(true).build()?));
+        }
+        Ok(Self::Plain(fold(&args.query)))
+    }
+
+    /// About how many characters of `text` stand before the first match.
+    fn find(&self, text: &str) -> Option<usize> {
+        let chars_before = |text: &str, start: usize| text[..start].chars().count();
+        match self {
+            Self::Plain(plain) => {
+                let folded = fold(text);
+                folded.find(plain).map(|start| chars_before(&folded, start))
+            }
+            Self::Pattern(pattern) => {
+                let find_in = |text: &str| pattern.find(text).map(|found| chars_before(text, found.start()));
+                // Folding changes nothing in ASCII that the pattern would notice.
+                find_in(text).or_else(|| if text.is_ascii() { None } else { find_in(&fold(text)) })
+            }
+        }
+    }
+}
+
+/// The spelling that all texts share which a person would type alike.
+fn fold(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
+    let typed = |c: char| match c {
+        '\u{2018}' | '\u{2019}' | '\u{2bc}' => '\'',
+        '\u{201c}'..='\u{201e}' => '"',
+        '\u{2010}'..='\u{2015}' => '-',
+        c if c.is_whitespace() && !c.is_ascii() => ' ',
+        c => c,
+    };
+    text.nfc().map(typed).flat_map(char::to_lowercase).collect()
+}
+
+impl Findings {
+    /// What there is to search in `folder`, with the first entry last.
+    fn enter(&mut self, folder: &str) -> Vec<(Kind, String)> {
+        let entries = fs::read_dir(folder).unwrap_or_else(|error| {
+            self.skip(&Unreadable::Io(error).cause(), folder);
+            Vec::new()
+        });
+        let mut wanted = Vec::new();
+        for (name, kind) in entries.into_iter().rev() {
+            let path = join(folder, &name);
+            if kind == Kind::Folder && GENERATED.contains(&&*name) {
+                self.skip("a generated folder, searched only as `path`", &path);
+            } else {
+                wanted.push((kind, path));
+            }
+        }
+        wanted
+    }
+
+    fn search(&mut self, path: &str, query: &Query) {
+        if path.rsplit('/').next().and_then(|name| query.find(name)).is_some() {
+            self.matches.push(path.into());
+        }
+        let content = match Content::load(path) {
+            Ok(content) => content,
+            Err(why) => return self.skip(&why.cause(), path),
+        };
+        let found = content.lines().zip(1..).filter_map(|((line, _), number)| {
+            let line_shown = excerpt(line, query.find(line)?);
+            Some(format!("{path}:{number}: {line_shown}"))
+        });
+        self.matches.extend(found.take(MAX_MATCHES + 1));
+    }
+
+    fn skip(&mut self, reason: &str, path: &str) {
+        self.skipped.entry(reason.into()).or_default().push(path.into());
+    }
+
+    fn into_text(self) -> String {
+        let mut lines = self.matches;
+        if lines.is_empty() {
+            lines.push("Nothing matches.".into());
+        }
+        for (reason, paths) in self.skipped {
+            let named = paths[..paths.len().min(MAX_SKIPPED_NAMED)].join(", ");
+            let more = if paths.len() > MAX_SKIPPED_NAMED { ", …" } else { "" };
+            lines.push(format!("[Skipped {} ({reason}): {named}{more}]", paths.len()));
+        }
+        lines.join("\n")
+    }
+}
+
+/// The start of `line` or, where that would not show it, the part around the match at character `start`.
+fn excerpt(line: &str, start: usize) -> String {
+    let left_out = if start < MAX_LINE_CHARS / 2 { 0 } else { start - MAX_LINE_CHARS / 3 };
+    let part: String = line.chars().skip(left_out).take(MAX_LINE_CHARS).collect();
+    format!("{}{}", if left_out > 0 { "…" } else { "" }, part.trim())
+}
