@@ -67,5 +67,6 @@ fn init_goes_from_the_model_to_the_chat() {
     init.answer("Enter for nowhere", "1");
     init.answer_hidden("The bot's token", TOKEN);
     init.expect("?start=").lacks(TOKEN);
+    init.answer("time zone", "");
     assert_eq!(init.exit_code(), Some(0));
 }

@@ -1,6 +1,8 @@
 use serde_json::json;
 
+use crate::chat::Bot;
 use crate::support::model::{call, content, delta, events, say};
+use crate::support::telegram::OWNER;
 use crate::support::{Home, Model, Text};
 
 #[test]
@@ -110,4 +112,26 @@ fn commands_list_things_and_new_starts_afresh() {
     run.stderr.has("there is no command /nope");
     model.posts()[0].body.has("/etc/hosts");
     model.posts()[1].body.lacks("/etc/hosts");
+}
+
+#[test]
+fn a_command_refuses_words_that_it_does_not_take() {
+    let model = Model::new(|_| say("ok"));
+    let home = model.home("");
+    for name in ["new", "tools", "tasks", "probes", "skills", "help", "quit"] {
+        let run = home.feed("chat", format!("/{name} all of them\n"));
+        assert_eq!(run.ok(), "");
+        run.stderr.has(&format!("/{name} takes no arguments"));
+    }
+    let run = home.feed("chat", "/cost soon\n/model a faster one\n/model\n");
+    run.ok().has("uses scripted");
+    run.stderr.has("yesterday, week, month").has("one model's name");
+    assert!(model.posts().is_empty());
+}
+
+#[test]
+fn a_command_with_stray_words_is_refused_in_a_group_too() {
+    let bot = Bot::on_clock(Model::script([]), "");
+    bot.telegram.send(-5, OWNER, json!({"text": "/new topic"}));
+    bot.telegram.expect(-5, "/new takes no arguments");
 }

@@ -35,3 +35,12 @@ fn each_failure_comes_with_its_remedy() {
     home.config("[agent");
     home.run("doctor --json").stdout.has("\"ok\": false").has("config.toml:1");
 }
+
+#[test]
+fn with_no_config_it_says_to_run_init() {
+    let (model, home) = (Model::new(|_| say("OK")), Home::new());
+    home.run("doctor").stdout.has("FAILED config").has("config.toml; run `toolkeep init`");
+
+    let home = home.with_env("OPENAI_API_KEY", "sk-from-env").with_env("OPENAI_BASE_URL", &model.server.url);
+    home.run("doctor").stdout.has("ok     config: there is none").has("`toolkeep init`");
+}

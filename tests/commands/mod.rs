@@ -10,3 +10,4 @@ mod reference;
 mod send_file;
 mod service;
 mod state;
+mod usage;

@@ -1,4 +1,4 @@
-//! Completions and man pages.
+//! Help, completions and man pages.
 
 use crate::support::{Home, Text};
 
@@ -27,4 +27,14 @@ fn each_command_has_a_man_page() {
     home.run("__man .").ok();
     home.read("toolkeep.1").has("toolkeep\\-backup(1)").lacks("__compile");
     home.read("toolkeep-skill-install.1").has("\\-\\-yes");
+}
+
+#[test]
+fn with_no_command_it_prints_help_and_never_names_an_internal_one() {
+    for home in [Home::cold(), Home::cold().with_env("TOOLKEEP_HOME", "elsewhere")] {
+        for line in ["", "-v", "--home other"] {
+            home.run(line).stderr.has("Talk in the terminal").lacks("__");
+        }
+        home.run("compile").stderr.has("unrecognized").lacks("__");
+    }
 }

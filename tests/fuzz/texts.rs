@@ -68,6 +68,7 @@ fn a_schedule_is_refused_or_moves_forward() {
         let Ok(schedule) = Schedule::parse(text, &now) else { return false };
         let times = std::iter::successors(Some(start.as_millisecond()), |time| schedule.after(*time, zone));
         assert!(times.take(4).collect::<Vec<_>>().is_sorted_by(|a, b| a < b));
+        assert_eq!(schedule.repetition_in_words().is_none(), matches!(schedule, Schedule::Once(_)));
         let _ = (schedule.moved_to("7:15", &now), schedule.in_zone(zone, &zones[0]));
         true
     });

@@ -1,10 +1,13 @@
 //! Tasks, probes and people, on a clock that stands still until a test moves it.
 
+mod arguments;
 mod people;
 mod probes;
 mod rights;
 mod runs;
 mod schedules;
+mod words;
+mod zones;
 
 use serde_json::{Value, json};
 
@@ -34,6 +37,12 @@ impl Home {
     #[track_caller]
     pub fn schedule(&self, args: Value) -> String {
         self.act("scheduler", "create", args).ok()
+    }
+
+    /// When the job `name` runs next, in UTC.
+    fn next_run(&self, name: &str) -> String {
+        let at = self.database().query_one("SELECT next_at FROM jobs WHERE name = ?", [name], |row| row.get(0));
+        jiff::Timestamp::from_millisecond(at.unwrap()).unwrap().to_string()
     }
 
     /// How the runs of the job `name` have ended, oldest first.

@@ -67,7 +67,7 @@ fn a_restart_runs_nothing_early_and_days_of_absence_give_one_late_run() {
     bot.home.config(&bot.home.read(".toolkeep/config.toml").replace("21:00", "22:00"));
     bot.sent();
     bot.telegram.say(OWNER, "/tasks");
-    bot.telegram.expect(OWNER, "next Mon 2026-05-11T22:00:00+00:00");
+    bot.telegram.expect(OWNER, "next Mon 11 May at 22:00");
     assert_eq!((bot.home.statuses("evening").len(), bot.model.posts().len()), (2, 2));
 }
 
@@ -166,7 +166,7 @@ fn three_refusals_of_the_key_pause_a_task_with_one_notice() {
     }
     assert_eq!((bot.sent().len(), bot.model.posts().len()), (1, 3));
     bot.sent()[0].has("paused").has("provider.api_key");
-    bot.home.act("scheduler", "resume", json!({"name": "news"})).ok().has("2026-05-07T17:00:00");
+    bot.home.act("scheduler", "resume", json!({"name": "news"})).ok().has("Next runs:\nThu 7 May at 17:00");
 }
 
 #[test]

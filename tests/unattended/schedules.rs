@@ -8,9 +8,9 @@ use toolkeep_config::Schedule;
 use super::NOON;
 use crate::support::{Home, Text};
 
-/// The timestamps in an answer.
+/// The next runs that an answer lists.
 fn times(answer: &str) -> Vec<&str> {
-    answer.split_whitespace().filter(|word| word.parse::<Timestamp>().is_ok()).collect()
+    answer.lines().skip(1).filter(|line| line.contains(" at ")).collect()
 }
 
 #[test]
@@ -92,6 +92,7 @@ fn what_is_no_schedule_is_refused_with_the_reason_and_examples() {
     for (args, why) in [
         (json!({"schedule": "today at 9", "message": "x"}), "has passed"),
         (json!({"schedule": "daily", "message": "x", "timezone": "Mars"}), "not a time zone"),
+        (json!({"schedule": "daily", "message": "x", "timezone": "est"}), "America/New_York"),
         (json!({"schedule": "daily", "message": "x", "prompt": "y"}), "either `prompt`"),
         (json!({"schedule": "daily", "message": "x".repeat(16_001)}), "at most 16000"),
         (json!({"message": "x"}), "needs `schedule`"),
@@ -106,20 +107,28 @@ fn the_answer_lists_the_next_runs_in_the_owners_zone_and_across_clock_changes() 
     let home = Home::new().with_clock();
     home.config("[agent]\ntimezone = \"America/Los_Angeles\"");
     let answer = home.schedule(json!({"schedule": "Weekdays at 16:30", "message": "x"}));
-    assert_eq!(times(&answer), ["07", "08", "11"].map(|day| format!("2026-05-{day}T16:30:00-07:00")));
+    assert_eq!(times(&answer), ["Thu 7", "Fri 8", "Mon 11"].map(|day| format!("{day} May at 16:30")));
+    assert_eq!(home.next_run("x"), "2026-05-07T23:30:00Z");
     answer.has("No daemon is running");
     let stored: String =
         home.database().query_one("SELECT timing FROM jobs WHERE source = 'tool'", [], |row| row.get(0)).unwrap();
     stored.has("30 16 * * 1,2,3,4,5").has("America/Los_Angeles");
-    assert_eq!(times(&home.schedule(json!({"schedule": "in 45s", "message": "x"}))), ["2026-05-07T05:00:45-07:00"]);
+    home.schedule(json!({"schedule": "in 45s", "message": "x"}))
+        .has("once, on Thu 7 May at 05:00:45 (America/Los_Angeles");
 
-    for (now, schedule, expected) in [
-        ("2026-10-31T12:00:00Z", "30 1 * * *", ["2026-11-01T01:30:00-04:00", "2026-11-02T01:30:00-05:00"]),
-        ("2027-03-13T12:00:00Z", "30 2 * * *", ["2027-03-14T03:00:00-04:00", "2027-03-15T02:30:00-04:00"]),
+    for (now, schedule, first, expected) in [
+        (
+            "2026-10-31T12:00:00Z",
+            "30 1 * * *",
+            "2026-11-01T05:30:00Z",
+            ["Sun 1 Nov at 01:30 EDT", "Mon 2 Nov at 01:30"],
+        ),
+        ("2027-03-13T12:00:00Z", "30 2 * * *", "2027-03-14T07:00:00Z", ["Sun 14 Mar at 03:00", "Mon 15 Mar at 02:30"]),
     ] {
         home.set_clock(now);
-        let answer = home.schedule(json!({"schedule": schedule, "message": "x", "timezone": "america/new york"}));
+        let answer = home.schedule(json!({"schedule": schedule, "message": now, "timezone": "america/new york"}));
         assert_eq!(times(&answer)[..2], expected);
+        assert_eq!(home.next_run(now), first);
     }
 }
 
@@ -129,14 +138,15 @@ fn a_moved_task_keeps_its_id_its_days_and_its_history() {
     home.schedule(json!({"name": "Pills", "schedule": "weekdays at 7", "message": "Take them"})).has("task 1 ");
     assert_eq!(home.act("scheduler", "run", json!({"name": "pills"})).ok(), "Take them");
     let moved = home.act("scheduler", "update", json!({"id": 1, "schedule": "8:00"})).ok();
-    assert_eq!(times(moved.has("task 1 "))[..2], ["2026-05-08T08:00:00+00:00", "2026-05-11T08:00:00+00:00"]);
+    assert_eq!(times(moved.has("task 1 "))[..2], ["Fri 8 May at 08:00", "Mon 11 May at 08:00"]);
     let elsewhere = home.act("scheduler", "update", json!({"id": 1, "timezone": "Asia/Tokyo", "message": "Both"})).ok();
-    assert_eq!(times(&elsewhere)[0], "2026-05-08T08:00:00+09:00");
+    assert_eq!(times(elsewhere.has("Asia/Tokyo"))[0], "Fri 8 May at 08:00");
+    assert_eq!(home.next_run("Pills"), "2026-05-07T23:00:00Z");
     home.act("scheduler", "history", json!({"id": 1})).ok().has("ok: Take them");
     home.feed("chat", "/tasks\n").ok().has("1. Pills").has("message: Both");
     home.act("scheduler", "update", json!({"id": 1, "schedule": "every 2 days", "timezone": "UTC"})).ok();
     let moved = home.act("scheduler", "update", json!({"id": 1, "schedule": "at 8"})).ok();
-    assert_eq!(times(&moved)[..2], ["2026-05-09T08:00:00+00:00", "2026-05-11T08:00:00+00:00"]);
+    assert_eq!(times(&moved)[..2], ["Sat 9 May at 08:00", "Mon 11 May at 08:00"]);
     home.act("scheduler", "update", json!({"id": 1, "schedule": "hourly"})).ok();
     home.act("scheduler", "update", json!({"id": 1, "schedule": "8:00"})).fails().has("the whole schedule");
     home.act("scheduler", "delete", json!({"id": 1})).ok();

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 use toolkeep_agent::SessionId;
 
-use crate::commands::{approvals, ask, audit, browser, doctor, init, mcp, secret, send, service, skill, tool};
+use crate::commands::{approvals, ask, audit, browser, doctor, init, mcp, secret, send, service, skill, tool, usage};
 
 /// A self-hosted AI agent that can safely be given a stranger's tools
 #[derive(Parser)]
-#[command(name = "toolkeep", version)]
+#[command(name = "toolkeep", version, arg_required_else_help = true)]
 pub(crate) struct Args {
     /// The folder for all state [default: ~/.toolkeep]
     #[arg(long, global = true, env = "TOOLKEEP_HOME", value_name = "DIR", value_parser = any_path, display_order = 100)]
@@ -18,7 +18,7 @@ pub(crate) struct Args {
     #[arg(long, short, global = true, display_order = 100)]
     pub(crate) verbose: bool,
     #[command(subcommand)]
-    pub(crate) command: Command,
+    pub(crate) command: Option<Command>,
 }
 
 #[derive(Subcommand)]
@@ -52,6 +52,8 @@ pub(crate) enum Command {
     Approvals(approvals::Command),
     /// Show what ran, for whom, on whose approval, and what it touched
     Audit(audit::Args),
+    /// Show the tokens and money used, by day, model and task
+    Usage(usage::Args),
     /// Lend the sandbox to other agents, and check the MCP servers in the config
     #[command(subcommand)]
     Mcp(mcp::Command),
@@ -78,12 +80,6 @@ pub(crate) enum Command {
         #[arg(ignore_case = true)]
         shell: clap_complete::Shell,
     },
-    #[command(name = "__man", hide = true)]
-    Man { folder: PathBuf },
-    #[command(name = "__compile", hide = true)]
-    Compile,
-    #[command(name = "__read", hide = true)]
-    Read,
 }
 
 /// Unlike clap's own parser this takes an empty path, which a variable that is set to nothing gives.

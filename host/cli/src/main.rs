@@ -2,13 +2,14 @@
 
 mod args;
 mod commands;
+mod internal;
 mod logging;
 mod wiring;
 
 use std::io::ErrorKind;
 
 use anyhow::Result;
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use toolkeep_channels::terminal::tell;
 
@@ -20,17 +21,23 @@ const MAX_WORKERS: usize = 4;
 const STACK_BYTES: usize = if cfg!(debug_assertions) { 8 << 20 } else { 2 << 20 };
 /// Enough for many plugins to hold all their handles at once.
 const OPEN_FILES: u64 = 16_384;
+const WRONG_USAGE: i32 = 2;
 
 fn main() {
-    let args = Args::parse();
-    match args.command {
-        Command::Compile => toolkeep_sandbox::run_compiler(),
-        Command::Read => toolkeep_web::run_reader(),
-        Command::Completions { shell } => exit(commands::reference::completions(shell)),
-        Command::Man { folder } => exit(commands::reference::man_pages(&folder)),
-        _ => {}
+    if let Some(result) = internal::run() {
+        exit(result);
     }
-    logging::start(args.verbose);
+    let Args { home, verbose, command } = Args::parse();
+    let command = match command {
+        Some(Command::Completions { shell }) => exit(commands::reference::completions(shell)),
+        Some(command) => command,
+        // Only options were given, or TOOLKEEP_HOME is set, which clap counts as one.
+        None => {
+            tell(Args::command().render_help().to_string().trim_end());
+            std::process::exit(WRONG_USAGE)
+        }
+    };
+    logging::start(verbose);
     raise_open_files();
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     grow_heaps_in_steps();
@@ -42,9 +49,9 @@ fn main() {
         .build()
     {
         // On a worker, a turn hands over to its own tasks without waking another thread.
-        Ok(runtime) => {
-            exit(runtime.block_on(runtime.spawn(async { exit(commands::run(args).await) })).map_err(Into::into))
-        }
+        Ok(runtime) => exit(
+            runtime.block_on(runtime.spawn(async { exit(commands::run(home, command).await) })).map_err(Into::into),
+        ),
         Err(error) => exit(Err(error.into())),
     }
 }

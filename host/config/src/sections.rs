@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Agent, Files, Health, McpServer, People, Provider, Scheduler};
+use crate::{Agent, Files, Health, McpServer, People, Price, Provider, Scheduler};
 
 /// Declares a section. Each key's default stands beside its type.
 macro_rules! section {
@@ -43,6 +43,8 @@ top! {
     Config {
         /// `[provider]`
         provider: Provider = Provider::default(),
+        /// `[prices.MODEL]`
+        prices: BTreeMap<String, Price> = BTreeMap::new(),
         /// `[transcription]`
         transcription: Transcription = Transcription::default(),
         /// `[agent]`

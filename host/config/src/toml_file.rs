@@ -194,6 +194,8 @@ impl Reader<'_> {
             ("integer", DeValue::Integer(number)) => {
                 integer(i64::from_str_radix(number.as_str(), number.radix()).ok(), schema)
             }
+            ("number", DeValue::Integer(number)) => amount(&number.to_string()),
+            ("number", DeValue::Float(number)) => amount(number.as_str()),
             _ => Err(anyhow!("found a TOML {}; write {}", value.type_str(), example(schema))),
         };
         read.map_err(|problem| self.source.error(path, problem))
@@ -241,6 +243,11 @@ fn integer(number: Option<i64>, schema: &Value) -> Result<Value> {
     number.map(Value::from).ok_or_else(|| anyhow!("out of range; write a number from {least} to {most}"))
 }
 
+fn amount(written: &str) -> Result<Value> {
+    let number = written.parse::<f64>().ok().filter(|number| (0.0..=f64::from(u32::MAX)).contains(number));
+    number.map(Value::from).ok_or_else(|| anyhow!("out of range; write a number from 0 to {}", u32::MAX))
+}
+
 fn unknown_key(key: &str, value: &DeValue<'_>, schema: &Value) -> String {
     let known = schema["properties"].as_object().into_iter().flat_map(Map::keys);
     let known: Vec<&str> = known.map(String::as_str).collect();
@@ -275,6 +282,7 @@ fn example(schema: &Value) -> &'static str {
         Some("array") => "a list, as in [\"a\", \"b\"]",
         Some("boolean") => "true or false, without quotes",
         Some("integer") => "a whole number, without quotes",
+        Some("number") => "a number such as 2.5, without quotes",
         _ => "text in \"quotes\"",
     }
 }

@@ -35,6 +35,11 @@ pub trait Builtin: Send + Sync + Sized + 'static {
         Self::DESCRIPTION
     }
 
+    /// Refuses a mix of arguments for which it has a better remedy than the one that [`ACTIONS`](Self::ACTIONS) gives.
+    fn check_arguments(_args: &Value) -> Result<()> {
+        Ok(())
+    }
+
     /// What this call would do. An error means that the arguments do not make sense.
     fn effects(&self, args: &Self::Args, caller: &Caller) -> Result<Effects>;
 
@@ -73,6 +78,7 @@ impl<T: Builtin> Tool for Typed<T> {
     }
 
     fn check_arguments(&self, args: &Value) -> Result<()> {
+        T::check_arguments(args)?;
         check_used(T::ACTIONS, args)
     }
 

@@ -107,6 +107,7 @@ impl Daemon {
         if may_have_gone_back {
             jobs.replan()?;
         }
+        jobs.follow_zone()?;
         jobs.recover(holder)?;
         self.stop_unwanted(jobs)?;
         for kind in Kind::ALL.into_iter().filter(|kind| kind.is_on(&jobs.config)) {

@@ -72,13 +72,19 @@ pub struct Touched {
 }
 
 /// The last `limit` records, oldest first, of one tool or session if those are given.
-pub fn recent(store: &Store, limit: u32, tool: Option<&str>, session: Option<&str>) -> Result<Vec<Record>> {
+pub fn recent(
+    store: &Store,
+    limit: u32,
+    tool: Option<&str>,
+    session: Option<&str>,
+    since: Option<i64>,
+) -> Result<Vec<Record>> {
     let mut records: Vec<Record> = store.read(|db| {
         let mut query = db.prepare(
             "SELECT * FROM audit WHERE (?1 IS NULL OR tool = ?1) AND (?2 IS NULL OR session = ?2)
-             ORDER BY id DESC LIMIT ?3",
+             AND (?4 IS NULL OR started_at >= ?4) ORDER BY id DESC LIMIT ?3",
         )?;
-        let rows = query.query_map(params![tool, session, limit], |row| {
+        let rows = query.query_map(params![tool, session, limit, since], |row| {
             let touched: Option<String> = row.get("touched")?;
             Ok(Record {
                 id: row.get("id")?,

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
+use toolkeep_config::date_in_words;
 
 /// Names a file that holds the time, for tests.
 static INJECTED: LazyLock<Option<OsString>> = LazyLock::new(|| std::env::var_os("TOOLKEEP_CLOCK"));
@@ -20,14 +21,24 @@ pub fn zoned(time: i64, zone: &TimeZone) -> ZonedDateTime {
     Timestamp::from_millisecond(time).unwrap_or_default().to_zoned_datetime(zone.clone())
 }
 
-/// `time` as its weekday and RFC 3339, with the offset of `zone`.
+/// As [`tell`], and exact: with its seconds if it has any, and with the zone's abbreviation in an hour that repeats.
 pub fn show(time: i64, zone: &TimeZone) -> String {
-    zoned(time, zone).strftime("%a %Y-%m-%dT%H:%M:%S%:z").to_string()
+    let zoned = zoned(time, zone);
+    let mut shown = tell(time, zone);
+    if zoned.second() != 0 {
+        shown += &zoned.strftime(":%S").to_string();
+    }
+    if zone.to_ambiguous_timestamp(zoned.datetime()).is_ambiguous() {
+        shown += &zoned.strftime(" %Z").to_string();
+    }
+    shown
 }
 
-/// `time` for a person in `zone`.
+/// `time` for a person in `zone`, as in "Fri 8 May at 21:00".
 pub fn tell(time: i64, zone: &TimeZone) -> String {
-    zoned(time, zone).strftime("%a %-d %b at %H:%M").to_string()
+    let today = zoned(now(), zone).date();
+    let time = zoned(time, zone);
+    format!("{} at {}", date_in_words(time.date(), today), time.strftime("%H:%M"))
 }
 
 /// A length of time, roughly.

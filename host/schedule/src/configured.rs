@@ -8,7 +8,7 @@ use crate::jobs::{remove, save};
 use crate::{Job, Jobs, Kind, Maker, Source, Timing, Work, clock};
 
 /// So that the owner's first task is number 1.
-const PEOPLE_ID: i64 = -1;
+pub(crate) const PEOPLE_ID: i64 = -1;
 const PEOPLE_SCHEDULE: &str = "0 9 * * *";
 
 impl Jobs {
@@ -23,7 +23,8 @@ impl Jobs {
         }
     }
 
-    /// Makes the rows agree with the config. A job is known by its name, and keeps its next time unless its schedule changed.
+    /// Makes the rows agree with the config and its time zone. A job of the config is known by its name, and keeps its
+    /// next time unless its schedule or zone changed.
     pub fn follow_config(&self) -> Result<()> {
         let config = &*self.config;
         let tasks =
@@ -35,14 +36,21 @@ impl Jobs {
             Ok(Job::new(Source::Config, work, Timing::new(schedule, zone, config)?, maker))
         });
         let wanted: Vec<Job> = wanted.collect::<Result<_>>()?;
+        let owners_zone = config.time_zone()?;
         self.store.write(|db| {
+            self.move_to_owners_zone(db, &owners_zone)?;
             let key = |job: &Job| (job.work.kind(), job.name().to_owned());
             let stored = self.select(db, "source = 'config'", [])?;
             let mut stored: HashMap<_, _> = stored.into_iter().map(|job| (key(&job), job)).collect();
             let mut kept = HashSet::new();
             for new in wanted {
                 let mut job = match stored.remove(&key(&new)) {
-                    Some(old) if old.is_still(&new) => old,
+                    Some(mut old) if old.timing.text.eq_ignore_ascii_case(&new.timing.text) => {
+                        if old.timing.zone != new.timing.zone {
+                            old.move_to_zone(db, &new.timing.time_zone())?;
+                        }
+                        old
+                    }
                     Some(old) => Job { timing: new.timing, next_at: new.next_at, ..old },
                     None if new.work == Work::People => Job { id: PEOPLE_ID, ..new },
                     None => new,
@@ -58,13 +66,5 @@ impl Jobs {
             let ids: Vec<i64> = ids.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
             ids.into_iter().filter(|id| !kept.contains(id)).try_for_each(|id| remove(db, id))
         })
-    }
-}
-
-impl Job {
-    /// "in 30m" must not run again for a change of the zone.
-    fn is_still(&self, new: &Self) -> bool {
-        let is_over = self.next_at.is_none() && self.is_once();
-        self.timing.text.eq_ignore_ascii_case(&new.timing.text) && (is_over || self.timing.zone == new.timing.zone)
     }
 }

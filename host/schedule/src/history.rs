@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use rusqlite::{Connection, params};
+use toolkeep_agent::usage;
 use toolkeep_core::Mark;
 
 use crate::jobs::remove;
@@ -59,7 +60,7 @@ impl Jobs {
     }
 }
 
-/// Blanks the results of runs, and drops the notices, that `is_about` holds for.
+/// Blanks the results of runs and the names in the usage report, and drops the notices, that `is_about` holds for.
 pub fn erase(db: &Connection, is_about: &dyn Fn(&str) -> bool) -> rusqlite::Result<()> {
     for (select, erase) in [
         ("SELECT id, notice ->> 'text' FROM notices", "DELETE FROM notices WHERE id = ?"),
@@ -72,5 +73,5 @@ pub fn erase(db: &Connection, is_about: &dyn Fn(&str) -> bool) -> rusqlite::Resu
             db.prepare(select)?.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?;
         all.iter().filter(|(_, text)| is_about(text)).try_for_each(|(id, _)| db.execute(erase, [id]).map(drop))?;
     }
-    Ok(())
+    usage::erase_task_names(db, is_about)
 }

@@ -1,14 +1,11 @@
 //! One task or probe. The serialised forms here are part of the database's format.
 
-use anyhow::Result;
-use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
-use toolkeep_config::{Config, Probe, Schedule, Task, time_zone};
-use toolkeep_core::text::squeeze;
+use toolkeep_config::{Config, Probe, Schedule, Task};
 use toolkeep_core::{Caller, Mark};
 
-use crate::clock;
 use crate::health::Health;
+use crate::{Timing, clock};
 
 /// Something that runs at set times.
 #[derive(Clone)]
@@ -68,17 +65,6 @@ pub enum Source {
     Config,
     /// `toolkeep send --prompt`.
     Send,
-}
-
-/// When a job runs.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Timing {
-    /// As it was written.
-    pub text: String,
-    /// What that meant.
-    pub schedule: Schedule,
-    /// An IANA name, or empty for a system's zone that has none.
-    pub zone: String,
 }
 
 /// Who made a job, and where.
@@ -142,6 +128,11 @@ impl Job {
     /// Whether it has one run at most.
     pub fn is_once(&self) -> bool {
         matches!(self.timing.schedule, Schedule::Once(_)) || matches!(&self.work, Work::Task(task) if task.oneshot)
+    }
+
+    /// Whether it keeps a zone of its own when the owner's changes.
+    pub fn names_zone(&self) -> bool {
+        matches!(&self.work, Work::Task(task) if !task.timezone.is_empty())
     }
 
     /// Its times from the next on.
@@ -209,49 +200,6 @@ impl Source {
             Self::Config => "config",
             Self::Send => "send",
         }
-    }
-}
-
-impl Timing {
-    /// What `text` means now, in `zone` or else in the owner's.
-    pub fn new(text: &str, zone: &str, config: &Config) -> Result<Self> {
-        let zone = if zone.is_empty() { config.time_zone() } else { time_zone(zone) }?;
-        let schedule = Schedule::parse(text, &clock::zoned(clock::now(), &zone))?;
-        let text = squeeze(text);
-        Ok(Self { text, schedule, zone: zone.iana_name().unwrap_or_default().into() })
-    }
-
-    /// The same with another `text` or `zone`. A lone time of day keeps its days.
-    pub fn changed(&self, text: Option<&str>, zone: Option<&str>, config: &Config) -> Result<Self> {
-        let text = text.filter(|text| *text != self.text || matches!(self.schedule, Schedule::Once(_)));
-        let mut new = Self::new(text.unwrap_or(&self.text), zone.unwrap_or(&self.zone), config)?;
-        let next =
-            clock::zoned(self.after(clock::now()).or(new.after(clock::now())).unwrap_or_default(), &self.time_zone());
-        let next = new.time_zone().to_zoned_datetime(next.datetime())?;
-        match text.map(|text| self.schedule.moved_to(text, &next)).transpose()? {
-            Some(None) => {}
-            Some(Some(moved)) => {
-                if let Schedule::Cron(patterns) = &moved {
-                    new.text.clone_from(&patterns[0]);
-                } else if let Schedule::Days { days, .. } = &moved {
-                    new.text = format!("every {days} days at {}", new.text.trim_start_matches("at "));
-                }
-                new.schedule = moved;
-            }
-            None => new.schedule = self.schedule.in_zone(&self.time_zone(), &new.time_zone()),
-        }
-        Ok(new)
-    }
-
-    /// Its zone, or the system's if that has lost it.
-    pub fn time_zone(&self) -> TimeZone {
-        time_zone(&self.zone).unwrap_or_else(|_| TimeZone::system())
-    }
-
-    /// Its first time later than `time`.
-    pub fn after(&self, time: i64) -> Option<i64> {
-        let is_exact = matches!(self.schedule, Schedule::Once(_) | Schedule::Every { .. });
-        self.schedule.after(time, &if is_exact { TimeZone::UTC } else { self.time_zone() })
     }
 }
 

@@ -5,11 +5,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use toolkeep_agent::{Agent, Answer, Ending, Input, Observer, forget_session};
+use toolkeep_agent::{Agent, Answer, Ending, Input, Observer, forget_session, usage};
 use toolkeep_core::text::one_line;
 use toolkeep_core::{Caller, Unattended, deadline, model};
 
-use crate::{Ended, Job, Jobs, Verdict, Work, clock};
+use crate::{Ended, Job, Jobs, Source, Verdict, Work, clock};
 
 const QUIET: &str = "NOTHING_TO_REPORT";
 
@@ -79,7 +79,14 @@ async fn answer(agent: &Agent, jobs: &Jobs, job: &Job, mut caller: Caller, obser
         let time = clock::tell(run.started_at, &job.timing.time_zone());
         notes.push(format!("Your last report, on {time}: {}", one_line(&run.text, 1000)));
     }
-    jobs.store.write(|db| forget_session(db, &Job::session(job.id)))?;
+    jobs.store.write(|db| {
+        let session = Job::session(job.id);
+        forget_session(db, &session)?;
+        match job.source {
+            Source::Send => usage::name_task(db, &session, None, "prompts from `toolkeep send`"),
+            Source::Tool | Source::Config => usage::name_task(db, &session, Some(job.id), job.name()),
+        }
+    })?;
 
     let input = Input { note: notes.join("\n"), ..Input::from(task.prompt.clone()) };
     let (seconds, session, pauses) =

@@ -43,6 +43,9 @@ pub struct Summary {
     /// Its settings, with the owner's values.
     pub settings: BTreeMap<String, String>,
     grants: Granted,
+    /// The real path of each folder that it holds, and whether it may write there.
+    #[serde(skip)]
+    pub folders: Vec<(std::path::PathBuf, bool)>,
     /// Each completes "It can …".
     pub abilities: Vec<String>,
     /// The real folders in which it can change files.
@@ -98,6 +101,7 @@ impl Summary {
             tools: version.tools.iter().map(|tool| tool.name.clone()).collect(),
             settings: scope.settings,
             grants: entry.grants.clone(),
+            folders: access.folders.iter().map(|folder| (folder.real.clone(), folder.writable)).collect(),
             abilities,
             writable_folders: access.folders.iter().filter(|it| it.writable).map(|it| it.real.clone()).collect(),
             not_granted,

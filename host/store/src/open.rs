@@ -17,7 +17,7 @@ const MIGRATIONS: &[M<'static>] = &[
     M::up(include_str!("../migrations/1.sql")),
     M::up(include_str!("../migrations/2.sql")),
     M::up(include_str!("../migrations/3.sql")),
-    M::up(include_str!("../migrations/4-chats.sql")),
+    M::up(include_str!("../migrations/4.sql")),
 ];
 
 pub(crate) fn open(path: &Path) -> Result<Connection> {

@@ -28,6 +28,7 @@ use toolkeep_web::Reader;
 use toolkeep_web::browser::Browser;
 
 use crate::machine::Machine;
+pub use crate::unattended::ungranted_folders;
 use crate::unattended::{HealthProbe, Scheduler};
 use crate::web::{BrowserTool, Web, WebFetch, WebSearch};
 pub use crate::web::{browser_setup, parse_url};
@@ -47,7 +48,7 @@ pub fn builtins(skills: &Arc<Skills>, lasting: &Lasting, agent: Weak<Agent>) -> 
     let (setup, machine) = (skills.setup(), Machine::new(skills.setup(), &lasting.supervisor));
     let web = Web::new(&machine, Reader(lasting.program.clone()));
     let (config, store) = (&setup.config, &setup.store);
-    let scheduler = Scheduler { machine: machine.clone(), agent: agent.clone() };
+    let scheduler = Scheduler { machine: machine.clone(), skills: skills.clone(), agent: agent.clone() };
     let run_script = run_script::RunScript { skills: skills.clone(), agent: agent.clone() };
     let spawn_agent = spawn_agent::SpawnAgent { agent, timeout_secs: config.subagents.timeout_secs };
     let all = [

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::commands::is_known;
+use crate::commands::{is_known, is_unmistakable};
 use crate::{Aim, Author, Command, Incoming, Place, Press, Quote, Remote, Service};
 
 pub(super) fn press(payload: &Value) -> Option<Press> {
@@ -45,7 +45,7 @@ fn read(event: &Value, channel: &str, bot: &str, use_threads: bool) -> Option<In
     let rest = written.trim_start().strip_prefix(&mention).filter(|rest| !rest.trim().is_empty());
     let text = decode(rest.unwrap_or(written).trim());
     // Slack takes a leading `/` for its own commands.
-    let command = text.strip_prefix('!').map(|rest| format!("/{rest}")).filter(|command| is_command(command));
+    let command = text.strip_prefix('!').map(|rest| format!("/{rest}")).filter(|command| is_known(command));
     let opens_thread = use_threads && !is_private && command.as_ref().is_none_or(|command| !is_stop(command));
     let thread = parent.or(opens_thread.then_some(ts)).map(Into::into);
     let place = Place { thread, ..Service::Slack.chat_with(if is_private { sender } else { channel }) };
@@ -75,18 +75,13 @@ fn read(event: &Value, channel: &str, bot: &str, use_threads: bool) -> Option<In
 pub(super) fn slash_command(payload: &Value) -> Option<Incoming> {
     let field = |name: &str| payload[name].as_str();
     let (channel, sender, text) = (field("channel_id")?, field("user_id")?, unescape(field("text")?.trim()));
-    let command = Some(format!("/{text}")).filter(|command| text.is_empty() || is_known(command));
+    let command = Some(format!("/{text}")).filter(|command| text.is_empty() || is_unmistakable(command));
     let mut message =
         bare(field("trigger_id")?.into(), Service::Slack.chat_with(sender), sender, command.unwrap_or(text));
     if is_stop(&message.text) && !channel.starts_with('D') {
         message.conversation = Service::Slack.chat_with(channel);
     }
     Some(message)
-}
-
-/// Words after `!stop` or `!status` do not make a sentence of it: a turn must stop also at "!stop now".
-fn is_command(line: &str) -> bool {
-    is_known(line) || Command::parse(line).is_some_and(|command| matches!(command.name(), "stop" | "status"))
 }
 
 fn is_stop(line: &str) -> bool {

@@ -46,7 +46,10 @@ pub async fn chat(live: &dyn Live, mut session: SessionId) -> Result<()> {
         }
         let services = &*live.services();
         let done = match Command::parse(&line) {
-            Some(command) if matches!(command.name(), "quit" | "exit") => return Ok(()),
+            Some(command) if matches!(command.name(), "quit" | "exit") => match command.refuse_words('/') {
+                Ok(()) => return Ok(()),
+                refused => refused,
+            },
             Some(command) => run(&command, services, &mut session).await,
             None => {
                 let input = Input::from(line);

@@ -2,14 +2,21 @@ use anyhow::Result;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use toolkeep_channels::Services;
+use toolkeep_config::parse_since;
 use toolkeep_core::text::one_line;
 use toolkeep_gate::audit::{self, Record};
+use toolkeep_schedule::clock;
+
+const DEFAULT_LIMIT: u32 = 50;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// How many of the latest calls to show
-    #[arg(long, short = 'n', default_value_t = 50)]
-    limit: u32,
+    /// How many of the latest calls to show [default: 50, or all with --since]
+    #[arg(long, short = 'n')]
+    limit: Option<u32>,
+    /// Only calls from then on: today, yesterday, week, month, 7d, "3 days ago", monday, or an ISO date or time
+    #[arg(long, value_name = "WHEN")]
+    since: Option<String>,
     /// Only calls of this tool
     #[arg(long)]
     tool: Option<String>,
@@ -22,15 +29,22 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(app: &Services, args: &Args) -> Result<()> {
-    let (records, zone) = (
-        audit::recent(&app.store, args.limit, args.tool.as_deref(), args.session.as_deref())?,
-        app.config.time_zone()?,
-    );
-    super::list(&records, args.json, "No call has been recorded.", |record| describe(record, &zone))
+    let zone = app.config.time_zone()?;
+    let now = Timestamp::now().to_zoned_datetime(zone.clone());
+    let since = args.since.as_deref().map(|when| parse_since(when, &now)).transpose()?;
+    let since = since.map(|start| start.timestamp().as_millisecond());
+    let limit = args.limit.unwrap_or(if since.is_some() { u32::MAX } else { DEFAULT_LIMIT });
+
+    let records = audit::recent(&app.store, limit, args.tool.as_deref(), args.session.as_deref(), since)?;
+    let none = match since {
+        Some(start) => format!("No call has been recorded since {}.", clock::tell(start, &zone)),
+        None => "No call has been recorded.".into(),
+    };
+    super::list(&records, args.json, &none, |record| describe(record, &zone))
 }
 
 fn describe(record: &Record, zone: &TimeZone) -> String {
-    let time = zone.to_datetime(Timestamp::from_millisecond(record.started_at).unwrap_or_default()).strftime("%F %T");
+    let time = clock::show(record.started_at, zone);
     let took = record.micros.map(|micros| format!(" in {:.1} ms", micros as f64 / 1000.0)).unwrap_or_default();
     let session = record.session.as_ref().map(|session| format!(", session {session}")).unwrap_or_default();
     let (tool, arguments) = (one_line(&record.tool, 64), one_line(&record.arguments, 200));

@@ -10,7 +10,8 @@ use toolkeep_config::{Home, Loaded};
 use toolkeep_core::{Answer, Caller, Dispatch, Status};
 use toolkeep_exec::confine;
 use toolkeep_net::Net;
-use toolkeep_tools::browser_setup;
+use toolkeep_schedule::{Jobs, Kind, Work};
+use toolkeep_tools::{browser_setup, ungranted_folders};
 
 use super::init::check_model;
 use crate::wiring::App;
@@ -47,6 +48,7 @@ pub(crate) async fn run(home: &Home, args: &Args) -> Result<()> {
                 ("confinement", confinement(services).await),
                 ("daemon", daemon(home, !on.is_empty())),
             ]);
+            results.extend(tasks(services).await.transpose().map(|notes| ("tasks", notes)));
             if services.config.browser.enabled {
                 results.push(("browser", browser(&app, services)));
             }
@@ -57,7 +59,8 @@ pub(crate) async fn run(home: &Home, args: &Args) -> Result<()> {
             app.close().await;
         }
         // With no usable config there is nothing more to try.
-        Err(error) => results.extend(results[0].1.is_ok().then_some(("database", Err(error)))),
+        Err(_) if Loaded::from_home(home).is_err() => {}
+        Err(error) => results.push(("database", Err(error))),
     }
     let finding = |(check, result): (_, Result<String>)| Finding {
         check,
@@ -74,7 +77,13 @@ pub(crate) async fn run(home: &Home, args: &Args) -> Result<()> {
 }
 
 fn config(home: &Home) -> Result<String> {
-    let ignored: Vec<String> = Loaded::from_home(home)?.unknown.into_iter().map(|unknown| unknown.key).collect();
+    let loaded = Loaded::from_home(home)?;
+    if !home.config().exists() {
+        let path = home.config();
+        ensure!(!loaded.config.provider.is_unset(), "there is no {}; run `toolkeep init`", path.display());
+        return Ok("there is none, so the key in the environment is used; run `toolkeep init` to write one".into());
+    }
+    let ignored: Vec<String> = loaded.unknown.into_iter().map(|unknown| unknown.key).collect();
     let ignored = (!ignored.is_empty()).then(|| format!(", ignoring {}", ignored.join(", ")));
     Ok(format!("{}{}", home.config().display(), ignored.unwrap_or_default()))
 }
@@ -118,6 +127,26 @@ async fn confinement(services: &Services) -> Result<String> {
         "a confined command gave: {listing}. {remedy}"
     );
     Ok("a confined command runs, and cannot read the home".into())
+}
+
+/// Names the tasks whose prompts need a folder that is not granted. A command may still reach it, so this is no failure.
+async fn tasks(services: &Services) -> Result<Option<String>> {
+    let jobs = Jobs { store: services.store.clone(), config: services.config.clone() };
+    let mut tasks = services.config.scheduler.tasks.clone();
+    for job in jobs.all(&[Kind::Turn])? {
+        if let Work::Task(task) = job.work
+            && job.next_at.is_some()
+            && !tasks.contains(&task)
+        {
+            tasks.push(task);
+        }
+    }
+    let mut lines = Vec::new();
+    for task in &tasks {
+        let notes = ungranted_folders(task, &services.skills).await?;
+        lines.extend(notes.iter().map(|note| format!("\"{}\": {note}", task.name)));
+    }
+    Ok((!lines.is_empty()).then(|| lines.join("\n")))
 }
 
 fn browser(app: &App, services: &Services) -> Result<String> {

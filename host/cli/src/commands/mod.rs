@@ -14,7 +14,9 @@ pub(crate) mod send;
 pub(crate) mod service;
 pub(crate) mod skill;
 pub(crate) mod tool;
+pub(crate) mod usage;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -26,12 +28,12 @@ use toolkeep_channels::terminal::{self, prompt, say, tell};
 use toolkeep_channels::{Live, Services};
 use toolkeep_config::{Home, Loaded, ProviderKind};
 
-use crate::args::{Args, Command};
+use crate::args::Command;
 use crate::wiring::App;
 
-pub(crate) async fn run(args: Args) -> Result<()> {
-    let mut home = Home::open(args.home.as_deref().filter(|dir| !dir.as_os_str().is_empty()))?;
-    let command = match args.command {
+pub(crate) async fn run(home: Option<PathBuf>, command: Command) -> Result<()> {
+    let mut home = Home::open(home.as_deref().filter(|dir| !dir.as_os_str().is_empty()))?;
+    let command = match command {
         // These must work while the config is broken, since they may be its remedy.
         Command::Init(args) => return init::run(&home, args).await,
         Command::Doctor(args) => return doctor::run(&home, &args).await,
@@ -67,6 +69,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         Command::Skill(command) => skill::run(services, command).await,
         Command::Approvals(command) => approvals::run(services, command),
         Command::Audit(args) => audit::run(services, &args),
+        Command::Usage(args) => usage::run(services, &args),
         Command::Mcp(command) => mcp::run(&app, command).await,
         Command::Browser(command) => browser::run(services, &app.lasting.supervisor, command).await,
         Command::Service(command) => service::run(services, command).await,

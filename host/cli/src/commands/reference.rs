@@ -4,18 +4,14 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use clap::{Command, CommandFactory};
+use clap::CommandFactory;
 use clap_complete::Shell;
 
 use crate::args::Args;
 
 pub(crate) fn completions(shell: Shell) -> Result<()> {
-    // The generators would offer hidden commands too.
-    let all = Args::command();
-    let shown = all.get_subcommands().filter(|command| !command.is_hide_set());
-    let shown = Command::new("toolkeep").version(env!("CARGO_PKG_VERSION")).subcommands(shown);
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut shown.args(all.get_arguments()), "toolkeep", &mut script);
+    clap_complete::generate(shell, &mut Args::command(), "toolkeep", &mut script);
     Ok(std::io::stdout().write_all(&script)?)
 }
 

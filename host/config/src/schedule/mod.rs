@@ -1,17 +1,22 @@
 //! When something runs: five-field cron, an ISO 8601 time, or a phrase.
 
+mod cron_words;
+mod describe;
 mod phrase;
+mod since;
 mod words;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use croner::Cron;
 use croner::parser::{CronParser, FixedTimeRule, Seconds, Year};
+use croner::{Cron, JobType};
 use jiff::civil::{DateTime, Time};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan, ZonedDateTime};
 use serde::{Deserialize, Serialize};
 use toolkeep_core::text::{one_line, squeeze};
 
+pub use self::describe::date_in_words;
+pub use self::since::parse_since;
 use self::words::Words;
 
 const MAX_CHARS: usize = 200;
@@ -91,6 +96,28 @@ impl Schedule {
             }
         };
         moved.map(Some).context("it has no one time of day to move; give the whole schedule, as in \"daily at 8:00\"")
+    }
+
+    /// Whether the single time that `text` gives is read off the wall clock, as "tomorrow at 7pm" is. A wait such as
+    /// "in 30m", and a time with an offset, are the same moment in every zone.
+    pub fn names_wall_time(text: &str) -> bool {
+        let uppercase = text.to_uppercase();
+        if uppercase.parse::<Timestamp>().is_ok() || uppercase.parse::<ZonedDateTime>().is_ok() {
+            return false;
+        }
+        let is_wait = Words::read(text).is_ok_and(|words| !words.has_days() && words.times().is_empty());
+        !is_wait
+    }
+
+    /// Whether it repeats at times of day that it names, and not at every so many minutes or hours.
+    pub fn has_fixed_times(&self) -> bool {
+        let is_fixed =
+            |pattern: &String| cron(pattern).is_ok_and(|cron| cron.determine_job_type() == JobType::FixedTime);
+        match self {
+            Self::Once(_) | Self::Every { .. } => false,
+            Self::Cron(patterns) => patterns.iter().all(is_fixed),
+            Self::Days { .. } => true,
+        }
     }
 
     /// The same wall times in the zone `new`.

@@ -10,7 +10,7 @@ use super::{Schedule, instant, o_clock};
 /// For one day that is named with no time.
 const MORNING: Time = o_clock(9);
 /// 29 February comes at least this often.
-const SEARCHED_DAYS: usize = 8 * 366;
+pub(super) const SEARCHED_DAYS: usize = 8 * 366;
 const MAX_MILLIS: f64 = 100.0 * 366.0 * 86_400_000.0;
 
 impl Words {
@@ -149,7 +149,7 @@ impl Words {
     }
 }
 
-fn span(count: i64, unit: Unit) -> Result<Span, jiff::Error> {
+pub(super) fn span(count: i64, unit: Unit) -> Result<Span, jiff::Error> {
     match unit {
         Unit::Year => Span::new().try_years(count),
         Unit::Month => Span::new().try_months(count),

@@ -152,7 +152,7 @@ impl Words {
                 ensure!(self.part_of_day.replace(*hour).is_none(), "give its times as in \"9am and 5pm\"");
             }
             _ if place(word, FILLERS).is_some() => {}
-            _ => bail!("I do not know \"{word}\" there (a zone goes in `timezone`)"),
+            _ => bail!("I do not know \"{word}\" there"),
         }
         Ok(false)
     }

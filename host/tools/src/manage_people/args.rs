@@ -37,10 +37,10 @@ pub(super) enum Action {
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Args {
     pub(super) action: Action,
-    pub(super) name: Option<String>,
+    name: Option<String>,
     id: Option<i64>,
     person_name: Option<String>,
-    pub(super) relationship: Option<String>,
+    relationship: Option<String>,
     notes: Option<String>,
     communication_style: Option<String>,
     category: Option<String>,
@@ -88,11 +88,33 @@ impl Args {
         }
     }
 
+    /// Those who fit the name and the relationship, as far as these are given.
+    pub(super) fn listed<'a>(&self, people: &'a [Person]) -> Vec<&'a Person> {
+        let mut found = self.query().map_or_else(|| people.iter().collect(), |name| called(people, name));
+        if let Some(relationship) = optional(&self.relationship) {
+            let wanted = fold(relationship);
+            found.retain(|person| fold(&person.relationship).contains(wanted.trim_start_matches("my ")));
+        }
+        found
+    }
+
+    /// Fails if an `id` or a name was given that does not fit `person`, who was found in another way.
+    fn check_fits(&self, person: &Person) -> Result<()> {
+        let may_rename = self.action == Action::Update;
+        let names = if may_rename { vec![&self.person_name] } else { vec![&self.person_name, &self.name] };
+        let fits_name = |name: &str| !called(std::slice::from_ref(person), name).is_empty();
+        ensure!(
+            self.id().is_none_or(|id| id == person.id) && names.into_iter().filter_map(optional).all(fits_name),
+            "the arguments name different people; give only one of `id`, `name`, `person_name` and `fact_id`"
+        );
+        Ok(())
+    }
+
     pub(super) fn person<'a>(&self, people: &'a [Person]) -> Result<&'a Person> {
         ensure!(self.names_someone(), "this action needs `name` or `id`");
         match &self.candidates(people)[..] {
             [] => bail!("nobody in the book fits that; action \"list\" shows who is, and \"add\" adds a person"),
-            [only] => Ok(only),
+            [only] => self.check_fits(only).map(|()| *only),
             several => {
                 let names: Vec<String> = several.iter().take(MAX_CANDIDATES).map(ToString::to_string).collect();
                 bail!("that is ambiguous. Give the `id` of one of these {}: {}", several.len(), names.join("; "))
@@ -118,9 +140,14 @@ impl Args {
     /// Beside `id` or `person_name`, `name` is a new one.
     pub(super) fn changed_person(&self, people: &[Person]) -> Result<Person> {
         let mut person = self.applied_to(self.person(people)?.clone())?;
-        if let Some(name) =
-            optional(&self.name).filter(|_| self.id().is_some() || optional(&self.person_name).is_some())
-        {
+        let is_found_otherwise = self.id().is_some() || optional(&self.person_name).is_some();
+        let new_name = if is_found_otherwise { optional(&self.name) } else { None };
+        let fields = [&self.relationship, &self.notes, &self.communication_style];
+        ensure!(
+            new_name.is_some() || fields.into_iter().any(|field| optional(field).is_some()),
+            "nothing was given to change; update takes relationship, notes and communication_style, and a new name beside id"
+        );
+        if let Some(name) = new_name {
             person.name = line(name)?;
         }
         Ok(person)
@@ -166,7 +193,9 @@ impl Args {
         const NONE: &str = "there is no such fact; action \"view\" shows them, each with its `fact_id`";
         if let Some(id) = self.fact_id.filter(|id| *id != 0) {
             let own = |person: &'a Person| Some((person, vec![person.facts.iter().find(|fact| fact.id == id)?]));
-            return people.iter().find_map(own).context(NONE);
+            let (person, facts) = people.iter().find_map(own).context(NONE)?;
+            self.check_fits(person)?;
+            return Ok((person, facts));
         }
         let names: Vec<String> = [&self.category, &self.key].into_iter().filter_map(optional).map(fold).collect();
         ensure!(

@@ -7,13 +7,12 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
-use toolkeep_core::{Builtin, Caller, Context, Denied, Effects, Origin};
+use toolkeep_core::{ActionParameters, Builtin, Caller, Context, Denied, Effects, Origin};
 use toolkeep_people::{Book, Fact, Person, everyone, fold, is_enabled, upcoming};
 use toolkeep_schedule::clock;
 
 use self::args::{Action, Args};
 use self::purge::Held;
-use crate::arguments::optional;
 use crate::machine::Machine;
 
 const MAX_LISTED: usize = 200;
@@ -21,6 +20,8 @@ const MAX_UPCOMING: usize = 30;
 /// Enough to take "financial" for "finance", and "religion" for "religious".
 const STEM_CHARS: usize = 5;
 const OFF: &str = "The contact book is off. Action \"enable\" switches it on";
+const NAMING: &[&str] = &["name", "id", "person_name"];
+const NAMING_A_FACT: &[&str] = &["fact_id", "name", "id", "person_name", "category", "key"];
 
 pub(crate) struct ManagePeople(pub(crate) Arc<Machine>);
 
@@ -29,6 +30,24 @@ impl Builtin for ManagePeople {
     const NAME: &str = "manage_people";
     const DESCRIPTION: &str = "Add, list and change the owner's contacts. add_fact also keeps an alias, birthday or \
         anniversary (as category). audit lists unconfirmed facts. purge also erases a person from memory.";
+    const ACTIONS: &[ActionParameters] = &[
+        ("list", &["name", "person_name", "relationship"]),
+        ("enable", &[]),
+        ("disable", &[]),
+        ("status", &[]),
+        ("add", &["name", "person_name", "relationship", "notes", "communication_style"]),
+        ("view", NAMING),
+        ("update", &["name", "id", "person_name", "relationship", "notes", "communication_style"]),
+        ("remove", NAMING),
+        ("add_fact", &["name", "id", "person_name", "category", "key", "value"]),
+        ("remove_fact", NAMING_A_FACT),
+        ("link", &["name", "id", "person_name", "platform_id"]),
+        ("export", NAMING),
+        ("purge", NAMING),
+        ("audit", NAMING),
+        ("confirm", NAMING_A_FACT),
+        ("upcoming", &[]),
+    ];
     type Args = Args;
 
     fn effects(&self, args: &Args, caller: &Caller) -> Result<Effects> {
@@ -109,9 +128,7 @@ impl Builtin for ManagePeople {
                 Ok(format!("Added {}.", Person { id: book.save(&person)?, ..person }))
             }
             Action::List => {
-                let named = optional(&args.name).or(optional(&args.relationship));
-                let mut found =
-                    named.map_or_else(|| people.iter().collect(), |name| toolkeep_people::called(&people, name));
+                let mut found = args.listed(&people);
                 found.sort_by_cached_key(|person| fold(&person.name));
                 Ok(listing(found.iter().map(ToString::to_string), MAX_LISTED, "Nobody is listed."))
             }

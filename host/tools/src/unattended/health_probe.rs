@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use toolkeep_config::{Probe, ProbeType, Schedule};
 use toolkeep_core::text::one_line;
-use toolkeep_core::{Approval, Builtin, Caller, Context, Effects};
+use toolkeep_core::{ActionParameters, Approval, Builtin, Caller, Context, Effects};
 use toolkeep_exec::risk::Level;
 use toolkeep_schedule::{Job, Kind, Maker, Prober, Source, Timing, Verdict, Work};
 
@@ -20,6 +20,13 @@ use crate::web::parse_url;
 
 const MAX_PROBES: u32 = 2000;
 const IS_PRIVATE: &str = "it is a private address, and network.allow_private does not list it";
+/// The options that only some types of probe use.
+const OPTIONS_BY_TYPE: [(ProbeType, &[&str]); 4] = [
+    (ProbeType::Http, &["method", "headers", "expected_status", "expected_body", "min_cert_days"]),
+    (ProbeType::Port, &[]),
+    (ProbeType::Command, &["expected_body"]),
+    (ProbeType::File, &["max_age_secs"]),
+];
 
 pub(crate) struct HealthProbe {
     machine: Arc<Machine>,
@@ -64,19 +71,51 @@ impl Builtin for HealthProbe {
     const NAME: &str = "health_probe";
     const DESCRIPTION: &str = "Tell the user when a site, port, command or file goes down. create starts watching it \
         (every 5m by default), with no model. Alerts once after repeated failures, and once on recovery.";
+    const ACTIONS: &[ActionParameters] = &[
+        (
+            "create",
+            &[
+                "name",
+                "probe_type",
+                "target",
+                "schedule",
+                "consecutive_failures_alert",
+                "timeout_secs",
+                "method",
+                "headers",
+                "expected_status",
+                "expected_body",
+                "latency_threshold_ms",
+                "min_cert_days",
+                "max_age_secs",
+                "alert_session_ids",
+            ],
+        ),
+        ("list", &[]),
+        ("delete", &["name"]),
+        ("pause", &["name"]),
+        ("resume", &["name"]),
+        ("run", &["name"]),
+        ("history", &["name"]),
+    ];
     type Args = Args;
+
+    /// The usual remedy would point to `create`, which would make a second probe.
+    fn check_arguments(args: &Value) -> Result<()> {
+        super::refuse_date(args, "name")
+    }
 
     fn effects(&self, args: &Args, caller: &Caller) -> Result<Effects> {
         let shelf = Shelf::open(&self.machine, &[Kind::Probe], caller)?;
         let named = || shelf.find(None, optional(&args.name));
         match args.action {
             Action::Create => {
-                let (probe, _) = args.probe(&shelf)?;
+                let (probe, timing) = args.probe(&shelf)?;
                 let reasons = self.doubts(&probe, caller)?.join(", and ");
                 Ok(if reasons.is_empty() {
                     Effects::INTERNAL
                 } else {
-                    Effects::INTERNAL.asking(describe(&probe), reasons)
+                    Effects::INTERNAL.asking(describe(&probe, &timing), reasons)
                 })
             }
             Action::List => Ok(Effects::NONE),
@@ -167,7 +206,7 @@ impl HealthProbe {
         let is_approved = match probe.address()? {
             Some(url) if net.is_closed_on_its_face(&url) => true,
             Some(url) if net.is_closed(&url).await => {
-                let approval = Approval::once(describe(&probe), IS_PRIVATE.into());
+                let approval = Approval::once(describe(&probe, &timing), IS_PRIVATE.into());
                 context.gate.approve(Self::NAME, &approval, context).await.map(|()| true)?
             }
             Some(_) => false,
@@ -192,6 +231,7 @@ impl Args {
             probe.name = one_line(&probe.target, 60);
         }
         probe.check()?;
+        check_options(&probe)?;
         ensure!(
             shelf.named(&probe.name)?.is_empty(),
             "a probe is named {} already; delete it, or choose another name",
@@ -203,9 +243,27 @@ impl Args {
     }
 }
 
+/// Refuses an option that this type of probe would never check.
+fn check_options(probe: &Probe) -> Result<()> {
+    let given = json!(Probe { method: probe.method.to_uppercase(), ..probe.clone() });
+    let defaults = json!(Probe::default());
+    let own = OPTIONS_BY_TYPE.iter().filter(|(kind, _)| *kind == probe.probe_type);
+    let own: Vec<&str> = own.flat_map(|(_, options)| *options).copied().collect();
+    for option in OPTIONS_BY_TYPE.iter().flat_map(|(_, options)| *options) {
+        ensure!(
+            own.contains(option) || given[option] == defaults[option],
+            "with the `probe_type` {}, `{option}` is not used, so nothing was done. Leave it out; this type's options are {}",
+            given["probe_type"],
+            [&own[..], &["timeout_secs", "latency_threshold_ms", "consecutive_failures_alert"]].concat().join(", ")
+        );
+    }
+    Ok(())
+}
+
 /// Every setting that is not its default.
-fn describe(probe: &Probe) -> String {
-    let (own, usual) = (json!(probe), json!(Probe { schedule: String::new(), ..Probe::default() }));
+fn describe(probe: &Probe, timing: &Timing) -> String {
+    let own = json!(Probe { schedule: timing.in_words(), ..probe.clone() });
+    let usual = json!(Probe::default());
     let set = own.as_object().into_iter().flatten().filter(|(key, value)| usual[key] != **value);
     let lines =
         set.map(|(key, value)| format!("\n{key}: {}", value.as_str().map_or_else(|| value.to_string(), str::to_owned)));
@@ -228,5 +286,5 @@ fn line(shelf: &Shelf<'_>, job: &Job, context: &Context) -> Result<String> {
         || one_line(&probe.target, 100),
         |url| format!("{}{}", url.origin().ascii_serialization(), url.path()),
     );
-    Ok(format!("{}: {state} ({target}, {}){}", probe.name, job.timing.text, found.unwrap_or_default()))
+    Ok(format!("{}: {state} ({target}, {}){}", probe.name, job.timing.in_words(), found.unwrap_or_default()))
 }

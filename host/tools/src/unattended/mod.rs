@@ -1,21 +1,38 @@
 //! `scheduler` and `health_probe`, and what they share.
 
+mod folders;
 mod health_probe;
 mod scheduler;
 mod statistics;
 mod task_change;
 
+use std::sync::Arc;
+
 use anyhow::{Context as _, Result, bail, ensure};
+use serde_json::Value;
+use toolkeep_config::Loaded;
 use toolkeep_core::text::one_line;
 use toolkeep_core::{Caller, Context, Effects};
 use toolkeep_schedule::{Job, Jobs, Kind, Source, clock};
 
+pub use self::folders::ungranted_folders;
 pub(crate) use self::health_probe::HealthProbe;
 pub(crate) use self::scheduler::Scheduler;
 use crate::machine::Machine;
 
 const MAX_LISTED: usize = 200;
 const SHOWN_RUNS: u32 = 20;
+
+/// Refuses a `schedule` for an action that acts at once. `takes` lists the arguments that such an action has.
+fn refuse_date(args: &Value, takes: &str) -> Result<()> {
+    let Some(action @ ("pause" | "resume" | "delete" | "run")) = args["action"].as_str() else { return Ok(()) };
+    ensure!(
+        args["schedule"].as_str().is_none_or(|text| text.trim().is_empty()),
+        "the action {action} does not use `schedule`, so nothing was done. It takes {takes}. It acts at once, and a \
+         pause lasts until resume. Leave `schedule` out, and for that date create a reminder with `scheduler`"
+    );
+    Ok(())
+}
 
 /// The jobs of some kinds that one caller may see.
 struct Shelf<'a> {
@@ -29,11 +46,16 @@ struct Shelf<'a> {
 impl<'a> Shelf<'a> {
     fn open(machine: &'a Machine, kinds: &'static [Kind], caller: &'a Caller) -> Result<Self> {
         let setup = &machine.setup;
-        let (jobs, has_daemon) =
-            (Jobs { store: setup.store.clone(), config: setup.config.clone() }, setup.home.has_daemon()?);
-        // A daemon does that itself, and its config may be newer than this turn's.
+        // A turn keeps the config that it began with, but may itself have changed the zone: "I am in Berlin now. Wake me at 7."
+        let config =
+            Loaded::from_home(&setup.home).map_or_else(|_| setup.config.clone(), |loaded| Arc::new(loaded.config));
+        let jobs = Jobs { store: setup.store.clone(), config };
+        let has_daemon = setup.home.has_daemon()?;
+        // A daemon follows the config itself, within a second. Its system zone may differ from this process's.
         if !has_daemon {
             jobs.follow_config()?;
+        } else if !jobs.config.agent.timezone.is_empty() {
+            jobs.follow_zone()?;
         }
         Ok(Self { machine, jobs, kinds, caller, has_daemon })
     }
@@ -96,15 +118,17 @@ impl<'a> Shelf<'a> {
         Ok(if is_paused { format!("Paused {}.", job.title()) } else { self.outlook("Resumed", &job) })
     }
 
-    /// Says what was `done`, and when `job` runs next. It gives no other time, so that none can be mistaken for those.
+    /// Says what was `done`, and when `job` runs.
     fn outlook(&self, done: &str, job: &Job) -> String {
         let zone = job.timing.time_zone();
         let times: Vec<String> = job.next_times().take(3).map(|time| clock::show(time, &zone)).collect();
+        let whose = if job.names_zone() { "its own time zone" } else { "the owner's time zone" };
+        let zone = format!("{}, {whose}", job.timing.zone_in_words());
         let next = match &times[..] {
             _ if job.is_paused => "It is paused.".into(),
             [] => "It has no more runs.".into(),
-            [only] => format!("It runs once: {only} ({})", job.timing.zone),
-            _ => format!("Next runs ({}):\n{}", job.timing.zone, times.join("\n")),
+            [only] => format!("It runs once, on {only} ({zone})."),
+            _ => format!("It runs {} ({zone}). Next runs:\n{}", job.timing.in_words(), times.join("\n")),
         };
         format!("{done} {}. {next}{}", job.title(), self.caveat())
     }

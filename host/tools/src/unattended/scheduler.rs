@@ -4,18 +4,21 @@ use anyhow::{Context as _, Result, bail, ensure};
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 use toolkeep_agent::{Agent, Event};
 use toolkeep_core::text::one_line;
-use toolkeep_core::{Builtin, Caller, Context, Effects};
+use toolkeep_core::{ActionParameters, Builtin, Caller, Context, Effects};
 use toolkeep_schedule::{Ended, Holder, Job, Kind, Verdict, Work, clock, take_turn};
+use toolkeep_skills::Skills;
 
-use super::Shelf;
 use super::task_change::Change;
+use super::{Shelf, ungranted_folders};
 use crate::arguments::optional;
 use crate::machine::Machine;
 
 pub(crate) struct Scheduler {
     pub(crate) machine: Arc<Machine>,
+    pub(crate) skills: Arc<Skills>,
     pub(crate) agent: Weak<Agent>,
 }
 
@@ -55,11 +58,29 @@ impl Builtin for Scheduler {
         sent as it is, or prompt starts a turn. With the owner's approval a task may always use its exact urls and \
         commands and, if trusted, standing approvals.";
     const EXPLAINS_TO_GUESTS: bool = true;
+    const ACTIONS: &[ActionParameters] = &[
+        ("create", &["name", "schedule", "prompt", "message", "timezone", "oneshot", "trusted", "urls", "commands"]),
+        ("list", &[]),
+        (
+            "update",
+            &["id", "name", "schedule", "prompt", "message", "timezone", "oneshot", "trusted", "urls", "commands"],
+        ),
+        ("delete", &["id", "name"]),
+        ("pause", &["id", "name"]),
+        ("resume", &["id", "name"]),
+        ("run", &["id", "name"]),
+        ("history", &["id", "name"]),
+    ];
     type Args = Args;
+
+    /// The usual remedy would point to `update`, which would replace the task's schedule with that date.
+    fn check_arguments(args: &Value) -> Result<()> {
+        super::refuse_date(args, "id, name")
+    }
 
     fn effects(&self, args: &Args, caller: &Caller) -> Result<Effects> {
         let shelf = Shelf::open(&self.machine, &Kind::TASKS, caller)?;
-        let named = || shelf.find(args.id, optional(&args.name));
+        let named = || args.task(&shelf);
         let effects = match args.action {
             Action::Create | Action::Update => Change::new(&shelf, args)?.effects(&shelf)?,
             Action::List => Effects::NONE,
@@ -74,9 +95,9 @@ impl Builtin for Scheduler {
 
     async fn run(&self, args: Args, context: &Context) -> Result<String> {
         let shelf = Shelf::open(&self.machine, &Kind::TASKS, &context.caller)?;
-        let named = || shelf.find(args.id, optional(&args.name)).inspect(|job| context.raise_mark(&job.maker.mark));
+        let named = || args.task(&shelf).inspect(|job| context.raise_mark(&job.maker.mark));
         match args.action {
-            Action::Create | Action::Update => Change::new(&shelf, &args)?.apply(&shelf, context),
+            Action::Create | Action::Update => self.save(&shelf, &args, context).await,
             Action::List => {
                 let open = shelf
                     .all()?
@@ -99,7 +120,30 @@ impl Builtin for Scheduler {
     }
 }
 
+impl Args {
+    /// The task that `id` or `name` means. Given both, they must mean the same one.
+    fn task(&self, shelf: &Shelf<'_>) -> Result<Job> {
+        let name = optional(&self.name);
+        let job = shelf.find(self.id, name)?;
+        ensure!(
+            name.is_none_or(|name| name.to_lowercase() == job.name().to_lowercase()),
+            "`id` and `name` mean different tasks; give only one of them"
+        );
+        Ok(job)
+    }
+}
+
 impl Scheduler {
+    async fn save(&self, shelf: &Shelf<'_>, args: &Args, context: &Context) -> Result<String> {
+        let change = Change::new(shelf, args)?;
+        // A guest user must not learn which folders the machine has.
+        let is_owner = context.caller.guest.is_none();
+        let notes = if is_owner { ungranted_folders(&change.task, &self.skills).await? } else { Vec::new() };
+        let mut lines = vec![change.apply(shelf, context)?];
+        lines.extend(notes);
+        Ok(lines.join("\n"))
+    }
+
     /// With no daemon to hand it to, it runs here, and its result is the call's.
     async fn run_now(&self, shelf: &Shelf<'_>, job: &Job, context: &Context) -> Result<String> {
         let (jobs, caller) = (&shelf.jobs, &context.caller);
@@ -146,9 +190,14 @@ fn line(job: &Job, context: &Context) -> String {
         (task.trusted, "trusted"),
         (job.source == toolkeep_schedule::Source::Config, "from the config"),
     ];
-    let mut parts = vec![if job.is_once() { "once".into() } else { job.timing.text.clone() }];
-    parts.extend(next.filter(|_| !job.is_paused));
+    let mut parts = vec![if job.is_once() { "once".into() } else { job.timing.in_words() }];
+    if !job.is_paused || job.is_once() {
+        parts.extend(next);
+    }
+    if job.names_zone() {
+        parts.push(format!("in {}", job.timing.zone_in_words()));
+    }
     parts.extend(flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| flag.into()));
     let (label, text) = if task.prompt.is_empty() { ("message", &task.message) } else { ("prompt", &task.prompt) };
-    format!("{}. {} ({})\n   {label}: {}", job.id, task.name, parts.join(", "), one_line(text, 200))
+    format!("{}. {} ({})\n   {label}: {}", job.id, task.name, parts.join("; "), one_line(text, 200))
 }

@@ -1,7 +1,7 @@
 //! A new or changed task, and whether it needs the owner's word.
 
-use anyhow::{Context as _, Result, ensure};
-use toolkeep_config::{Schedule, Task};
+use anyhow::{Context as _, Result, anyhow, ensure};
+use toolkeep_config::{Schedule, Task, typed_time_zone};
 use toolkeep_core::text::one_line;
 use toolkeep_core::{Context, Effects, Mark};
 use toolkeep_schedule::{Job, Maker, Source, Timing, Work, clock};
@@ -15,10 +15,12 @@ const MAX_TASKS: u32 = 20_000;
 const MAX_OF_A_GUEST: u32 = 100;
 /// A reminder that comes more often is no plain one.
 const CALM_MS: i64 = 60_000;
+/// As `timezone`, these make a task follow the owner's zone again.
+const OWNERS_ZONE: [&str; 4] = ["owner", "local", "default", "-"];
 
 pub(super) struct Change {
     old: Option<(Job, Task)>,
-    task: Task,
+    pub(super) task: Task,
     timing: Timing,
 }
 
@@ -37,7 +39,9 @@ impl Change {
         (task.urls, task.commands) =
             (args.urls.as_ref().map_or(task.urls, entries), args.commands.as_ref().map_or(task.commands, entries));
         (task.oneshot, task.trusted) = (args.oneshot.unwrap_or(task.oneshot), args.trusted.unwrap_or(task.trusted));
-        task.trusted &= task.message.is_empty();
+        if args.trusted.is_none() && !task.message.is_empty() {
+            task.trusted = false;
+        }
         match optional(&args.name) {
             Some(name) if old.is_none() || args.id.is_some() => task.name = name.into(),
             _ if old.is_none() => task.name = one_line(&format!("{}{}", task.prompt, task.message), 40),
@@ -46,14 +50,24 @@ impl Change {
         task.check()?;
         task.urls.iter().try_for_each(|url| parse_url(url).map(drop))?;
 
-        let (config, zone) = (&shelf.jobs.config, optional(&args.timezone));
+        let config = &shelf.jobs.config;
+        let zone = optional(&args.timezone).map(named_zone).transpose()?;
+        if let Some(zone) = &zone {
+            task.timezone.clone_from(zone);
+        }
         let timing = match &old {
-            None => Timing::new(given(&args.schedule, "schedule")?, zone.unwrap_or_default(), config)?,
+            None => Timing::new(given(&args.schedule, "schedule")?, &task.timezone, config),
             Some((job, _)) => {
                 ensure!(job.source != Source::Config, "{} is in the config; change it there", job.title());
-                job.timing.changed(optional(&args.schedule), zone, config)?
+                ensure!(
+                    args.names_a_change(),
+                    "nothing was given to change; update takes schedule, prompt, message, timezone, oneshot, trusted, \
+                     urls and commands, and a new name beside id"
+                );
+                job.timing.changed(optional(&args.schedule), zone.as_deref(), config)
             }
         };
+        let timing = timing.map_err(|error| anyhow!("{error:#}. A zone goes in `timezone`"))?;
         let is_kept = old.as_ref().is_some_and(|(job, _)| job.timing == timing);
         ensure!(
             is_kept || timing.after(clock::now()).is_some(),
@@ -74,7 +88,7 @@ impl Change {
         let is_new_work = self.old.as_ref().is_none_or(|(job, old)| {
             let is_one_run = job.next_at.is_some() && matches!(self.timing.schedule, Schedule::Once(_));
             let runs_more = job.is_once() && job.timing != self.timing && !is_one_run;
-            runs_more || Task { name: task.name.clone(), ..old.clone() } != *task
+            runs_more || Task { name: task.name.clone(), timezone: task.timezone.clone(), ..old.clone() } != *task
         });
         let is_calm = !matches!(self.timing.schedule, Schedule::Every { millis: ..CALM_MS, .. });
         let is_plain = task.prompt.is_empty() && is_calm;
@@ -88,10 +102,13 @@ impl Change {
     }
 
     fn describe(&self) -> String {
-        let (task, Timing { text, zone, .. }) = (&self.task, &self.timing);
+        let task = &self.task;
+        let when = match self.timing.after(clock::now()) {
+            Some(first) if task.oneshot => format!("once, on {}", clock::show(first, &self.timing.time_zone())),
+            _ => self.timing.in_words(),
+        };
         let what = self.old.as_ref().map_or("Create the task".into(), |(job, _)| format!("Change {} to", job.title()));
-        let mut lines =
-            vec![format!("{what} \"{}\": {text} ({zone}){}", task.name, if task.oneshot { ", once" } else { "" })];
+        let mut lines = vec![format!("{what} \"{}\": {when} ({})", task.name, self.timing.zone_in_words())];
         lines.extend(task.trusted.then(|| "Trusted: your standing approvals hold for it".into()));
         lines.extend(task.urls.iter().map(|url| format!("It may always open: {url}")));
         lines.extend(task.commands.iter().map(|command| format!("It may always run: {command}")));
@@ -130,4 +147,24 @@ impl Change {
         context.raise_mark(&job.maker.mark);
         Ok(shelf.outlook("Updated", &job))
     }
+}
+
+impl Args {
+    fn names_a_change(&self) -> bool {
+        let texts = [&self.schedule, &self.prompt, &self.message, &self.timezone];
+        let renames = self.id.is_some_and(|id| id != 0) && optional(&self.name).is_some();
+        renames
+            || texts.into_iter().any(|text| optional(text).is_some())
+            || self.oneshot.or(self.trusted).is_some()
+            || self.urls.is_some()
+            || self.commands.is_some()
+    }
+}
+
+/// The IANA name of the zone that `typed` names, or an empty one for the owner's.
+fn named_zone(typed: &str) -> Result<String> {
+    if OWNERS_ZONE.iter().any(|word| word.eq_ignore_ascii_case(typed)) {
+        return Ok(String::new());
+    }
+    Ok(typed_time_zone(typed)?.iana_name().unwrap_or_default().into())
 }

@@ -6,6 +6,7 @@ mod choices;
 mod headers;
 mod local;
 mod model;
+mod zone;
 
 use anyhow::{Context, Result};
 use toolkeep_channels::terminal::prompt;
@@ -32,9 +33,25 @@ pub(crate) struct Args {
     /// A header to send with every request to the provider; it may be given several times
     #[arg(long, value_name = "NAME=VALUE", value_parser = headers::parse)]
     header: Vec<headers::Header>,
+    /// Your time zone, such as Europe/Berlin or "new york". Alone, it changes only that in an existing config
+    #[arg(long, value_name = "ZONE", value_parser = toolkeep_config::typed_time_zone)]
+    timezone: Option<jiff::tz::TimeZone>,
 }
 
 pub(crate) async fn run(home: &Home, args: Args) -> Result<()> {
+    let timezone = args.timezone.clone();
+    let has_other_flags = args.chat.is_some()
+        || args.kind.is_some()
+        || args.base_url.is_some()
+        || args.model.is_some()
+        || !args.header.is_empty();
+    if let Some(zone) = &timezone
+        && !has_other_flags
+        && home.config().exists()
+    {
+        return zone::save(home, zone);
+    }
+    let mut asks_zone = false;
     let mut choice = args.chat;
     if choice.is_none() {
         let is_scripted = (args.base_url.is_some() || args.kind.is_some()) && args.model.is_some();
@@ -42,9 +59,14 @@ pub(crate) async fn run(home: &Home, args: Args) -> Result<()> {
         // That has taken over Ctrl-C for good.
         tokio::spawn(async { tokio::signal::ctrl_c().await.map(|()| std::process::exit(130)) });
         choice = if is_scripted { None } else { chat::choose().await? };
+        asks_zone = !is_scripted;
     }
-    match choice {
-        Some(choice) => chat::connect(home, choice).await,
+    if let Some(choice) = choice {
+        chat::connect(home, choice).await?;
+    }
+    match timezone {
+        Some(zone) => zone::save(home, &zone),
+        None if asks_zone => zone::ask(home).await,
         None => Ok(()),
     }
 }

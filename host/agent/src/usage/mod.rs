@@ -1,0 +1,71 @@
+//! What model calls have used, and the daily budget for them.
+
+mod period;
+mod report;
+mod total;
+
+use anyhow::{Result, ensure};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use rusqlite::{Connection, params};
+use toolkeep_core::model::Usage;
+use toolkeep_store::Store;
+
+pub use self::period::Period;
+pub use self::report::Report;
+
+/// Refuses a model call once today's budget is spent.
+pub(crate) fn check_budget(store: &Store, zone: &TimeZone, budget: u64) -> Result<()> {
+    if budget == 0 {
+        return Ok(());
+    }
+    let query = "SELECT total(input_tokens) + total(output_tokens) FROM usage WHERE day = ?";
+    let today = day(Timestamp::now(), zone);
+    let used: f64 = store.read(|db| db.prepare_cached(query)?.query_one([today], |row| row.get(0)))?;
+    ensure!(
+        (used as u64) < budget,
+        "today's token budget is spent ({used} of {budget}), so no model is called until midnight. Commands \
+         still work. To go on now, raise state.daily_token_budget"
+    );
+    Ok(())
+}
+
+pub(crate) fn record(
+    db: &Connection,
+    zone: &TimeZone,
+    session: &str,
+    model: &str,
+    usage: Usage,
+) -> rusqlite::Result<()> {
+    let mut add = db.prepare_cached(
+        "INSERT INTO usage (day, at, session, model, requests, input_tokens, cached_tokens, output_tokens, cost)
+         VALUES (?1, ?2, ?3, ?4, 1, ?5, ?6, ?7, ?8)
+         ON CONFLICT DO UPDATE SET requests = requests + 1, input_tokens = input_tokens + ?5,
+             cached_tokens = cached_tokens + ?6, output_tokens = output_tokens + ?7, cost = cost + ?8",
+    )?;
+    let now = Timestamp::now();
+    let [input, cached, output] = [usage.input_tokens, usage.cached_tokens, usage.output_tokens].map(u64::cast_signed);
+    add.execute(params![day(now, zone), now.as_millisecond(), session, model, input, cached, output, usage.cost])?;
+    Ok(())
+}
+
+/// Counts what `session` uses for the task with this `name`, also once that task is gone.
+/// Tasks without an `id` share one line of the report.
+pub fn name_task(db: &Connection, session: &str, id: Option<i64>, name: &str) -> rusqlite::Result<()> {
+    db.prepare_cached("INSERT OR REPLACE INTO usage_tasks VALUES (?, ?, ?)")?.execute(params![session, id, name])?;
+    Ok(())
+}
+
+/// Forgets the names of tasks that `is_about` holds for. What they used stays under their ids.
+pub fn erase_task_names(db: &Connection, is_about: &dyn Fn(&str) -> bool) -> rusqlite::Result<()> {
+    let mut query = db.prepare("SELECT DISTINCT name FROM usage_tasks")?;
+    let names: Vec<String> = query.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
+    for name in names.iter().filter(|name| is_about(name)) {
+        db.execute("UPDATE usage_tasks SET name = '' WHERE name = ?", [name])?;
+    }
+    Ok(())
+}
+
+fn day(time: Timestamp, zone: &TimeZone) -> String {
+    zone.to_datetime(time).date().to_string()
+}

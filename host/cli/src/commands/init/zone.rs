@@ -1,0 +1,37 @@
+//! The owner's time zone. It is the last question, so that a script which does not answer it still works.
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use toolkeep_channels::terminal::{prompt, tell};
+use toolkeep_config::edit::{Edit, literal};
+use toolkeep_config::{Home, Loaded, typed_time_zone};
+
+/// Asks for the zone, offering the config's or else the machine's.
+pub(super) async fn ask(home: &Home) -> Result<()> {
+    let offered = Loaded::from_home(home)?.config.time_zone()?;
+    let name = offered.iana_name().unwrap_or("the machine's");
+    let question = format!("Your time zone, or a large city in it [{name}]: ");
+    while let Some(answer) = prompt::line(&question).await {
+        if answer.is_empty() && offered.iana_name().is_none() {
+            break;
+        }
+        match typed_time_zone(if answer.is_empty() { name } else { &answer }) {
+            Ok(zone) => return save(home, &zone),
+            Err(error) => tell(&format!("note: {error:#}")),
+        }
+        if !prompt::is_interactive() {
+            break;
+        }
+    }
+    tell(&format!("The time zone stays {name}; `toolkeep init --timezone ZONE` changes it."));
+    Ok(())
+}
+
+pub(super) fn save(home: &Home, zone: &TimeZone) -> Result<()> {
+    let name = zone.iana_name().context("the machine's time zone has no name; give one such as \"Europe/Paris\"")?;
+    Edit::Set(&[("agent.timezone", &literal(name))]).apply(home)?;
+    let time = zone.to_datetime(Timestamp::now()).strftime("%H:%M");
+    tell(&format!("Your time zone is {name}, where it is now {time}."));
+    Ok(())
+}

@@ -1,0 +1,19 @@
+//! The commands with which toolkeep and its build start this program. They stay out of the parser of the command line,
+//! which would name even hidden commands in its errors and suggestions.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::commands::reference;
+
+/// Runs the internal command that the arguments name, if they name one.
+pub(crate) fn run() -> Option<Result<()>> {
+    let mut args = std::env::args_os().skip(1);
+    match args.next()?.to_str()? {
+        "__compile" => toolkeep_sandbox::run_compiler(),
+        "__read" => toolkeep_web::run_reader(),
+        "__man" => Some(reference::man_pages(Path::new(&args.next()?))),
+        _ => None,
+    }
+}
