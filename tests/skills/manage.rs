@@ -19,15 +19,17 @@ fn with_nobody_to_approve_nothing_changes() {
     for args in [
         json!({"action": "install", "name": "github"}),
         json!({"action": "add_inline", "content": markdown("planted", "")}),
-        json!({"action": "grant", "name": "weather", "key": "net", "value": "*", "approved": true}),
+        json!({"action": "grant", "name": "weather", "key": "net", "value": "*"}),
         json!({"action": "set", "name": "weather", "key": "base_url", "value": "https://other.example"}),
         json!({"action": "remove", "name": "weather"}),
         json!({"action": "enable", "name": "weather"}),
     ] {
         home.call("manage_skills", args).fails().has("Denied").has("nobody to ask");
     }
-    assert_eq!(home.read(".toolkeep/skills.lock"), before);
     assert!(home.audit().iter().all(|record| record["status"] == "denied"));
+    let self_approved = json!({"action": "grant", "name": "weather", "key": "net", "value": "*", "approved": true});
+    home.call("manage_skills", self_approved).fails().has("no parameter `approved`");
+    assert_eq!(home.read(".toolkeep/skills.lock"), before);
 }
 
 #[test]
