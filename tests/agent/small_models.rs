@@ -18,7 +18,7 @@ fn the_name_of_a_model_chooses_its_tools_unless_the_config_does() {
         home.run("ask hi").ok();
         model.requests().pop().unwrap()
     };
-    let is_small = |request: &Value| offered(request).contains(&"set_reminder");
+    let is_small = |request: &Value| offered(request).contains(&"remind_me");
 
     let home = small_home(&model, "");
     home.install_probe("");
@@ -37,7 +37,7 @@ fn the_name_of_a_model_chooses_its_tools_unless_the_config_does() {
 #[test]
 fn a_plain_call_runs_as_the_real_tool_and_asks_where_that_would() {
     let model = Model::script([
-        call("set_reminder", json!({"message": "stretch", "schedule": "every weekday at 8 am"})),
+        call("remind_me", json!({"message": "stretch", "schedule": "every weekday at 8 am"})),
         calls(&[("list_reminders", json!({})), ("run_command", json!({"command": MARK}))]),
         call("find_tools", json!({"query": "delete a reminder"})),
         say("done"),
@@ -50,7 +50,7 @@ fn a_plain_call_runs_as_the_real_tool_and_asks_where_that_would() {
     results[2].has("terminal needs approval");
     assert!(!home.is_marked());
     assert_eq!(home.audit()[0]["tool"], "scheduler");
-    assert_eq!(model.messages()[2]["tool_calls"][0]["function"]["name"], "set_reminder");
+    assert_eq!(model.messages()[2]["tool_calls"][0]["function"]["name"], "remind_me");
     assert!(offered(model.requests().last().unwrap()).contains(&"scheduler"));
 }
 
