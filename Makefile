@@ -4,7 +4,7 @@ SEED ?= $(shell date +%s)
 ONE_TEST := cargo test --locked --workspace --test toolkeep --
 BROWSER_FOUND := $(shell command -v chromium || command -v chromium-browser || command -v google-chrome)
 
-.PHONY: run test lint plugins release install dist bench hot soak fuzz examples
+.PHONY: run test lint plugins release install dist bench soak fuzz examples
 
 # `run` and `test` build the same packages in the same profile, and so share their build.
 run:
@@ -48,11 +48,6 @@ dist: release
 bench:
 	@scripts/guest-toolchain
 	cargo bench --locked --bench speed
-
-# Rewrites the list of the functions that the linker puts together.
-hot:
-	@scripts/guest-toolchain
-	TOOLKEEP_LINK_MAP=$(abspath $(TARGET))/link.map ONLY=hot cargo bench --locked --bench speed
 
 # `make test` runs the short form of these two.
 soak:

@@ -4,11 +4,12 @@ use std::sync::{Arc, Weak};
 use std::time::Instant;
 
 use serde_json::json;
-use toolkeep_config::{Loaded, Secrets};
+use toolkeep_config::Loaded;
 use toolkeep_core::{Answer, Caller, Dispatch, Status};
 use toolkeep_exec::Supervisor;
 use toolkeep_gate::{Gate, Toolbox};
 use toolkeep_sandbox::{Grants, Options, Sandbox};
+use toolkeep_secrets::Secrets;
 use toolkeep_skills::{Setup, Skills};
 use toolkeep_store::Store;
 use wasmtime::component::{Component, ComponentExportIndex, InstancePre, Linker, ResourceTable};

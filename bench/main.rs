@@ -9,7 +9,6 @@ mod calls;
 mod commands;
 mod daemon;
 mod field;
-mod hot;
 mod model;
 mod pages;
 mod scale;
@@ -28,9 +27,6 @@ const RUNS: usize = 101;
 
 fn main() {
     let only = std::env::var("ONLY").unwrap_or_default();
-    if only == "hot" {
-        return hot::write_list();
-    }
     println!("{:<58}{:>12}{:>12}", "", "measured", "target");
     let all: [(&str, fn()); 14] = [
         ("turn", field::headline),

@@ -5,10 +5,11 @@ use std::sync::{Arc, Mutex};
 use serde_json::value::to_raw_value;
 use serde_json::{Value, json};
 use tokio::sync::Notify;
-use toolkeep_config::{Loaded, Secrets};
+use toolkeep_config::Loaded;
 use toolkeep_core::model::{Offer, Progress, Request};
 use toolkeep_core::{Message, Role};
 use toolkeep_exec::Supervisor;
+use toolkeep_secrets::Secrets;
 
 use super::fuzz;
 use crate::support::{Home, Response, Server, anthropic, gemini, model, responses};

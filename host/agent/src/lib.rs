@@ -6,7 +6,6 @@ mod find_tools;
 mod group;
 mod input;
 mod iterations;
-pub mod memory;
 mod offered;
 mod prompt;
 mod read_result;

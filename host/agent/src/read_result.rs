@@ -42,8 +42,7 @@ fn is_of_an_earlier_turn(store: &Store, session: &str, id: i64) -> Result<bool> 
 /// Empties the results from before the time `oldest`. Their rows stay, since each call must have one.
 pub fn prune_results(store: &Store, oldest: i64) -> Result<()> {
     let query = "SELECT id FROM messages WHERE created_at < ? AND role = 'tool' AND text != ?";
-    let old: Vec<i64> =
-        store.read_apart(|db| db.prepare(query)?.query_map((oldest, PRUNED), |row| row.get(0))?.collect())?;
+    let old: Vec<i64> = store.read(|db| db.prepare(query)?.query_map((oldest, PRUNED), |row| row.get(0))?.collect())?;
     let update = "UPDATE messages SET text = ?, extra = json_remove(extra, '$.images') WHERE id = ?";
     old.chunks(100).try_for_each(|batch| {
         store.write(|db| batch.iter().try_for_each(|id| db.prepare_cached(update)?.execute((PRUNED, id)).map(drop)))

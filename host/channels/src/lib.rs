@@ -13,8 +13,9 @@ pub mod terminal;
 use std::sync::Arc;
 
 use toolkeep_agent::Agent;
-use toolkeep_config::{Config, Home, Secrets};
+use toolkeep_config::{Config, Home};
 use toolkeep_gate::Gate;
+use toolkeep_secrets::Secrets;
 use toolkeep_skills::Skills;
 use toolkeep_store::Store;
 
@@ -39,17 +40,6 @@ pub struct Services {
     pub gate: Arc<Gate>,
     /// The agent.
     pub agent: Arc<Agent>,
-}
-
-impl Services {
-    /// Has another thread prepare what a first turn needs, so that it is there when the model has answered.
-    pub fn warm_up(&self) {
-        let (gate, skills) = (self.gate.clone(), self.skills.clone());
-        tokio::task::spawn_blocking(move || {
-            gate.warm_up();
-            tokio::runtime::Handle::current().block_on(skills.warm_up());
-        });
-    }
 }
 
 /// The services on the latest config, for what runs long.

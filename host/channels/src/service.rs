@@ -7,9 +7,10 @@ use anyhow::Result;
 use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toolkeep_config::{Config, Secrets};
+use toolkeep_config::Config;
 use toolkeep_core::sha256;
 use toolkeep_net::Net;
+use toolkeep_secrets::Secrets;
 
 use crate::Channel;
 use crate::slack::Slack;

@@ -39,8 +39,6 @@ fn main() {
     };
     logging::start(verbose);
     raise_open_files();
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    grow_heaps_in_steps();
     let workers = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, MAX_WORKERS);
     match tokio::runtime::Builder::new_multi_thread()
         .worker_threads(workers)
@@ -73,12 +71,4 @@ fn raise_open_files() {
     if limit.current.is_some_and(|current| current < wanted) {
         let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit });
     }
-}
-
-/// By default a thread's heap grows by one page at a time, with a system call for each.
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-#[expect(unsafe_code)]
-fn grow_heaps_in_steps() {
-    // SAFETY: it takes two numbers, and no other thread is running yet.
-    unsafe { libc::mallopt(libc::M_TOP_PAD, 1 << 20) };
 }

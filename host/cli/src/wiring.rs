@@ -7,12 +7,13 @@ use parking_lot::Mutex;
 use toolkeep_agent::Agent;
 use toolkeep_channels::{Live, Services};
 use toolkeep_config::files::Stamp;
-use toolkeep_config::{HOSTED, Home, Loaded, Secrets, State};
+use toolkeep_config::{HOSTED, Home, Loaded, State};
 use toolkeep_core::model::Provider;
 use toolkeep_exec::Supervisor;
 use toolkeep_gate::{Gate, Toolbox};
 use toolkeep_llm::local;
 use toolkeep_mcp::client::{self, Servers};
+use toolkeep_secrets::Secrets;
 use toolkeep_skills::{Setup, Skills};
 use toolkeep_store::Store;
 use toolkeep_tools::Lasting;
@@ -43,11 +44,6 @@ impl std::ops::Deref for App {
 impl App {
     /// With `forgiving`, a broken config is replaced by the last good one.
     pub(crate) fn open(home: &Home, forgiving: bool) -> Result<Self> {
-        Self::open_while(home, forgiving, |_| ())
-    }
-
-    /// The same, and starts `meanwhile` before the database is opened, which takes longest.
-    pub(crate) fn open_while(home: &Home, forgiving: bool, meanwhile: fn(&Services)) -> Result<Self> {
         let (stamp, supervisor) = (Stamp::of(&home.config()), Supervisor::new(home));
         // This names the running program even after an upgrade has replaced its file.
         let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
@@ -66,8 +62,6 @@ impl App {
         })?;
         avoid_aidaemons_database(home, &mut loaded.config.state);
         let services = wire(home, loaded, &parts, None)?;
-        meanwhile(&services);
-        services.store.read(|_| Ok(()))?;
         Ok(Self { parts, current: Mutex::new((stamp, services)), trouble: trouble.into() })
     }
 
@@ -138,7 +132,10 @@ fn wire(home: &Home, loaded: Loaded, parts: &Parts, old: Option<&Services>) -> R
     let (home, config) = (home.clone(), Arc::new(config));
     let secrets = old.map_or_else(|| Arc::new(Secrets::new(&home)), |old| old.secrets.clone());
     credentials.into_iter().for_each(|credential| secrets.protect(credential));
-    let store = old.map_or_else(|| Store::at(&config.database(&home)), |old| old.store.clone());
+    let store = match old {
+        Some(old) => old.store.clone(),
+        None => Store::open(&config.database(&home))?,
+    };
 
     let compiler_command = vec![lasting.program.clone().into(), "__compile".into()];
     let setup = Setup { home, config, uses, secrets, store, compiler_command };

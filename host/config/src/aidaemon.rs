@@ -9,8 +9,8 @@ use serde::Deserialize;
 use crate::toml_file::{self, Rewrite, Unknown};
 use crate::{Config, ProbeType, SearchBackend, Slack, Telegram};
 
-/// The names under which its keychain holds these keys' values.
-pub(crate) const KEYCHAIN_NAMES: [(&str, &str); 3] = [
+/// The names under which aidaemon's keychain holds the values of these config keys.
+pub const KEYCHAIN_NAMES: [(&str, &str); 3] = [
     ("search.api_key", "search_api_key"),
     ("slack.app_token", "slack_app_token"),
     ("slack.bot_token", "slack_bot_token"),

@@ -115,15 +115,18 @@ pub(crate) fn is_credential(name: &str) -> bool {
 }
 
 /// What a config value that may be a secret stands for.
-pub(crate) enum Reference<'a> {
+pub enum Reference<'a> {
+    /// The value itself.
     Literal(&'a str),
+    /// The name of a secret in `secrets.toml`.
     Stored(&'a str),
+    /// The name of a secret in the system's keychain.
     Keychain(&'a str),
 }
 
 impl<'a> Reference<'a> {
     /// `"keychain"` means the secret that is named like its `key`.
-    pub(crate) fn of(value: &'a str, key: &'a str) -> Self {
+    pub fn of(value: &'a str, key: &'a str) -> Self {
         match value.trim().split_once(':') {
             Some((prefix, name)) if prefix.eq_ignore_ascii_case("secret") => Self::Stored(name.trim()),
             _ if value.trim().eq_ignore_ascii_case("keychain") => Self::Keychain(key),

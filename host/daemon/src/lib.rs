@@ -25,8 +25,6 @@ mod timekeeper;
 mod worker;
 
 use std::collections::HashMap;
-use std::os::unix::fs::MetadataExt;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -145,7 +143,7 @@ impl Daemon {
     async fn keep_house(self: &Arc<Self>) {
         let (mut tick, mut cleaned) = (interval(TICK), None::<Instant>);
         let database = self.config().database(&self.live.services().home);
-        let mut opened = file_id(&database);
+        let mut has_moved = false;
         loop {
             tick.tick().await;
             self.connect();
@@ -153,7 +151,8 @@ impl Daemon {
             if let Some(trouble) = self.live.trouble() {
                 warn_of(self.tell_owners(&trouble));
             }
-            if opened.take_if(|opened| file_id(&database) != Some(*opened)).is_some() {
+            if !has_moved && self.store.has_moved() {
+                has_moved = true;
                 let warning = format!(
                     "{} was moved or replaced while toolkeep has it open. Restart toolkeep now: until then it writes \
                      to the old file",
@@ -200,11 +199,6 @@ impl Daemon {
     fn tell(self: &Arc<Self>, place: &Place, text: &str) -> Result<()> {
         self.post(Letter::all_of(place, Text::plain(text)), |_| Ok(()))
     }
-}
-
-/// Tells the file at `path` from any other that is put there.
-fn file_id(path: &Path) -> Option<(u64, u64)> {
-    path.metadata().ok().map(|file| (file.dev(), file.ino()))
 }
 
 /// For work that nobody waits for.

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toolkeep_channels::markup::Text;
 use toolkeep_channels::{Incoming, Place};
-use toolkeep_config::check_secret_name;
 use toolkeep_core::text::one_line;
+use toolkeep_secrets::check_secret_name;
 use toolkeep_store::now_ms;
 
 use crate::outbox::Letter;

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
@@ -26,7 +25,6 @@ pub(crate) struct Workers {
     /// By chat, what each is doing.
     busy: Mutex<HashMap<String, Option<Current>>>,
     suspended: CancellationToken,
-    is_warm: AtomicBool,
 }
 
 struct Current {
@@ -46,9 +44,6 @@ impl Workers {
 
 impl Daemon {
     pub(crate) fn wake_worker(self: &Arc<Self>, chat: String) {
-        if !self.workers.is_warm.swap(true, Relaxed) {
-            self.live.services().warm_up();
-        }
         let mut busy = self.workers.busy.lock();
         if !busy.contains_key(&chat) {
             busy.insert(chat.clone(), None);

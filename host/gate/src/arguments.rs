@@ -9,7 +9,6 @@ use toolkeep_core::text::one_line;
 
 use crate::bounds::{check_size, check_work};
 use crate::coerce::coerce;
-use crate::plain::plainly_fits;
 use crate::unknown::check_names;
 
 /// The most JSON text that one call may be given.
@@ -22,7 +21,7 @@ const MAX_PATTERN_BYTES: usize = 512 << 10;
 pub(crate) struct Checker {
     schema: Value,
     is_builtin: bool,
-    /// Built for the first call that [`plainly_fits`] cannot vouch for.
+    /// It is built for the first call, since most tools are never called in a process.
     validator: OnceLock<Result<Validator, String>>,
 }
 
@@ -57,14 +56,12 @@ impl Checker {
         coerce(&mut args, &self.schema);
         ensure!(args.is_object(), "they must be a JSON object, such as {{\"name\": \"value\"}}");
         check_names(&self.schema, &args, self.is_builtin)?;
-        if !plainly_fits(&self.schema, &args) {
-            let built = self.validator.get_or_init(|| validator(&self.schema).map_err(|error| error.to_string()));
-            let validator = built.as_ref().map_err(|why| anyhow!("they cannot be checked: {why}"))?;
-            check_work(&self.schema, &args)?;
-            if !validator.is_valid(&args) {
-                let problems = validator.iter_errors(&args).take(MAX_PROBLEMS_SHOWN);
-                bail!(problems.map(|problem| describe(&problem)).collect::<Vec<_>>().join("; "));
-            }
+        let built = self.validator.get_or_init(|| validator(&self.schema).map_err(|error| error.to_string()));
+        let validator = built.as_ref().map_err(|why| anyhow!("they cannot be checked: {why}"))?;
+        check_work(&self.schema, &args)?;
+        if !validator.is_valid(&args) {
+            let problems = validator.iter_errors(&args).take(MAX_PROBLEMS_SHOWN);
+            bail!(problems.map(|problem| describe(&problem)).collect::<Vec<_>>().join("; "));
         }
         Ok(args)
     }

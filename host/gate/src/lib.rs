@@ -8,7 +8,6 @@ mod arguments;
 pub mod audit;
 mod bounds;
 mod coerce;
-mod plain;
 mod search;
 pub mod standing;
 mod toolbox;
@@ -24,8 +23,9 @@ use anyhow::Result;
 use async_trait::async_trait;
 use futures::FutureExt;
 use serde_json::Value;
-use toolkeep_config::{Config, Secrets};
+use toolkeep_config::Config;
 use toolkeep_core::{Approval, Caller, Context, Denied, Dispatch, Effects, Leave, Outcome, Redactor, Status, deadline};
+use toolkeep_secrets::Secrets;
 use toolkeep_store::Store;
 
 use crate::approval::Approvals;
@@ -55,11 +55,6 @@ impl Gate {
     /// The tools that can be called now.
     pub async fn tools(&self) -> Result<Arc<Tools>> {
         self.toolbox.current().await
-    }
-
-    /// Derives the built-ins' schemas, which the first request would otherwise wait for.
-    pub fn warm_up(&self) {
-        self.toolbox.builtins.iter().for_each(|entry| _ = entry.offer());
     }
 
     /// Finds every secret that toolkeep knows.

@@ -18,7 +18,7 @@ use crate::search::Index;
 
 /// The built-ins, and after them whatever each source holds at the moment.
 pub struct Toolbox {
-    pub(crate) builtins: Tools,
+    builtins: Tools,
     sources: Vec<Arc<dyn ToolSource>>,
     current: Mutex<Option<Current>>,
 }

@@ -12,10 +12,11 @@ use secrecy::ExposeSecret;
 use serde_json::Value;
 use sse_stream::SseByteStream;
 use tokio::time::timeout;
-use toolkeep_config::{Provider as Settings, Secrets};
+use toolkeep_config::Provider as Settings;
 use toolkeep_core::Redactor;
 use toolkeep_core::text::one_line;
 use toolkeep_net::{describe, proxy_for, read_capped};
+use toolkeep_secrets::Secrets;
 use url::Url;
 
 use crate::failure::{Failure, Kind};

@@ -16,9 +16,10 @@ mod schema;
 use std::sync::Arc;
 
 use anyhow::Result;
-use toolkeep_config::{Config, Provider as Settings, ProviderKind, Secrets};
+use toolkeep_config::{Config, Provider as Settings, ProviderKind};
 use toolkeep_core::model::Provider;
 use toolkeep_net::Net;
+use toolkeep_secrets::Secrets;
 
 use crate::anthropic::Anthropic;
 use crate::gemini::Gemini;

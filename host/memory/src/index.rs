@@ -11,7 +11,7 @@ const BATCH_MESSAGES: usize = 500;
 const BATCH_BYTES: usize = 64 << 10;
 
 /// Indexes the messages that have come since the last search. This blocks, and after a kill it goes on where it was.
-pub(super) fn catch_up(store: &Store) -> Result<()> {
+pub(crate) fn catch_up(store: &Store) -> Result<()> {
     loop {
         let started = Instant::now();
         if !store.write(index_batch)? {

@@ -11,8 +11,8 @@ use rusqlite::{OptionalExtension, Params, Row, params};
 use toolkeep_core::Mark;
 use toolkeep_store::{Store, now_ms};
 
-pub use self::search::{PastMessage, search_facts, search_messages};
-pub use self::traces::Traces;
+pub use crate::search::{PastMessage, search_facts, search_messages};
+pub use crate::traces::{ERASED, Traces};
 
 /// One value for a category and key.
 #[derive(Clone, Debug, Default)]
@@ -81,7 +81,7 @@ pub fn list(store: &Store, user: &str, category: Option<&str>, key: Option<&str>
 }
 
 /// The newest `limit` unmarked facts that were saved after the one numbered `after`.
-pub(crate) fn recent(store: &Store, user: &str, after: i64, limit: u32) -> Result<Vec<Fact>> {
+pub fn recent(store: &Store, user: &str, after: i64, limit: u32) -> Result<Vec<Fact>> {
     // The `+` keeps SQLite on the newest rows, rather than sorting all of this user's.
     let query = "SELECT * FROM facts WHERE id > ? AND +user = ? AND mark IS NULL ORDER BY id DESC LIMIT ?";
     select(store, query, params![after, user, limit])

@@ -8,7 +8,7 @@ use toolkeep_core::Mark;
 use toolkeep_core::text::is_unspaced;
 use toolkeep_store::Store;
 
-use super::{Fact, index};
+use crate::{Fact, index};
 
 const MAX_WORDS: usize = 32;
 const MAX_WORD_CHARS: usize = 32;
@@ -116,7 +116,7 @@ const MESSAGES: Corpus = Corpus {
 
 /// The best `limit` facts of `user` for `query`. This may block for long, but holds up nothing else.
 pub fn search_facts(store: &Store, user: &str, query: &str, limit: u32) -> Result<Vec<Fact>> {
-    store.read_apart(|db| {
+    store.read_snapshot(|db| {
         let best = Terms::of(query).rank(db, &FACTS, user, limit)?;
         best.iter().map(|id| db.query_one("SELECT * FROM facts WHERE id = ?", [id], Fact::from_row)).collect()
     })
@@ -125,7 +125,7 @@ pub fn search_facts(store: &Store, user: &str, query: &str, limit: u32) -> Resul
 /// As [`search_facts`], among the messages that `user` and the agent exchanged.
 pub fn search_messages(store: &Store, user: &str, query: &str, limit: u32) -> Result<Vec<PastMessage>> {
     index::catch_up(store)?;
-    store.read_apart(|db| {
+    store.read_snapshot(|db| {
         let best = Terms::of(query).rank(db, &MESSAGES, user, limit)?;
         let select = "SELECT created_at, role, text, extra ->> 'mark' FROM messages WHERE id = ?";
         let past_message = |row: &Row<'_>| {

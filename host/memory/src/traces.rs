@@ -8,9 +8,10 @@ use serde_json::json;
 use toolkeep_core::{Mark, Message, ToolCall};
 use toolkeep_store::Store;
 
-use super::{Fact, PastMessage, select};
+use crate::{Fact, PastMessage, select};
 
-const GONE: &str = "[purged]";
+/// What stands in the place of erased text.
+pub const ERASED: &str = "[purged]";
 /// The source of the mark on what is not from the owner's own chats.
 const OTHERS: &str = "other people's chats";
 
@@ -34,7 +35,7 @@ impl Traces {
         let facts = "SELECT id, category, key, value, coalesce(mark, iif(user = 'owner', NULL, ?)) AS mark FROM facts";
         let mut traces = Self { facts: select(store, facts, [OTHERS])?, ..Self::default() };
         traces.facts.retain(|fact| test(None, &format!("{} {} {}", fact.category, fact.key, fact.value)));
-        store.read_apart(|db| {
+        store.read_snapshot(|db| {
             let mut query = db.prepare(
                 "SELECT messages.id, messages.created_at, role, extra, text, user != 'owner'
                  FROM messages JOIN sessions ON sessions.id = session ORDER BY messages.id",
@@ -55,7 +56,7 @@ impl Traces {
         })
     }
 
-    /// Removes them, also from the search indexes, from summaries and from the audit log's arguments.
+    /// Removes them, also from the search indexes and from summaries.
     pub fn erase(&self, db: &Connection, test: Test<'_>) -> rusqlite::Result<()> {
         self.facts.iter().try_for_each(|fact| db.execute("DELETE FROM facts WHERE id = ?", [fact.id]).map(drop))?;
         for (id, message) in &self.cleaned {
@@ -75,7 +76,7 @@ impl Traces {
         for (id, summary) in summaries {
             db.execute("UPDATE sessions SET summary = ? WHERE id = ?", [without_lines(&summary, test), id])?;
         }
-        toolkeep_gate::audit::erase(db, GONE, |tool, arguments, error| test(Some(tool), arguments) || test(None, error))
+        Ok(())
     }
 }
 
@@ -83,7 +84,7 @@ impl Traces {
 fn cleaned(mut message: Message, test: Test<'_>, calls: &mut HashSet<String>) -> Message {
     let is_result = message.call_id.as_ref().is_some_and(|id| calls.remove(id));
     if is_result || test(None, &message.text) {
-        (message.text, message.echo) = (GONE.into(), None);
+        (message.text, message.echo) = (ERASED.into(), None);
     }
     for ToolCall { id, arguments, .. } in
         message.calls.iter_mut().filter(|call| test(Some(&call.name), &call.arguments))

@@ -1,19 +1,24 @@
 //! The time that schedules go by.
 
-use std::ffi::OsString;
-use std::sync::LazyLock;
-
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 use toolkeep_config::date_in_words;
 
-/// Names a file that holds the time, for tests.
-static INJECTED: LazyLock<Option<OsString>> = LazyLock::new(|| std::env::var_os("TOOLKEEP_CLOCK"));
-
-/// In milliseconds since 1970.
+/// The present time, in milliseconds since 1970.
 pub fn now() -> i64 {
-    let injected = INJECTED.as_ref().and_then(|path| std::fs::read_to_string(path).ok()?.trim().parse().ok());
-    injected.unwrap_or_else(Timestamp::now).as_millisecond()
+    test_time().unwrap_or_else(Timestamp::now).as_millisecond()
+}
+
+/// Tests set the time of an unoptimised build through the file that `TOOLKEEP_CLOCK` names.
+#[cfg(debug_assertions)]
+fn test_time() -> Option<Timestamp> {
+    let path = std::env::var_os("TOOLKEEP_CLOCK")?;
+    std::fs::read_to_string(path).ok()?.trim().parse().ok()
+}
+
+#[cfg(not(debug_assertions))]
+fn test_time() -> Option<Timestamp> {
+    None
 }
 
 /// `time` on the clocks of `zone`.

@@ -9,10 +9,11 @@ use futures::TryStreamExt;
 use serde_json::json;
 use tokio::net::TcpStream;
 use tokio::time::timeout;
-use toolkeep_config::{Config, Home, Probe, ProbeType, Secrets, expand_tilde};
+use toolkeep_config::{Config, Home, Probe, ProbeType, expand_tilde};
 use toolkeep_core::text::one_line;
 use toolkeep_core::{Caller, Dispatch, Mark, Origin, Unattended};
 use toolkeep_net::{Error, HostPattern, Net, Policy, Reach, Request, addresses_of};
+use toolkeep_secrets::Secrets;
 use url::Url;
 
 use crate::{Ended, Job, Verdict, Work, clock};

@@ -1,5 +1,7 @@
 //! `secrets.toml`, a file that only its owner can read, and the redactor for all known secrets.
 
+mod keychain;
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -9,13 +11,12 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
+use toolkeep_config::files::{self, Lock, Stamp};
+use toolkeep_config::{Home, KEYCHAIN_NAMES, Reference};
 use toolkeep_core::Redactor;
 use toolkeep_core::names::is_portable;
 
-use crate::aidaemon::KEYCHAIN_NAMES;
-use crate::files::{self, Lock, Stamp};
-use crate::load::Reference;
-use crate::{Home, keychain};
+pub use crate::keychain::store_in_keychain;
 
 const FORMAT: u32 = 1;
 const MAX_FILE_BYTES: u64 = 8 << 20;

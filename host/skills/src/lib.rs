@@ -26,13 +26,13 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use toolkeep_config::files::Stamp;
-use toolkeep_config::{Config, Home, Secrets, Uses};
-use toolkeep_core::{Tool, ToolSource, sha256};
+use toolkeep_config::{Config, Home, Uses};
+use toolkeep_core::{Tool, ToolSource};
 use toolkeep_net::Net;
-use toolkeep_sandbox::Grants;
+use toolkeep_secrets::Secrets;
 use toolkeep_store::Store;
 
 use crate::authoring::Canned;
@@ -126,17 +126,6 @@ impl Skills {
     /// What it was built from.
     pub fn setup(&self) -> &Setup {
         &self.services.setup
-    }
-
-    /// Starts the sandbox and loads the file tools, which turns call most. It compiles nothing.
-    pub async fn warm_up(&self) {
-        let files = toolkeep_bundled::find("files").into_iter().flat_map(|skill| skill.files);
-        for (_, wasm) in files.filter(|(name, _)| name.ends_with(".wasm")) {
-            if let Ok(plugin) = self.services.loader.plugin(&sha256(wasm), || bail!("it is not compiled yet")).await {
-                // A first instance is the slowest to start.
-                let _ = plugin.tools(&Grants::default()).await;
-            }
-        }
     }
 
     /// Compiles the script engine unless that has been done, and says so through `tell`.

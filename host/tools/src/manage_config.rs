@@ -5,8 +5,9 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use toolkeep_config::edit::{self, Difference, Edit};
-use toolkeep_config::{Home, Loaded, Secrets};
+use toolkeep_config::{Home, Loaded};
 use toolkeep_core::{ActionParameters, Builtin, Caller, Context, Effects};
+use toolkeep_secrets::Secrets;
 
 use crate::arguments::given;
 

@@ -5,9 +5,9 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use toolkeep_agent::memory::{self, Fact};
 use toolkeep_core::text::one_line;
 use toolkeep_core::{ActionParameters, Builtin, Caller, Context, Effects, Mark};
+use toolkeep_memory::{self as memory, Fact};
 use toolkeep_store::Store;
 
 use crate::arguments::{given, optional};

@@ -27,7 +27,7 @@ use crate::read_result::ReadResult;
 use crate::repeats::Repeats;
 use crate::session::Session;
 use crate::small::is_small;
-use crate::{Agent, Answer, Ending, Event, Input, MAX_INPUT_BYTES, Observer, Queue, SessionId, calls, memory, prompt};
+use crate::{Agent, Answer, Ending, Event, Input, MAX_INPUT_BYTES, Observer, Queue, SessionId, calls, prompt};
 
 const LOCK_POLL: Duration = Duration::from_millis(50);
 const MAX_FACTS_BYTES: usize = 16_000;
@@ -174,7 +174,8 @@ impl Turn<'_> {
 
     /// The recent facts newer than `told`, and the number of the newest.
     fn facts_after(&self, told: i64, max_bytes: usize) -> Result<(Option<String>, i64)> {
-        let facts = memory::recent(&self.agent.store, &self.caller.user, told, self.agent.config.state.max_facts)?;
+        let facts =
+            toolkeep_memory::recent(&self.agent.store, &self.caller.user, told, self.agent.config.state.max_facts)?;
         let (line, redactor) = (prompt::facts(&facts, max_bytes.min(MAX_FACTS_BYTES)), self.agent.gate.redactor()?);
         Ok((line.map(|line| redactor.redact(line).into()), facts.first().map_or(told, |fact| fact.id)))
     }

@@ -18,8 +18,8 @@ use futures::FutureExt;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
-use toolkeep_config::Secrets;
 use toolkeep_net::Net;
+use toolkeep_secrets::Secrets;
 
 use self::api::Api;
 use self::socket::Socket;

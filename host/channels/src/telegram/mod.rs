@@ -20,8 +20,8 @@ use teloxide::types::{
 };
 use tokio::sync::OnceCell;
 use tokio::time::{Instant, sleep_until};
-use toolkeep_config::Secrets;
 use toolkeep_net::Net;
+use toolkeep_secrets::Secrets;
 
 use self::api::Api;
 use crate::{Channel, Fault, Inlet, Manners, Place, Post, Press, Rate, Remote, commands};

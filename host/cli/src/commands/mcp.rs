@@ -62,7 +62,6 @@ async fn serve(app: &Arc<App>, http: Option<SocketAddr>, skills: &[String]) -> R
     for skill in skills {
         chosen.push(services.skills.name_of(skill).await?);
     }
-    services.warm_up();
     let server = Server::new(Box::new(move || live.services().gate.clone()), chosen).await?;
     let serving = async {
         let Some(address) = http else { return server.over_stdio().await };

@@ -24,8 +24,8 @@ use serde::Serialize;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use toolkeep_agent::SessionId;
+use toolkeep_channels::Live;
 use toolkeep_channels::terminal::{self, prompt, say, tell};
-use toolkeep_channels::{Live, Services};
 use toolkeep_config::{Home, Loaded, ProviderKind};
 
 use crate::args::Command;
@@ -55,7 +55,7 @@ pub(crate) async fn run(home: Option<PathBuf>, command: Command) -> Result<()> {
     let needs_no_config = matches!(&command, Command::Tool(tool::Command::Call { name, .. }) if name == "manage_config")
         || matches!(&command, Command::Service(service::Command::Uninstall(_)) | Command::Backup { .. });
     let is_a_turn = matches!(command, Command::Chat { .. } | Command::Ask(_));
-    let app = Arc::new(App::open_while(&home, needs_no_config, if is_a_turn { Services::warm_up } else { |_| () })?);
+    let app = Arc::new(App::open(&home, needs_no_config)?);
     close_on_signals(&app)?;
     let services = &*app.services();
     let result = match command {

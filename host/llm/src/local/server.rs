@@ -8,10 +8,11 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, timeout};
-use toolkeep_config::{Home, Provider as Settings, Secrets};
+use toolkeep_config::{Home, Provider as Settings};
 use toolkeep_core::Redactor;
 use toolkeep_core::text::one_line;
 use toolkeep_exec::{Launch, Running, Supervisor, environment};
+use toolkeep_secrets::Secrets;
 
 use super::Local;
 use crate::openai::OpenAi;
@@ -74,7 +75,7 @@ impl Host {
 
     async fn start(&self, words: Vec<String>, local: &Local) -> Result<Server> {
         let (port, key) =
-            (TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port(), toolkeep_config::new_token()?);
+            (TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port(), toolkeep_secrets::new_token()?);
         let mut variables = environment::basic(&local.places);
         // On a processor, thinking first makes each answer take minutes.
         variables.insert("LLAMA_ARG_REASONING".into(), "off".into());

@@ -7,8 +7,9 @@ mod request;
 use anyhow::Result;
 use async_trait::async_trait;
 use reqwest::Method;
-use toolkeep_config::{Provider as Settings, Secrets};
+use toolkeep_config::Provider as Settings;
 use toolkeep_core::model::{OnProgress, Reply, Request};
+use toolkeep_secrets::Secrets;
 
 use self::reply::Assembler;
 use crate::endpoint::Endpoint;

@@ -17,9 +17,10 @@ use async_trait::async_trait;
 use futures::future::join_all;
 use parking_lot::Mutex;
 use tokio::time::timeout;
-use toolkeep_config::{Config, Home, Secrets};
+use toolkeep_config::{Config, Home};
 use toolkeep_core::{Tool, ToolSource};
 use toolkeep_exec::Supervisor;
+use toolkeep_secrets::Secrets;
 use toolkeep_store::{Store, now_ms};
 
 use self::keeper::Server;

@@ -108,7 +108,7 @@ impl Calls {
     }
 
     fn put_off(self: &Arc<Self>, call: Call, asked: Asked) -> Result<CallToolResponse, ErrorData> {
-        let state = toolkeep_config::new_token().map_err(internal)?;
+        let state = toolkeep_secrets::new_token().map_err(internal)?;
         let requests = [(KEY.into(), InputRequest::Elicitation(ElicitRequest::new(asked.form.clone())))];
         let (calls, key, timeout) = (self.clone(), state.clone(), asked.timeout);
         self.0.lock().insert(state.clone(), (call, asked));

@@ -1,8 +1,9 @@
 //! What a client must show over HTTP.
 
 use anyhow::{Result, ensure};
+use toolkeep_config::Home;
 use toolkeep_config::files::{self, Lock};
-use toolkeep_config::{Home, new_token};
+use toolkeep_secrets::new_token;
 
 const TOKEN_VARIABLE: &str = "TOOLKEEP_MCP_TOKEN";
 const SHORTEST_TOKEN: usize = 16;

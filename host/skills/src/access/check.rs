@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use toolkeep_config::check_secret_name;
 use toolkeep_config::toml_file::Source;
 use toolkeep_core::names::{UNGRANTABLE, is_portable};
 use toolkeep_core::text::one_line;
 use toolkeep_sandbox::{Grants, SecretPlace};
+use toolkeep_secrets::check_secret_name;
 
 use super::template::{fill, host};
 use super::{folders, secrets};

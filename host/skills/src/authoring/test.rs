@@ -9,10 +9,11 @@ use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
-use toolkeep_config::{Config, Home, Secrets, files};
+use toolkeep_config::{Config, Home, files};
 use toolkeep_core::text::one_line;
 use toolkeep_core::{Answer, Caller, Dispatch, Outcome, Status};
 use toolkeep_gate::{Gate, Toolbox};
+use toolkeep_secrets::Secrets;
 use toolkeep_store::Store;
 
 use crate::{Fetched, Setup, Skills};

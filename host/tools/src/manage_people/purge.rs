@@ -3,8 +3,8 @@
 use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use toolkeep_agent::memory::Traces;
 use toolkeep_core::{Builtin, Context};
+use toolkeep_memory::Traces;
 use toolkeep_people::{Fact, Mentions, Person};
 use toolkeep_schedule::{Job, Jobs, Kind, Work};
 
@@ -90,6 +90,9 @@ impl<'a> Held<'a> {
         let (subject, store) = (&self.subject, &self.jobs.store);
         store.write_synced(|db| {
             self.traces.erase(db, &|tool, text| subject.is_in(tool, text))?;
+            let is_about =
+                |tool: &str, args: &str, error: &str| subject.is_in(Some(tool), args) || subject.is_in(None, error);
+            toolkeep_gate::audit::erase(db, toolkeep_memory::ERASED, is_about)?;
             toolkeep_schedule::erase(db, &|text| subject.is_in(None, text))?;
             toolkeep_people::remove(db, subject.person.id)
         })?;

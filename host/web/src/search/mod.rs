@@ -8,9 +8,10 @@ use reqwest::header::{ACCEPT, ACCEPT_LANGUAGE, CONTENT_TYPE, RETRY_AFTER};
 use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use toolkeep_config::{Search, SearchBackend, Secrets};
+use toolkeep_config::{Search, SearchBackend};
 use toolkeep_core::text::{head, one_line};
 use toolkeep_net::{Net, describe, read_capped};
+use toolkeep_secrets::Secrets;
 use url::Url;
 
 use crate::reader::Task;

@@ -4,9 +4,10 @@ use secrecy::{ExposeSecret, SecretString};
 use toolkeep_channels::Service;
 use toolkeep_channels::terminal::{prompt, tell};
 use toolkeep_config::edit::{Edit, literal};
-use toolkeep_config::{Home, Loaded, Secrets};
+use toolkeep_config::{Home, Loaded};
 use toolkeep_daemon::pairing;
 use toolkeep_net::Net;
+use toolkeep_secrets::Secrets;
 use toolkeep_store::Store;
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -6,8 +6,9 @@ use anyhow::{Context, Result, ensure};
 use secrecy::ExposeSecret;
 use toolkeep_channels::terminal::{prompt, tell};
 use toolkeep_config::edit::literal;
-use toolkeep_config::{Provider as Settings, ProviderKind, Secrets};
+use toolkeep_config::{Provider as Settings, ProviderKind};
 use toolkeep_core::names;
+use toolkeep_secrets::Secrets;
 
 #[derive(Clone)]
 pub(super) struct Header {

@@ -7,11 +7,12 @@ use secrecy::{ExposeSecret, SecretString};
 use toolkeep_channels::terminal::{prompt, tell};
 use toolkeep_config::ProviderKind::{self, Local, OpenaiCompatible};
 use toolkeep_config::edit::{Edit, literal};
-use toolkeep_config::{Config, HOSTED, Home, Hosted, LOCAL_MODEL, Loaded, Provider as Settings, Secrets};
+use toolkeep_config::{Config, HOSTED, Home, Hosted, LOCAL_MODEL, Loaded, Provider as Settings};
 use toolkeep_core::model::{Error, Provider};
 use toolkeep_core::names;
 use toolkeep_exec::Supervisor;
 use toolkeep_llm::local::Host;
+use toolkeep_secrets::Secrets;
 
 use super::choices::{choose_model, choose_server, web_address};
 use super::headers::{self, Headers};
