@@ -168,3 +168,15 @@ fn what_only_looks_like_furniture_is_kept() {
     fetched(html("<h1>Report</h1><iframe src=/report.pdf></iframe>")).ok().has("/report.pdf");
     fetched(html("<article><p>Wait just a moment, love, the kettle is on.</article>")).ok().has("kettle");
 }
+
+#[test]
+fn a_charset_that_is_only_mentioned_is_not_obeyed() {
+    for head in [
+        "<!-- <meta charset=koi8-r> --><meta charset=utf-8>",
+        "<!-- <meta charset=koi8-r> -->",
+        "<script>show('<meta charset=koi8-r>')</script>",
+        "<meta name=description content='Write charset=koi8-r there'>",
+    ] {
+        fetched(html(format!("{head}<p>Köln"))).ok().has("Köln");
+    }
+}

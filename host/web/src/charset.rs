@@ -5,6 +5,8 @@ use mime::Mime;
 
 use crate::html;
 
+/// Browsers look this far for a declaration before they begin to read a page.
+const PRESCAN_BYTES: usize = 1024;
 const MAX_XML_DECLARATION_BYTES: usize = 200;
 
 pub(crate) struct Decoded {
@@ -15,7 +17,7 @@ pub(crate) struct Decoded {
 
 pub(crate) fn decode(bytes: &[u8], media_type: &Mime, is_page: bool) -> Decoded {
     let in_header = media_type.get_param(mime::CHARSET).and_then(|name| Encoding::for_label(name.as_str().as_bytes()));
-    let at_start = if is_page { fhp_encoding::detect(bytes) } else { UTF_8 };
+    let at_start = if is_page { declared_at_start(bytes) } else { UTF_8 };
     let (mut text, mut encoding, mut is_malformed) = in_header.unwrap_or(at_start).decode(bytes);
     if is_malformed && let Some(declared) = declared_within(&text, is_page) {
         (text, encoding, is_malformed) = declared.decode(bytes);
@@ -30,15 +32,25 @@ pub(crate) fn decode(bytes: &[u8], media_type: &Mime, is_page: bool) -> Decoded 
     Decoded { text: text.into_owned(), warning }
 }
 
+fn declared_at_start(page: &[u8]) -> &'static Encoding {
+    let start = String::from_utf8_lossy(&page[..page.len().min(PRESCAN_BYTES)]);
+    in_meta_tags(&start).first().copied().unwrap_or(UTF_8)
+}
+
 /// A browser also obeys a `meta` tag that it meets late, by reading the page again.
 fn declared_within(text: &str, is_page: bool) -> Option<&'static Encoding> {
     if !is_page {
         return in_xml_declaration(text);
     }
-    let page = html::parse(text).ok()?;
+    let declared = in_meta_tags(text).into_iter().find(|encoding| *encoding != UTF_8);
+    declared.or_else(|| in_xml_declaration(text))
+}
+
+/// The encodings that a page declares, in order. It is parsed, so that a tag in a comment or a script does not count.
+fn in_meta_tags(page: &str) -> Vec<&'static Encoding> {
+    let Ok(page) = html::parse(page) else { return Vec::new() };
     let tags = page.select(r#"meta[charset], meta[http-equiv="content-type" i]"#);
-    let mut declared = tags.iter().map(|tag| fhp_encoding::detect(tag.html().as_bytes()));
-    declared.find(|encoding| *encoding != UTF_8).or_else(|| in_xml_declaration(text))
+    tags.iter().map(|tag| fhp_encoding::detect(tag.html().as_bytes())).collect()
 }
 
 fn in_xml_declaration(text: &str) -> Option<&'static Encoding> {
