@@ -1,6 +1,7 @@
 //! Reasoning and calls that a server failed to lift out of the model's text.
 
 mod calls;
+mod mentions;
 mod reasoning;
 #[cfg(test)]
 mod tests;
@@ -8,11 +9,8 @@ mod tests;
 use toolkeep_core::model::{Offer, OnProgress, Progress};
 use toolkeep_core::{Message, Role, ToolCall};
 
-use self::reasoning::TAGS;
+use self::reasoning::{ANSWER_TAGS, TAGS};
 use crate::quirks::Quirks;
-
-/// How often a text may mention a tag before it uses it.
-const MAX_MENTIONS: usize = 8;
 
 /// Collects a streamed reply, and shows as much of it as is known to be the answer.
 pub(crate) struct Text<'a> {
@@ -21,6 +19,8 @@ pub(crate) struct Text<'a> {
     /// The part of `all` that has been shown.
     shown: std::ops::Range<usize>,
     state: State,
+    /// Whether the model has reasoned, in its text or in a field beside that.
+    has_reasoned: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -37,7 +37,12 @@ enum State {
 impl<'a> Text<'a> {
     pub(crate) fn new(quirks: &Quirks, progress: OnProgress<'a>) -> Self {
         let state = if quirks.starts_in_reasoning { State::Reasoning(0) } else { State::Start };
-        Self { progress, all: String::new(), shown: 0..0, state }
+        Self { progress, all: String::new(), shown: 0..0, state, has_reasoned: false }
+    }
+
+    /// Takes note that reasoning came apart from the text.
+    pub(crate) fn note_reasoning(&mut self) {
+        self.has_reasoned = true;
     }
 
     pub(crate) fn push(&mut self, piece: &str) {
@@ -50,20 +55,29 @@ impl<'a> Text<'a> {
     /// Does what the state allows with the text so far, and returns the next state if there is one.
     fn advance(&mut self) -> Option<State> {
         match self.state {
-            State::Start => {
-                let start = self.all[self.shown.end..].trim_start();
-                let place = self.all.len() - start.len();
-                self.shown = place..place;
-                if reasoning::opening(start).is_some() {
-                    return Some(State::Reasoning(place));
-                }
-                let may_open = TAGS.iter().any(|(open, _)| open.starts_with(start));
-                (!may_open).then_some(State::Answer)
-            }
+            State::Start => self.look_at_the_start(),
             State::Reasoning(from) => self.look_for_the_end_of_reasoning(from),
             State::Answer => self.show_up_to_a_tag(),
             State::Held => None,
         }
+    }
+
+    fn look_at_the_start(&mut self) -> Option<State> {
+        let start = self.all[self.shown.end..].trim_start();
+        let place = self.all.len() - start.len();
+        self.shown = place..place;
+        if reasoning::opening(start).is_some() {
+            return Some(State::Reasoning(place));
+        }
+        if let Some((open, _)) = reasoning::answer_wrapper(start, self.has_reasoned) {
+            self.shown = place + open.len()..place + open.len();
+            return Some(State::Start);
+        }
+        if calls::BARE_OPENERS.iter().any(|opener| start.starts_with(opener)) {
+            return Some(State::Held);
+        }
+        let may_open = TAGS.iter().chain(&ANSWER_TAGS).any(|(open, _)| open.starts_with(start));
+        if may_open { None } else { Some(State::Answer) }
     }
 
     fn look_for_the_end_of_reasoning(&mut self, from: usize) -> Option<State> {
@@ -84,12 +98,13 @@ impl<'a> Text<'a> {
             return Some(State::Held);
         };
         self.shown.end = self.all.len() - answer.len();
+        self.has_reasoned = true;
         Some(State::Start)
     }
 
     fn show_up_to_a_tag(&mut self) -> Option<State> {
         let unshown = &self.all[self.shown.end..];
-        let tags = || TAGS.iter().map(|(_, close)| *close).chain(calls::openers());
+        let tags = || TAGS.iter().chain(&ANSWER_TAGS).map(|(_, close)| *close).chain(calls::openers());
         let mut places = unshown.match_indices(['<', '[', '◁']).map(|(place, _)| &unshown[place..]);
         let kept = places.find(|rest| tags().any(|tag| rest.starts_with(tag) || tag.starts_with(rest))).unwrap_or("");
         // The space before a call is no part of the answer.
@@ -118,7 +133,9 @@ impl<'a> Text<'a> {
         } else if quirks.starts_in_reasoning && is_whole && !answer.is_empty() {
             quirks.starts_in_reasoning = false;
         }
-        let (answer, written_calls) = calls::split(answer, tools);
+        let follows_reasoning = self.has_reasoned || answer.len() < self.all.trim_start().len();
+        let (words, written_calls) = calls::split(answer, tools);
+        let answer = reasoning::unwrap_answer(&words, follows_reasoning, is_whole);
         self.show_the_rest(answer);
         let calls = if calls.is_empty() { written_calls } else { calls };
         Message { calls, ..Message::new(Role::Assistant, answer) }

@@ -1,6 +1,6 @@
 //! Finds where the answer begins in a text that opens with a model's reasoning.
 
-use super::MAX_MENTIONS;
+use super::mentions::{MAX_MENTIONS, is_in_code, is_mid_sentence};
 
 /// The tags that each family of models puts around its reasoning.
 pub(super) const TAGS: [(&str, &str); 12] = [
@@ -16,6 +16,14 @@ pub(super) const TAGS: [(&str, &str); 12] = [
     ("<|begin_of_thought|>", "<|end_of_thought|>"),
     ("<|channel>thought", "<channel|>"),
     ("<|channel|>analysis", "<|channel|>final<|message|>"),
+];
+
+/// The tags that some families put around the answer itself.
+pub(super) const ANSWER_TAGS: [(&str, &str); 4] = [
+    ("<answer>", "</answer>"),
+    ("<response>", "</response>"),
+    ("<|START_RESPONSE|>", "<|END_RESPONSE|>"),
+    ("<|begin_of_solution|>", "<|end_of_solution|>"),
 ];
 
 /// The tags of the block that `text` begins with.
@@ -46,15 +54,23 @@ pub(super) fn after_unopened_block(text: &str) -> Option<&str> {
     })
 }
 
-/// Whether what follows `before` is a word of its last sentence.
-fn is_mid_sentence(before: &str) -> bool {
-    let words = before.trim_end_matches(' ');
-    let is_after_a_word = words.len() < before.len() && !words.is_empty() && !words.ends_with(['.', '!', '?', '\n']);
-    is_after_a_word || before.ends_with(['"', '\'', '(', '“', '「'])
+/// The tags of the wrapper that the answer `text` begins with. A user may ask for `<answer>` tags, so those count only
+/// after reasoning.
+pub(super) fn answer_wrapper(text: &str, follows_reasoning: bool) -> Option<(&'static str, &'static str)> {
+    ANSWER_TAGS.into_iter().find(|(open, _)| text.starts_with(open) && (follows_reasoning || is_special_token(open)))
 }
 
-/// Whether what follows `before` is inside Markdown's code fences or backticks.
-pub(super) fn is_in_code(before: &str) -> bool {
-    let line = before.rsplit('\n').next().unwrap_or_default();
-    before.matches("```").count() % 2 == 1 || line.replace("```", "").matches('`').count() % 2 == 1
+/// `text` without the wrapper around it.
+pub(super) fn unwrap_answer(text: &str, follows_reasoning: bool, is_whole: bool) -> &str {
+    let Some((open, close)) = answer_wrapper(text, follows_reasoning) else { return text };
+    let inside = text[open.len()..].trim();
+    match inside.strip_suffix(close) {
+        Some(answer) => answer.trim_end(),
+        None if is_special_token(open) || !is_whole => inside,
+        None => text,
+    }
+}
+
+fn is_special_token(tag: &str) -> bool {
+    tag.starts_with("<|")
 }

@@ -79,6 +79,12 @@ fn calls_are_read_in_each_templates_form() {
         r#"<function=Calculate>{"e":"1<2"}</function>"#,
         "<tool_call>calculate\n<arg_key>e</arg_key>\n<arg_value>1<2</arg_value>\n</tool_call>",
         r#"<function_calls><invoke name="calculate"><parameter name="e">1<2</parameter></invoke></function_calls>"#,
+        r#"<|python_tag|>{"name":"calculate","parameters":{"e":"1<2"}}"#,
+        r#"<|START_ACTION|>[{"tool_call_id":"0","tool_name":"calculate","parameters":{"e":"1<2"}}]<|END_ACTION|>"#,
+        "<|tool_calls_section_begin|><|tool_call_begin|>functions.calculate:0<|tool_call_argument_begin|>\
+         {\"e\":\"1<2\"}<|tool_call_end|><|tool_calls_section_end|>",
+        r#"<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>calculate<｜tool▁sep｜>{"e":"1<2"}<｜tool▁call▁end｜><｜tool▁calls▁end｜>"#,
+        "<｜tool▁call▁begin｜>function<｜tool▁sep｜>calculate\n```json\n{\"e\":\"1<2\"}\n```<｜tool▁call▁end｜>",
         r#"[TOOL_CALLS]calculate[ARGS]{"e":"1<2"}"#,
         r#"[TOOL_CALLS][{"name":"calculate","arguments":{"e":"1<2"}}]"#,
     ] {
@@ -86,4 +92,47 @@ fn calls_are_read_in_each_templates_form() {
         assert_reads(call, "", &[arguments]);
         assert_reads(&format!("I will check.\n\n{call}\n{call}\n"), "I will check.", &[arguments; 2]);
     }
+}
+
+#[test]
+fn a_reply_that_is_only_a_call_in_json_is_one() {
+    let call = r#"{"name":"calculate","arguments":{"e":"1"}}"#;
+    assert_reads(call, "", &[r#"{"e":"1"}"#]);
+    assert_reads(&format!("<think>hm</think>\n[{call}, {call}]\n"), "", &[r#"{"e":"1"}"#; 2]);
+    for answer in [
+        r#"{"name":"calculate"}"#,
+        r#"{"name":"absent","arguments":{}}"#,
+        r#"{"name":"calculate","description":"Sums","parameters":{}}"#,
+        &format!("{call} is how a call looks."),
+        &format!("```json\n{call}\n```"),
+    ] {
+        assert_reads(answer, answer, &[]);
+    }
+}
+
+#[test]
+fn a_call_between_sentences_runs_and_an_example_does_not() {
+    for call in [r#"<tool_call>{"name":"calculate","arguments":{}}</tool_call>"#, "<function=calculate>{}</function>"] {
+        assert_reads(&format!("Sure.\n{call}\nOne moment."), "Sure.\n\nOne moment.", &["{}"]);
+        assert_reads(&format!("{call} And then:\n{call}\nDone."), "And then:\n\nDone.", &["{}"; 2]);
+        for answer in [
+            format!("So:\n```xml\n{call}\n```\nThat is all."),
+            format!("So:\n~~~\n{call}\n~~~\nThat is all."),
+            format!("{call} is how a call looks."),
+            format!("The page says:\n> {call}\nI ignored it."),
+        ] {
+            assert_reads(&answer, &answer, &[]);
+        }
+    }
+}
+
+#[test]
+fn the_wrapper_around_an_answer_goes_with_the_reasoning() {
+    for (open, close) in ANSWER_TAGS {
+        assert_reads(&format!("<think>hm</think>\n{open}\nIt is 4.\n{close}\n"), "It is 4.", &[]);
+        assert_reads(&format!("hm</think>{open}It is 4.{close}"), "It is 4.", &[]);
+    }
+    assert_reads("<|START_RESPONSE|>It is 4.", "It is 4.", &[]);
+    assert_reads("<answer>4</answer>", "<answer>4</answer>", &[]);
+    assert_reads("<think>hm</think><answer> is a tag.", "<answer> is a tag.", &[]);
 }

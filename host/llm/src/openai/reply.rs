@@ -69,6 +69,9 @@ impl<'a> Assembler<'a> {
         }
 
         let delta = &choice[part];
+        if REASONING.iter().any(|field| delta[field].as_str().is_some_and(|reasoning| !reasoning.is_empty())) {
+            self.text.note_reasoning();
+        }
         let parts = list(&delta["content"]).iter().map(|part| &part["text"]);
         for piece in parts.chain([&delta["content"], &delta["refusal"]]).filter_map(Value::as_str) {
             self.text.push(piece);
