@@ -1,6 +1,7 @@
 mod anthropic;
 mod cut_off;
 mod failures;
+mod fields;
 mod gemini;
 mod local;
 mod pictures;

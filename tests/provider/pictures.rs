@@ -39,7 +39,12 @@ fn a_large_picture_is_scaled_before_it_is_sent() {
 
 #[test]
 fn a_lower_limit_is_learnt_from_its_error_and_no_picture_is_withheld() {
-    for refusal in [error(400, "image exceeds 0.1 MB maximum"), Response::new(413, "Request Entity Too Large")] {
+    for refusal in [
+        error(400, "image exceeds 0.1 MB maximum"),
+        Response::new(413, "Request Entity Too Large"),
+        error(400, "Exceeded limit on max bytes per data-uri item : 100000"),
+        error(400, "Bad request"),
+    ] {
         let model = Model::new(move |request| match files_in(request).concat().len() {
             ..100_000 => say("ok"),
             _ => refusal.clone(),

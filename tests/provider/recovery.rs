@@ -1,6 +1,7 @@
 //! No error leaves a session stuck, and no more leaves its context than must.
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 use serde_json::{Value, json};
 
@@ -23,6 +24,13 @@ fn an_overflow_in_any_wording_shortens_the_history() {
         error(422, "Your conversation will not fit"),
         error(400, "输入内容超长"),
         Response::new(413, ""),
+        error(429, "Input tokens per minute quota: 6000, this request needs 6400"),
+        error(429, "This request would exceed your 6,000 tokens/min allowance on its own").header("retry-after", "0"),
+        error(429, "Request exceeds the per-minute token quota of 6000").header("retry-after", "0"),
+        error(402, "Prompt tokens limit exceeded: 6400 > 6000. To increase, add credits"),
+        error(403, "Too many input tokens for your plan"),
+        error(503, "no slot").header("retry-after", "0"),
+        error(404, "No endpoints found that can handle this prompt length"),
         Response::json(400, json!({"error": {"message": "Provider returned error", "metadata": {"raw": wrapped}}})),
     ] {
         let model =
@@ -167,4 +175,61 @@ fn a_server_that_demands_reasoning_gets_it_on_every_answer() {
     home.config(&model.config(""));
     ask(&home, "four");
     assert_eq!(reasoning_sent(model.requests().last().unwrap()), ["hmm", "hmm", " "]);
+}
+
+#[test]
+fn a_true_limit_outage_or_bill_costs_no_history_and_at_most_one_more_request() {
+    let used_up = error(429, "Tokens per min: Limit 30000, Used 26000, Requested 5000").header("retry-after", "0");
+    // Each refusal meets the requests that are larger than its size.
+    for (refusal, size, requests) in [
+        (used_up, 18_000, 4),
+        (error(429, "Slow down").header("retry-after", "0"), 0, 5),
+        (error(429, "Slow down").header("retry-after", "86400"), 0, 1),
+        (error(503, "Overloaded").header("retry-after", "0"), 0, 5),
+        (error(402, "Add credits"), 0, 2),
+        (error(401, "Bad key"), 0, 1),
+    ] {
+        let is_failing = Arc::new(AtomicBool::new(false));
+        let fails = is_failing.clone();
+        let model = Model::new(move |request| {
+            if fails.load(Relaxed) && request.to_string().len() > size { refusal.clone() } else { say("ok") }
+        });
+        let home = model.home("");
+        let long = "owl ".repeat(3000);
+        ask(&home, &long);
+        is_failing.store(true, Relaxed);
+        home.run("ask hi --session s").fails();
+        assert_eq!(model.posts().len(), 1 + requests);
+        is_failing.store(false, Relaxed);
+        ask(&home, "again");
+        last_body(&model).has(long.trim()).lacks("Summary");
+    }
+}
+
+#[test]
+fn a_demand_for_reasoning_is_met_in_any_wording_though_the_server_sends_none() {
+    for said in ["Thinking mode requires prior chain of thought in assistant turns", "请求无效"] {
+        let model = Model::new(move |request| {
+            if reasoning_sent(request).iter().any(|sent| sent.is_null()) { error(400, said) } else { say("ok") }
+        });
+        let home = model.home("");
+        for text in ["the first", "hi", "hi"] {
+            assert_eq!(ask(&home, text), "ok");
+        }
+        last_body(&model).has("the first").lacks("left out");
+        assert_eq!(model.posts().len(), 4);
+    }
+}
+
+#[test]
+fn a_server_that_takes_back_no_answer_at_all_still_answers_each_message() {
+    let model = Model::new(|request| if reasoning_sent(request).is_empty() { say("ok") } else { error(400, "No") });
+    let home = model.home("");
+    ask(&home, "the first");
+    for _ in 0..3 {
+        let before = model.posts().len();
+        assert_eq!(ask(&home, "hi"), "ok");
+        assert!(model.posts().len() - before <= 8);
+    }
+    last_body(&model).has("the first");
 }

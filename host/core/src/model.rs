@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use serde_json::value::RawValue;
@@ -137,6 +138,15 @@ pub enum Error {
         /// What the provider answered.
         cause: String,
     },
+    /// The provider says that it is busy, down or out of credit. Some say that of a request that is only too large.
+    Unavailable {
+        /// The limit in tokens that the provider named, if the request seems to exceed it.
+        window: Option<u64>,
+        /// How long a rate limit may take to reset, if one could be the cause and has not been waited for.
+        reset_after: Option<Duration>,
+        /// What the provider answered.
+        cause: String,
+    },
     /// Anything else, after retries and fallbacks.
     Failed(String),
 }
@@ -151,6 +161,7 @@ impl fmt::Display for Error {
             | Self::Rejected(cause)
             | Self::Unauthorized(cause)
             | Self::HeaderNeeded { cause, .. }
+            | Self::Unavailable { cause, .. }
             | Self::Failed(cause) => f.write_str(cause),
         }
     }
@@ -163,6 +174,10 @@ impl std::error::Error for Error {}
 pub trait Provider: Send + Sync {
     /// Sends `request` and streams the answer's text to `progress`.
     async fn complete(&self, request: Request<'_>, progress: OnProgress<'_>) -> Result<Reply, Error>;
+
+    /// Sends `request` to learn whether its model takes it. It tries no fallback, guesses at no workaround and waits
+    /// for no outage to end, so a refusal costs few requests.
+    async fn probe(&self, request: Request<'_>) -> Result<Reply, Error>;
 
     /// Asks how many tokens of context `model` has.
     async fn context_window(&self, model: &str) -> Option<u64>;

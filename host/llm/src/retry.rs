@@ -5,15 +5,11 @@ use std::time::Duration;
 use async_trait::async_trait;
 use toolkeep_core::model::{Error, OnProgress, Progress, Provider, Reply, Request};
 
-use crate::failure::{Failure, Kind};
-use crate::quirks::{QuirkCache, Quirks, Workaround, with_fitting_pictures};
+use crate::failure::{Failure, Kind, LONGEST_WAIT};
+use crate::quirks::{Adapted, QuirkCache, Quirks, Search, Workaround};
 
 const RETRIES: u32 = 3;
 const FIRST_BACKOFF: Duration = Duration::from_millis(400);
-/// A server that asks for a longer wait is treated as unavailable.
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
-/// The most forms in which one request is sent.
-const MAX_VARIANTS: usize = 8;
 
 /// A protocol's client, which makes one attempt at a time.
 #[async_trait]
@@ -32,6 +28,13 @@ pub(crate) trait Client: Send + Sync {
     fn address(&self) -> &str;
 }
 
+/// What a request is sent for, which decides how hard it is tried.
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Answer,
+    Probe,
+}
+
 pub(crate) struct Retrying {
     client: Box<dyn Client>,
     quirks: QuirkCache,
@@ -44,46 +47,47 @@ impl Retrying {
     }
 
     /// Changes the request for as long as the server's errors suggest a way. A change is remembered once it has worked.
-    async fn adapt(&self, request: Request<'_>, progress: OnProgress<'_>) -> Result<Reply, Failure> {
+    async fn adapt(&self, request: Request<'_>, purpose: Purpose, progress: OnProgress<'_>) -> Result<Reply, Failure> {
         let known = self.quirks.get(request.model);
         let mut quirks = known.clone();
         quirks.reconsider_pictures(request);
-        let mut tried = Vec::new();
-        let reply = loop {
-            let messages = with_fitting_pictures(request.messages, &quirks).await;
-            let sent = Request { messages: &messages, ..request };
-            let failure = match self.client.attempt(sent, &mut quirks, progress).await {
+        let mut search = Search::new(self.client.workarounds(), purpose == Purpose::Answer);
+        let mut reply = loop {
+            let adapted = Adapted::new(request, &quirks).await;
+            let failure = match self.client.attempt(adapted.request(), &mut quirks, progress).await {
                 Ok(reply) => break reply,
                 Err(failure) => failure,
             };
-            let answers = quirks.answers_to(&failure, sent, self.client.workarounds());
-            tried.push(quirks);
-            quirks = match answers.into_iter().find(|answer| !tried.contains(answer)) {
-                Some(answer) if tried.len() < MAX_VARIANTS => answer,
-                _ => return Err(failure),
-            };
-            if quirks.takes_no_pictures() && !tried.iter().any(Quirks::takes_no_pictures) {
+            let took_pictures = !quirks.takes_no_pictures();
+            quirks = search.next(quirks, failure, adapted.request())?;
+            if took_pictures && quirks.takes_no_pictures() {
                 let model = request.model;
                 progress(Progress::Notice(&format!("the model {model} takes no images, so it gets a note instead")));
             }
         };
+        quirks.restore_arguments(&mut reply.message.calls, request.tools);
+        quirks.includes_a_guess |= search.has_guessed();
         if quirks != known {
             self.quirks.set(request.model, &quirks);
         }
         Ok(reply)
     }
 
-    async fn persist(&self, request: Request<'_>, progress: OnProgress<'_>) -> Result<Reply, Failure> {
+    /// Repeats the request, with growing waits, while its failure may pass.
+    async fn retry(&self, request: Request<'_>, purpose: Purpose, progress: OnProgress<'_>) -> Result<Reply, Failure> {
         let mut retries = 0;
         loop {
-            let failure = match self.adapt(request, progress).await {
+            let failure = match self.adapt(request, purpose, progress).await {
                 Err(failure) if retries < RETRIES => failure,
                 done => return done,
             };
             // Jitter keeps chats that failed together from returning together.
             let backoff = (FIRST_BACKOFF * 2u32.pow(retries)).mul_f64(1.0 + fastrand::f64() / 4.0);
             let wait = match failure.kind {
-                Kind::Passing(None) | Kind::Internal | Kind::Unreachable => backoff,
+                // This counts as a refusal of the request, so even a probe must rule out chance.
+                Kind::Internal => backoff,
+                _ if purpose == Purpose::Probe => return Err(failure),
+                Kind::Passing(None) | Kind::Unreachable => backoff,
                 Kind::Passing(Some(asked)) if asked <= LONGEST_WAIT => asked,
                 _ => return Err(failure),
             };
@@ -101,12 +105,12 @@ impl Provider for Retrying {
         let mut fallbacks = self.fallbacks.iter().filter(|model| *model != request.model);
         let mut model = request.model;
         loop {
-            let mut failure = match self.persist(Request { model, ..request }, progress).await {
+            let mut failure = match self.retry(Request { model, ..request }, Purpose::Answer, progress).await {
                 Ok(reply) => return Ok(reply),
                 Err(failure) => failure,
             };
             failure.message = format!("no answer from the model {model}: {}", failure.message);
-            if is_stale_reasoning(&failure, request) {
+            if failure.is_stale_reasoning(request) {
                 return Err(Error::ReasoningRefused(failure.message));
             }
             match (&failure.kind, fallbacks.next()) {
@@ -114,11 +118,17 @@ impl Provider for Retrying {
                 (Kind::Overflow(_), _) if model != request.model => {
                     return Err(Error::Overflow { window: None, cause: failure.message });
                 }
-                (Kind::Overflow(_) | Kind::Unreachable, _) | (_, None) => return Err(failure.into()),
+                (Kind::Overflow(_) | Kind::Unreachable, _) | (_, None) => {
+                    return Err(failure.into_error(text_bytes(request)));
+                }
                 (_, Some(next)) => model = next,
             }
             progress(Progress::Restart(&format!("{}. Falling back to {model}", failure.message)));
         }
+    }
+
+    async fn probe(&self, request: Request<'_>) -> Result<Reply, Error> {
+        Ok(self.retry(request, Purpose::Probe, &|_| ()).await?)
     }
 
     async fn context_window(&self, model: &str) -> Option<u64> {
@@ -134,20 +144,11 @@ impl Provider for Retrying {
     }
 }
 
-/// Reasoning that another model or key made is one session's trouble, and no quirk of the server.
-fn is_stale_reasoning(failure: &Failure, request: Request<'_>) -> bool {
-    let has_reasoning = request.messages.iter().any(|message| message.echo.is_some());
-    failure.kind == Kind::Rejected && has_reasoning && failure.complaint.is_about_reasoning()
-}
-
-impl From<Failure> for Error {
-    fn from(Failure { kind, message, .. }: Failure) -> Self {
-        match kind {
-            Kind::Overflow(window) => Self::Overflow { window, cause: message },
-            Kind::Rejected | Kind::Filtered | Kind::Internal => Self::Rejected(message),
-            Kind::Unauthorized => Self::Unauthorized(message),
-            Kind::HeaderNeeded(name) => Self::HeaderNeeded { name, cause: message },
-            Kind::Unreachable | Kind::Passing(_) | Kind::Lasting => Self::Failed(message),
-        }
-    }
+/// The size of the prompt, tools, messages and calls in `request`.
+fn text_bytes(request: Request<'_>) -> u64 {
+    let tools: usize = request.tools.iter().map(|offer| offer.schema.get().len()).sum();
+    let texts: usize = request.messages.iter().map(|message| message.text.len()).sum();
+    let calls = request.messages.iter().flat_map(|message| &message.calls);
+    let arguments: usize = calls.map(|call| call.arguments.len()).sum();
+    (request.system.len() + tools + texts + arguments) as u64
 }

@@ -1,23 +1,24 @@
 //! Gets a session going again when the provider refuses its request. An error that does not give its cause is traced by
 //! experiment, so that nothing leaves the context on a guess or because a server was down.
 
+mod diagnosis;
+
 use std::ops::Range;
+use std::time::Duration;
 
 use anyhow::Result;
 use rusqlite::params;
-use toolkeep_core::model::{Error, Offer, Request};
-use toolkeep_core::{Message, Role};
+use toolkeep_core::model::{Error, Offer};
 
+use self::diagnosis::Cause;
 use super::Turn;
-use super::request::total_size;
 use crate::Event;
-use crate::context::view;
+use crate::context::Compaction;
 
-/// Each halves the history.
+/// The most times that one request is shortened. Each time halves the history.
 const MAX_OVERFLOWS: u32 = 8;
-const MAX_DIAGNOSES: u32 = 6;
-/// A turn that is smaller than this was not refused for its size.
-const LARGE_TURN_BYTES: usize = 4000;
+/// After this many searches for a cause, all earlier turns leave the context together.
+const MAX_DIAGNOSES: u32 = 4;
 const MAX_FACTS_BYTES: usize = 4000;
 const LEFT_OUT: &str = "An earlier exchange was left out, since the provider refused it.";
 
@@ -29,6 +30,7 @@ pub(super) struct Recovery {
     too_large: Option<(usize, Error)>,
     diagnoses: u32,
     was_repeated: bool,
+    has_waited: bool,
     dropped_reasoning: bool,
 }
 
@@ -43,21 +45,6 @@ impl Recovery {
             _ => Ok(()),
         }
     }
-}
-
-/// Why the provider refuses a conversation.
-enum Cause {
-    /// It refuses everything, or the very message that it is asked to answer.
-    NotTheHistory,
-    /// It takes the conversation now.
-    Passed,
-    Size,
-    Reasoning,
-    Summary,
-    /// The pictures of the messages at these places.
-    Pictures(Range<usize>),
-    /// The earlier turn at these places.
-    Turn(Range<usize>),
 }
 
 impl Turn<'_> {
@@ -75,12 +62,31 @@ impl Turn<'_> {
                 self.drop_reasoning(recovery);
                 return Ok(());
             }
+            Error::Unavailable { window, reset_after, cause } => {
+                let found = self.test_the_size(tools, window.is_some()).await?;
+                return match (found, reset_after) {
+                    (Cause::Size, Some(wait)) if !recovery.has_waited => {
+                        self.wait_for_the_rate_limit(wait, recovery).await;
+                        Ok(())
+                    }
+                    (Cause::Size, _) => self.shorten(size, window, Error::Failed(cause), recovery),
+                    (found, _) => self.remove_cause(found, cause, size, recovery),
+                };
+            }
             Error::Rejected(why) => why,
             error => return Err(error.into()),
         };
         recovery.diagnoses += 1;
-        let cause =
-            if recovery.diagnoses > MAX_DIAGNOSES { Cause::NotTheHistory } else { self.diagnose(tools).await? };
+        let cause = if recovery.diagnoses > MAX_DIAGNOSES {
+            self.test_the_turn_alone(tools).await?
+        } else {
+            self.diagnose(tools).await?
+        };
+        self.remove_cause(cause, why, size, recovery)
+    }
+
+    /// Takes `cause` out of the context, or gives up with the provider's error `why`.
+    fn remove_cause(&mut self, cause: Cause, why: String, size: usize, recovery: &mut Recovery) -> Result<()> {
         let change = match cause {
             Cause::Passed if !recovery.was_repeated => {
                 recovery.was_repeated = true;
@@ -101,8 +107,15 @@ impl Turn<'_> {
                 "a picture"
             }
             Cause::Turn(places) => {
-                self.set_aside(places, self.summary_without_a_turn()?)?;
+                let summary = with_line(self.session.summary.clone(), LEFT_OUT);
+                self.set_aside(places, self.with_facts(summary)?)?;
                 "an earlier exchange"
+            }
+            Cause::EarlierTurns => {
+                let end = self.session.turn_start();
+                let digest = Compaction::to_fit(size).digest(&self.session, end);
+                self.set_aside(0..end, self.with_facts(digest)?)?;
+                "the earlier part of this conversation"
             }
         };
         (self.observe)(Event::Notice(&format!("the provider refuses {change}, so that has left the context")));
@@ -127,6 +140,14 @@ impl Turn<'_> {
         self.window.overflowed(self.agent, &self.model, size, window)
     }
 
+    /// A rate limit that is nearly used up also passes only small requests, so it gets the time to reset.
+    async fn wait_for_the_rate_limit(&mut self, wait: Duration, recovery: &mut Recovery) {
+        recovery.has_waited = true;
+        let notice = format!("the provider takes only small requests now; trying again in {} s", wait.as_secs());
+        (self.observe)(Event::Notice(&notice));
+        tokio::time::sleep(wait).await;
+    }
+
     fn drop_reasoning(&mut self, recovery: &mut Recovery) {
         recovery.dropped_reasoning = true;
         for stored in &mut self.session.messages {
@@ -141,16 +162,10 @@ impl Turn<'_> {
         self.session.limit(&limits)
     }
 
-    /// The turn that leaves may be the one that told the model of the facts.
-    fn summary_without_a_turn(&self) -> Result<String> {
+    /// Adds the saved facts to `summary`, since a turn that leaves may be the one that told the model of them.
+    fn with_facts(&self, summary: String) -> Result<String> {
         let (facts, _) = self.facts_after(0, MAX_FACTS_BYTES)?;
-        let mut summary = self.session.summary.clone();
-        for line in [LEFT_OUT, facts.as_deref().unwrap_or_default()] {
-            if !summary.contains(line) {
-                summary = format!("{summary}\n{line}");
-            }
-        }
-        Ok(summary.trim_start().into())
+        Ok(with_line(summary, &facts.unwrap_or_default()))
     }
 
     /// Takes the messages at `places` out of the context. They stay in the database, where a search finds them.
@@ -166,82 +181,12 @@ impl Turn<'_> {
         self.session.summary = summary;
         Ok(())
     }
+}
 
-    async fn diagnose(&mut self, tools: &[Offer]) -> Result<Cause> {
-        let messages = view(&self.session);
-        let has_summary = !self.session.summary.is_empty();
-        let is_one_plain_message = matches!(&messages[..], [only] if only.images.is_empty() && !has_summary);
-        if is_one_plain_message || !self.accepts(&[], tools).await? {
-            return Ok(Cause::NotTheHistory);
-        }
-        if self.accepts(&messages, tools).await? {
-            return Ok(Cause::Passed);
-        }
-        if messages.iter().any(|message| message.echo.is_some()) {
-            let plain: Vec<_> = messages.iter().map(|message| Message { echo: None, ..message.clone() }).collect();
-            if self.accepts(&plain, tools).await? {
-                return Ok(Cause::Reasoning);
-            }
-        }
-
-        let turn = self.first_refused_turn(&messages, tools).await?;
-        if messages[turn.clone()].iter().any(|message| !message.images.is_empty()) {
-            let mut plain = messages[..turn.end].to_vec();
-            plain[turn.clone()].iter_mut().for_each(|message| message.images.clear());
-            if self.accepts(&plain, tools).await? {
-                return Ok(Cause::Pictures(turn));
-            }
-        }
-        if turn.start > 0 && self.accepts(&messages[turn.clone()], tools).await? {
-            return Ok(Cause::Size);
-        }
-        if turn.start == 0 && has_summary {
-            let summary = [Message::new(Role::User, &self.session.summary)];
-            if !self.accepts(&summary, tools).await? {
-                return Ok(Cause::Summary);
-            }
-        }
-        if turn.end < messages.len() {
-            return Ok(Cause::Turn(turn));
-        }
-        // The turn under way cannot leave, but its results can be clipped.
-        let has_large_results = total_size(&messages[turn.start + 1..]) > LARGE_TURN_BYTES;
-        Ok(if has_large_results { Cause::Size } else { Cause::NotTheHistory })
+/// `text` with `line` at its end, unless it holds that already.
+fn with_line(text: String, line: &str) -> String {
+    if text.contains(line) {
+        return text;
     }
-
-    /// The places of the turn with which the provider begins to refuse `messages`.
-    async fn first_refused_turn(&mut self, messages: &[Message], tools: &[Offer]) -> Result<Range<usize>> {
-        let starts = (1..messages.len()).filter(|&place| self.session.messages[place].message.opens_turn());
-        let bounds: Vec<usize> = [0].into_iter().chain(starts).chain([messages.len()]).collect();
-        let turns = bounds.len() - 1;
-        // These count turns from the start.
-        let mut accepted = 0;
-        let mut refused = turns;
-        while refused - accepted > 1 {
-            // The two newest turns are tried first, since the provider has taken the others before.
-            let count = if refused + 1 >= turns { refused - 1 } else { accepted.midpoint(refused) };
-            if self.accepts(&messages[..bounds[count]], tools).await? {
-                accepted = count;
-            } else {
-                refused = count;
-            }
-        }
-        Ok(bounds[accepted]..bounds[refused])
-    }
-
-    /// Whether the provider answers a trivial question that follows `history`. The answer is counted and thrown away.
-    async fn accepts(&mut self, history: &[Message], tools: &[Offer]) -> Result<bool> {
-        self.check_budget()?;
-        let mut messages = history.to_vec();
-        if messages.last().is_some_and(|last| last.role != Role::Assistant) {
-            messages.push(Message::new(Role::Assistant, "…"));
-        }
-        messages.push(Message::new(Role::User, "This is a test of the connection. Say only OK."));
-        let request = Request { model: &self.model, system: &self.system, messages: &messages, tools, may_call: true };
-        match self.agent.provider()?.complete(request, &|_| ()).await {
-            Ok(reply) => self.account(reply, total_size(&messages), false).map(|()| true),
-            Err(Error::Rejected(_) | Error::ReasoningRefused(_) | Error::Overflow { .. }) => Ok(false),
-            Err(error) => Err(error.into()),
-        }
-    }
+    format!("{text}\n{line}").trim_start().into()
 }

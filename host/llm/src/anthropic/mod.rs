@@ -26,6 +26,7 @@ const WORKAROUNDS: &[Workaround] = &[
     Workaround::BindThinking,
     Workaround::Omit("cache_control"),
     Workaround::Omit("tool_choice"),
+    Workaround::SimplifySchemas,
 ];
 
 pub(crate) struct Anthropic {

@@ -39,14 +39,18 @@ const INPUT: &[&str] =
 /// These can be in excess too, and a shorter history would not help.
 const NOT_INPUT: &[&str] = &["deadline", "timeout", "concurren*", "quota", "rate", "tool*", "schema", "max tokens"];
 const PICTURE: &[&str] = &["image*", "picture*", "photo*", "vision", "visual", "multimodal", "multi modal", "pixel*"];
+const SIZE: &[&str] = &["size", "dimension*", "resolution", "pixel*", "bytes", "kb", "mb", "mib", "large*"];
+const UNKNOWN: &[&str] = &["unknown", "unrecogni*", "unexpected", "extra", "additional", "not permitted", "available"];
+const DEMAND: &[&str] =
+    &["missing", "require*", "lack*", "must be passed", "must be sent", "must have", "must include"];
 const NOT_TAKEN: &[&str] =
     &["support*", "unsupported", "not allowed", "not accept", "not enabled", "not a", "text only"];
 const ONE_FILE: &[&str] = &["format*", "mime*", "media type", "corrupt*", "decod*", "valid", "uploaded", "animated"];
 const FILTER: &[&str] = &["content filter*", "policy", "moderat*", "flagged", "safety", "guardrail*"];
-const REASONING: &[&str] = &["signature*", "encrypted", "thinking", "reasoning", "rs"];
+const REASONING: &[&str] = &["signature*", "encrypted", "thinking", "thought", "reasoning", "rs"];
 const BILLING: &[&str] =
     &["insufficient quota", "insufficient credit*", "insufficient balance", "insufficient funds", "credit balance"];
-const LIMIT: [&str; 8] = ["limit", "limited", "maximum", "max", "allowed", "only", "available", "most"];
+const LIMIT: &[&str] = &["limit", "limited", "maximum", "max", "allowed", "only", "available", "most", "quota"];
 
 /// The content of an error.
 #[derive(Default)]
@@ -157,11 +161,44 @@ impl Complaint {
         self.mentions(CONTEXT) || (self.mentions(EXCESS) && self.mentions(INPUT) && !self.mentions(NOT_INPUT))
     }
 
+    /// Whether it says that the server does not know or take something.
+    pub(crate) fn is_refusal(&self) -> bool {
+        self.mentions(NOT_TAKEN) || self.mentions(UNKNOWN)
+    }
+
+    /// Whether it says that the request lacks something.
+    pub(crate) fn is_demand(&self) -> bool {
+        self.mentions(DEMAND)
+    }
+
+    /// Whether it says that something is too large, by another measure than tokens.
+    pub(crate) fn is_about_bytes(&self) -> bool {
+        self.mentions(EXCESS) && self.mentions(SIZE) && !self.counts_tokens()
+    }
+
     /// Whether a rate limit is smaller than this one request, so that no wait would help.
     pub(super) fn is_beyond_a_rate_limit(&self) -> bool {
-        let after = |word: &str| number(self.text.split_once(word)?.1.split_whitespace().next()?);
-        let asks_for_more = after("requested").zip(self.token_limit()).is_some_and(|(asked, limit)| asked > limit);
+        let asks_for_more = self.requested_tokens().zip(self.token_limit()).is_some_and(|(asked, limit)| asked > limit);
         asks_for_more || self.mentions(&["too large", "too long", "too big"]) || self.mentions(CONTEXT)
+    }
+
+    /// The size of the request in tokens, if the error gives it.
+    pub(super) fn requested_tokens(&self) -> Option<u64> {
+        let words: Vec<&str> = self.text.split_whitespace().collect();
+        let leads_to_size = |word: &str| ["requested", "needs", "requires"].contains(&word.trim_end_matches(':'));
+        words.windows(2).filter(|pair| leads_to_size(pair[0])).find_map(|pair| number(pair[1]))
+    }
+
+    /// The tokens that a rate limit allows, if the error says. The number may stand before its unit alone, as in "your
+    /// 8,000 tokens a minute".
+    pub(super) fn token_allowance(&self) -> Option<u64> {
+        if !self.counts_tokens() {
+            return None;
+        }
+        let words: Vec<&str> = self.text.split_whitespace().collect();
+        let is_unit = |word: &str| ["token", "tpm", "input"].iter().any(|unit| word.starts_with(unit));
+        let amounts = words.windows(2).filter(|pair| is_unit(pair[1])).filter_map(|pair| number(pair[0]));
+        self.token_limit().or(amounts.filter(|&tokens| tokens >= SMALLEST_WINDOW).min())
     }
 
     /// The most tokens that a request may hold, if the error says.
@@ -200,7 +237,7 @@ impl Complaint {
         if !self.mentions(PICTURE) || self.mentions(CONTEXT) || self.is_about_a_filter() {
             return None;
         }
-        let is_size = self.mentions(&["size", "dimension*", "resolution", "pixel*", "bytes", "mb", "mib", "large*"]);
+        let is_size = self.mentions(SIZE);
         let is_excess = self.mentions(EXCESS) || self.mentions(&["limit", "max*", "below", "up to", "smaller"]);
         Some(if is_excess && is_size {
             PictureTrouble::TooLarge

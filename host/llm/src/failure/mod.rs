@@ -10,15 +10,26 @@ use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 use reqwest::header::{HeaderMap, RETRY_AFTER};
 use serde_json::Value;
+use toolkeep_core::model::{Error, Request};
 use toolkeep_core::text::one_line;
 
 pub(crate) use self::complaint::{Complaint, PictureTrouble};
+
+/// A server that asks for a longer wait is treated as down.
+pub(crate) const LONGEST_WAIT: Duration = Duration::from_secs(60);
+/// Providers count their limits on tokens by the minute.
+const RATE_LIMIT_PERIOD: Duration = Duration::from_secs(60);
+/// Hardly any text takes fewer bytes for a token.
+const FEWEST_BYTES_PER_TOKEN: u64 = 2;
+const USUAL_BYTES_PER_TOKEN: u64 = 3;
 
 /// One attempt that failed.
 pub(crate) struct Failure {
     pub(crate) kind: Kind,
     /// The cause and the remedy.
     pub(crate) message: String,
+    /// The HTTP status, if the server answered with an error.
+    status: Option<u16>,
     /// What the server said, if it answered with an error.
     pub(crate) complaint: Box<Complaint>,
 }
@@ -46,7 +57,7 @@ pub(crate) enum Kind {
 
 impl Failure {
     pub(crate) fn new(kind: Kind, message: String) -> Self {
-        Self { kind, message, complaint: Box::default() }
+        Self { kind, message, status: None, complaint: Box::default() }
     }
 
     /// Reads the error that `url` answered with. `body` has had its secrets redacted.
@@ -57,7 +68,58 @@ impl Failure {
         let said = one_line(&complaint.said, 500);
         let said = if said.is_empty() { "no reason given" } else { said.trim_end_matches('.') };
         let message = format!("{url} answered HTTP {status}: {said}. {}", remedy(&kind, status));
-        Self { kind, message, complaint: complaint.into() }
+        Self { kind, message, status: Some(status), complaint: complaint.into() }
+    }
+
+    /// Whether the server refuses reasoning that another model or key made. That is one session's trouble, and no quirk.
+    pub(crate) fn is_stale_reasoning(&self, request: Request<'_>) -> bool {
+        let has_reasoning = request.messages.iter().any(|message| message.echo.is_some());
+        self.kind == Kind::Rejected && has_reasoning && self.complaint.is_about_reasoning()
+    }
+
+    /// The error for a request of `request_bytes`. It tells the agent whether a smaller request is worth a test.
+    pub(crate) fn into_error(self, request_bytes: u64) -> Error {
+        let may_be_too_large = match self.kind {
+            Kind::Passing(wait) => wait.is_none_or(|wait| wait <= LONGEST_WAIT),
+            Kind::Lasting => self.status.is_some(),
+            _ => false,
+        };
+        if !may_be_too_large {
+            return self.into();
+        }
+        if self.status == Some(429) && self.kind != Kind::Lasting {
+            return self.into_rate_limit_error(request_bytes);
+        }
+        Error::Unavailable { window: None, reset_after: None, cause: self.message }
+    }
+
+    /// A small request can also pass a rate limit that earlier ones have nearly used up, and then waiting is the cure.
+    fn into_rate_limit_error(self, request_bytes: u64) -> Error {
+        let allowance = self.complaint.token_allowance();
+        let most_tokens = self.complaint.requested_tokens().unwrap_or(request_bytes / FEWEST_BYTES_PER_TOKEN);
+        if allowance.is_some_and(|allowance| most_tokens <= allowance) {
+            return self.into();
+        }
+        let blames_earlier_use = self.complaint.mentions(&["used", "remaining", "already"]);
+        let seems_too_large = allowance.is_some_and(|allowance| allowance <= request_bytes / USUAL_BYTES_PER_TOKEN);
+        if seems_too_large && !blames_earlier_use {
+            return Error::Unavailable { window: allowance, reset_after: None, cause: self.message };
+        }
+        let was_waited_for = matches!(self.kind, Kind::Passing(Some(_)));
+        let reset_after = if was_waited_for { None } else { Some(RATE_LIMIT_PERIOD) };
+        Error::Unavailable { window: None, reset_after, cause: self.message }
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(Failure { kind, message, .. }: Failure) -> Self {
+        match kind {
+            Kind::Overflow(window) => Self::Overflow { window, cause: message },
+            Kind::Rejected | Kind::Filtered | Kind::Internal => Self::Rejected(message),
+            Kind::Unauthorized => Self::Unauthorized(message),
+            Kind::HeaderNeeded(name) => Self::HeaderNeeded { name, cause: message },
+            Kind::Unreachable | Kind::Passing(_) | Kind::Lasting => Self::Failed(message),
+        }
     }
 }
 
@@ -68,6 +130,8 @@ fn kind_of(status: u16, complaint: &Complaint, wait: Option<Duration>) -> Kind {
     match status {
         402 => Kind::Lasting,
         _ if complaint.is_about_billing() => Kind::Lasting,
+        // A plan may limit the size of a request, and its error speaks of tokens as one about a key does.
+        401 | 403 if complaint.is_overflow() => Kind::Lasting,
         401 => Kind::Unauthorized,
         403 if complaint.is_about_access() => Kind::Unauthorized,
         // A firewall in front of a provider refuses some texts with 403.
@@ -101,7 +165,7 @@ fn remedy(kind: &Kind, status: u16) -> String {
             return format!("The provider is rate limiting{wait}: try later, or set provider.models.fallback");
         }
         (Kind::Passing(_) | Kind::Internal | Kind::Unreachable, _) => "Try again later, or look at the server's log",
-        (Kind::Unauthorized, _) => "Check the key in provider.api_key, or run `toolkeep init`",
+        (Kind::Unauthorized, _) | (Kind::Lasting, 401) => "Check the key in provider.api_key, or run `toolkeep init`",
         (Kind::Overflow(_), _) => "Send a shorter message, or use a model with a higher limit",
         (Kind::Filtered, 403) => "Word it differently or, if every message fails, check the key in provider.api_key",
         (Kind::Filtered, _) => "The provider's filter refused it, so word it differently",

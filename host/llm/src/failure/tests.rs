@@ -66,3 +66,17 @@ fn retry_after_may_be_a_date() {
     let headers = HeaderMap::from_iter([(RETRY_AFTER, "Fri, 01 Jan 2100 00:00:00 GMT".parse().unwrap())]);
     assert!(retry_after(&headers).unwrap() > Duration::from_secs(86_400));
 }
+
+#[test]
+fn a_rate_limit_is_waited_for_unless_the_request_alone_seems_to_exceed_it() {
+    let error = |body: &str| Failure::from_response("url", 429, &HeaderMap::new(), body).into_error(40_000);
+    for body in ["This would exceed your 8,000 tokens/min allowance", "Exceeds the per-minute token quota of 8000"] {
+        assert!(matches!(error(body), Error::Unavailable { window: Some(8000), reset_after: None, .. }), "{body}");
+    }
+    for body in ["Too many tokens, please wait", "Limit of 15000 tokens a minute", "Token limit 8000, 7900 are used"] {
+        assert!(matches!(error(body), Error::Unavailable { window: None, reset_after: Some(_), .. }), "{body}");
+    }
+    for body in ["TPM: Limit 12000, Used 11000, Requested 10000", "The limit is 200000 tokens a minute"] {
+        assert!(matches!(error(body), Error::Failed(_)), "{body}");
+    }
+}

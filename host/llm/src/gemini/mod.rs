@@ -2,7 +2,6 @@
 
 mod reply;
 mod request;
-mod subset;
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -51,7 +50,7 @@ impl Client for Gemini {
     }
 
     fn workarounds(&self) -> &'static [Workaround] {
-        &[]
+        &[Workaround::AvoidSystemRole]
     }
 
     async fn context_window(&self, model: &str) -> Option<u64> {

@@ -7,10 +7,10 @@ use toolkeep_core::model::{CutOff, Offer, OnProgress, Progress, Reply, Request, 
 use toolkeep_core::text::one_line;
 use toolkeep_core::{Echo, Message, Role, ToolCall};
 
-use super::{own_name, subset};
+use super::own_name;
 use crate::failure::{Failure, Kind};
 use crate::reply::{Assemble, arguments_text, check_call_count, conclude, cut_off_by, list, tokens};
-use crate::schema::Function;
+use crate::schema::subset;
 
 pub(super) struct Assembler<'a> {
     progress: OnProgress<'a>,
@@ -71,9 +71,7 @@ impl<'a> Assembler<'a> {
         if let Some(call) = part.get("functionCall") {
             let (id, name) = (call["id"].as_str().unwrap_or_default(), call["name"].as_str().unwrap_or_default());
             let (name, mut args) = (own_name(name), call["args"].clone());
-            if let Some(offer) = self.tools.iter().find(|offer| offer.name == name) {
-                subset::restore(&mut args, &subset::rewrite(&Function::of(offer).parameters));
-            }
+            subset::restore_arguments(&mut args, name, self.tools);
             message.calls.push(ToolCall { id: id.into(), name: name.into(), arguments: arguments_text(&args) });
             return self.echo.calls.push(signature.into_iter().chain(field(call, "id")).collect());
         }

@@ -4,8 +4,8 @@ use serde_json::{Map, Value, json};
 use toolkeep_core::model::{Offer, Request};
 use toolkeep_core::{Echo, Image, Message, Role};
 
-use super::{subset, wire_name};
-use crate::schema::Function;
+use super::wire_name;
+use crate::schema::{Function, subset};
 
 /// What Google documents for a call that no Gemini model made.
 const UNSIGNED: &str = "skip_thought_signature_validator";
@@ -33,7 +33,10 @@ pub(super) fn body(request: Request<'_>, signer: &str) -> Value {
             }
         }
     }
-    let mut body = json!({"systemInstruction": {"parts": [{"text": request.system}]}});
+    let mut body = json!({});
+    if !request.system.is_empty() {
+        body["systemInstruction"] = json!({"parts": [{"text": request.system}]});
+    }
     if !request.tools.is_empty() {
         body["tools"] = json!([{"functionDeclarations": request.tools.iter().map(declaration).collect::<Value>()}]);
         if !request.may_call {

@@ -27,10 +27,15 @@ pub(crate) const WORKAROUNDS: &[Workaround] = &[
     Workaround::OmitEchoed("reasoning_details"),
     Workaround::OmitEchoed("extra_content"),
     Workaround::FillReasoning,
+    Workaround::FillContent,
+    Workaround::NameResults,
     Workaround::Omit("stream_options"),
+    Workaround::OmitFeature { field: "stream_options", feature: "usage" },
     Workaround::Omit("tool_choice"),
     Workaround::TurnReasoningOff,
     Workaround::ShortenIds,
+    Workaround::AvoidSystemRole,
+    Workaround::SimplifySchemas,
 ];
 
 pub(crate) struct OpenAi {

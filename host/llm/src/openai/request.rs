@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Map, Value, json};
 use toolkeep_core::model::{Offer, Request};
-use toolkeep_core::{Image, Message, Role, function_schema, sha256};
+use toolkeep_core::{Image, Message, Role, ToolCall, function_schema, sha256};
 
 use crate::quirks::Quirks;
 use crate::schema::Function as Declared;
@@ -35,8 +35,16 @@ struct WireMessage<'a> {
     tool_calls: Vec<WireCall<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tool_call_id: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<&'a str>,
     #[serde(flatten)]
     echo: BTreeMap<&'a str, Cow<'a, Value>>,
+}
+
+impl<'a> WireMessage<'a> {
+    fn new(role: &'static str, content: Content<'a>) -> Self {
+        Self { role, content: Some(content), ..Self::default() }
+    }
 }
 
 #[derive(Serialize)]
@@ -62,20 +70,39 @@ struct Function<'a> {
 }
 
 pub(super) fn body(request: Request<'_>, provider: &str, quirks: &Quirks) -> Vec<u8> {
-    let system = WireMessage { role: "system", content: Some(Content::Text(request.system)), ..Default::default() };
-    let runs = request.messages.chunk_by(|a, b| a.role == Role::Tool && b.role == Role::Tool);
-    let messages =
-        runs.flat_map(|run| run.iter().map(|message| wire_message(message, provider, quirks)).chain(pictures(run)));
     let body = Body {
         model: request.model,
         stream: true,
         stream_options: quirks.takes("stream_options").then(|| json!({"include_usage": true})),
         reasoning_effort: quirks.reasoning_off.then_some("none"),
         tools: request.tools.iter().map(tool).collect(),
-        messages: std::iter::once(system).chain(messages).collect(),
+        messages: wire_messages(request, provider, quirks),
         tool_choice: (!request.may_call && !request.tools.is_empty() && quirks.takes("tool_choice")).then_some("none"),
     };
     serde_json::to_vec(&body).expect("every key in the body is a string")
+}
+
+fn wire_messages<'a>(request: Request<'a>, provider: &str, quirks: &Quirks) -> Vec<WireMessage<'a>> {
+    let mut messages = Vec::new();
+    if !request.system.is_empty() {
+        messages.push(WireMessage::new("system", Content::Text(request.system)));
+    }
+    let mut latest_calls: &[ToolCall] = &[];
+    for run in request.messages.chunk_by(|a, b| a.role == Role::Tool && b.role == Role::Tool) {
+        for message in run {
+            let mut wire = wire_message(message, provider, quirks);
+            if message.role == Role::Assistant {
+                latest_calls = &message.calls;
+            }
+            if quirks.result_name_required {
+                let call = latest_calls.iter().find(|call| Some(&call.id) == message.call_id.as_ref());
+                wire.name = call.map(|call| call.name.as_str());
+            }
+            messages.push(wire);
+        }
+        messages.extend(pictures(run, quirks));
+    }
+    messages
 }
 
 /// Most schemas have no `allOf` or its like, and go as they are without being parsed.
@@ -95,16 +122,24 @@ fn wire_message<'a>(message: &'a Message, provider: &str, quirks: &Quirks) -> Wi
         echo: taken_fields(echo.and_then(|echo| echo.calls.get(index)), quirks),
     });
     let mut fields = taken_fields(echo.map(|echo| &echo.message), quirks);
-    if message.role == Role::Assistant && quirks.reasoning_required && quirks.takes("reasoning_content") {
-        // A space, since an empty text may count as none.
-        fields.entry("reasoning_content").or_insert_with(|| Cow::Owned(" ".into()));
+    if message.role == Role::Assistant {
+        fill_reasoning(&mut fields, quirks);
     }
+    let has_content = !message.text.is_empty() || message.calls.is_empty() || quirks.content_required;
     WireMessage {
         role: message.role.as_str(),
-        content: (!message.text.is_empty() || message.calls.is_empty()).then(|| content(message)),
+        content: has_content.then(|| content(message)),
+        name: None,
         tool_calls: calls.collect(),
         tool_call_id: message.call_id.as_deref().map(id),
         echo: fields,
+    }
+}
+
+fn fill_reasoning(fields: &mut BTreeMap<&str, Cow<'_, Value>>, quirks: &Quirks) {
+    if quirks.reasoning_required && quirks.takes("reasoning_content") {
+        // The filler is a space, since an empty text may count as none.
+        fields.entry("reasoning_content").or_insert_with(|| Cow::Owned(" ".into()));
     }
 }
 
@@ -121,14 +156,15 @@ fn content(message: &Message) -> Content<'_> {
 }
 
 /// Only a user's message may hold pictures, and some servers take that only after one of the model's.
-fn pictures(results: &[Message]) -> Vec<WireMessage<'static>> {
+fn pictures(results: &[Message], quirks: &Quirks) -> Vec<WireMessage<'static>> {
     let mut images =
         results.iter().filter(|result| result.role == Role::Tool).flat_map(|result| &result.images).peekable();
     if images.peek().is_none() {
         return Vec::new();
     }
-    let said = [("assistant", Content::Text("…")), ("user", parts("[The pictures in those results.]", images))];
-    said.map(|(role, content)| WireMessage { role, content: Some(content), ..Default::default() }).into()
+    let mut filler = WireMessage::new("assistant", Content::Text("…"));
+    fill_reasoning(&mut filler.echo, quirks);
+    vec![filler, WireMessage::new("user", parts("[The pictures in those results.]", images))]
 }
 
 fn parts<'a>(text: &str, images: impl Iterator<Item = &'a Image>) -> Content<'static> {

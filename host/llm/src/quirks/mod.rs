@@ -1,6 +1,8 @@
 //! How one model at one server differs from its protocol. Quirks are learnt from errors, and kept between processes.
 
+mod adapted;
 mod pictures;
+mod search;
 mod workarounds;
 
 use std::collections::BTreeSet;
@@ -10,15 +12,16 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use toolkeep_config::{Home, files};
-use toolkeep_core::model::Request;
 use toolkeep_core::sha256;
 
-pub(crate) use self::pictures::with_fitting_pictures;
+pub(crate) use self::adapted::Adapted;
+pub(crate) use self::search::Search;
 pub(crate) use self::workarounds::Workaround;
-use crate::failure::Failure;
 
 /// Servers are upgraded, so a quirk is learnt anew after this long.
 const REMEMBER: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+/// A guess may have worked only because a fault passed at that moment, so it is soon put to the test again.
+const REMEMBER_GUESS: Duration = Duration::from_secs(60 * 60);
 const MAX_FILE_BYTES: u64 = 16 << 10;
 const USUAL_OUTPUT_TOKENS: u64 = 32_000;
 
@@ -37,6 +40,16 @@ pub(crate) struct Quirks {
     pub(crate) thinking_is_bound: bool,
     /// The model's text begins with reasoning, whose opening tag is part of the prompt.
     pub(crate) starts_in_reasoning: bool,
+    /// A message that holds only calls must have an empty text as its content, and not `null`.
+    pub(crate) content_required: bool,
+    /// A result must name its tool.
+    pub(crate) result_name_required: bool,
+    /// The system prompt must be part of the first user message.
+    no_system_role: bool,
+    /// Schemas may use only the keywords of [`subset`](crate::schema::subset).
+    simple_schemas: bool,
+    /// One of these quirks was found by trial, with no error that pointed to it.
+    pub(crate) includes_a_guess: bool,
     output_tokens: Option<u64>,
     /// Pictures must be JPEGs with no longer side than this.
     picture_edge: Option<u32>,
@@ -53,13 +66,6 @@ impl Quirks {
     /// The limit on output, for a protocol in which every request must name one.
     pub(crate) fn output_tokens(&self) -> u64 {
         self.output_tokens.unwrap_or(USUAL_OUTPUT_TOKENS)
-    }
-
-    /// The changes that might answer `failure`, the likeliest first.
-    pub(crate) fn answers_to(&self, failure: &Failure, sent: Request<'_>, workarounds: &[Workaround]) -> Vec<Self> {
-        let mut answers = Vec::from_iter(self.for_pictures(failure, sent));
-        answers.extend(self.for_fields(failure, sent, workarounds));
-        answers
     }
 }
 
@@ -87,10 +93,11 @@ impl QuirkCache {
 
     fn read(&self, model: &str) -> Option<Quirks> {
         let path = self.path(model);
-        if path.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default() > REMEMBER {
-            return None;
-        }
-        serde_json::from_slice(&files::read(&path, MAX_FILE_BYTES).ok()??).ok()
+        let age = path.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default();
+        let bytes = files::read(&path, MAX_FILE_BYTES).ok()??;
+        let quirks: Quirks = serde_json::from_slice(&bytes).ok()?;
+        let lifetime = if quirks.includes_a_guess { REMEMBER_GUESS } else { REMEMBER };
+        (age <= lifetime).then_some(quirks)
     }
 
     fn write(&self, model: &str, quirks: &Quirks) -> Result<()> {

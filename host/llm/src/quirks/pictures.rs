@@ -54,17 +54,31 @@ impl Quirks {
         }
         Some(new)
     }
+
+    /// The forms of the pictures to try after an error that gives no cause: encoded anew, and then much smaller.
+    pub(super) fn guesses_for_pictures(&self, sent: Request<'_>) -> Vec<Self> {
+        let pictures = sent.messages.iter().flat_map(|message| &message.images);
+        let Some(longest) = pictures.map(|picture| longest_edge(picture).unwrap_or(0)).max() else {
+            return Vec::new();
+        };
+        let mut edges = vec![self.picture_edge.unwrap_or(MAX_EDGE)];
+        if longest > SMALLEST_EDGE {
+            edges.push((longest / 3).clamp(SMALLEST_EDGE, MAX_EDGE));
+        }
+        edges.into_iter().map(|edge| Self { picture_edge: Some(edge), ..self.clone() }).collect()
+    }
 }
 
 /// Whether the request had too many bytes, and most of them were pictures.
 fn is_too_heavy_with(pictures: &[&Image], failure: &Failure, sent: Request<'_>) -> bool {
     let picture_bytes: usize = pictures.iter().map(|picture| picture.base64.len()).sum();
     let text_bytes: usize = sent.messages.iter().map(|message| message.text.len()).sum();
-    matches!(failure.kind, Kind::Overflow(_)) && !failure.complaint.counts_tokens() && picture_bytes > text_bytes
+    let is_overflow_in_bytes = matches!(failure.kind, Kind::Overflow(_)) && !failure.complaint.counts_tokens();
+    (is_overflow_in_bytes || failure.complaint.is_about_bytes()) && picture_bytes > text_bytes
 }
 
 /// `messages` with their pictures as the model takes them. The newest are kept, and a note stands for each other one.
-pub(crate) async fn with_fitting_pictures<'a>(messages: &'a [Message], quirks: &Quirks) -> Cow<'a, [Message]> {
+pub(super) async fn with_fitting_pictures<'a>(messages: &'a [Message], quirks: &Quirks) -> Cow<'a, [Message]> {
     let has_limits = quirks.picture_edge.is_some() || quirks.picture_count.is_some();
     if !has_limits || messages.iter().all(|message| message.images.is_empty()) {
         return messages.into();

@@ -1,23 +1,40 @@
 //! The one handler for a field that a server refuses or demands.
 
+use toolkeep_core::Role;
 use toolkeep_core::model::Request;
 
 use super::Quirks;
-use crate::failure::{Complaint, Failure, Kind};
+use crate::failure::{Failure, Kind};
 
 /// No model's limit on output is lower, so a lower number is about something else.
 const FEWEST_OUTPUT_TOKENS: u64 = 512;
 /// Reasoning as plain text, which a model can do without. A signature is never left out on a guess.
 const PLAIN_REASONING: [&str; 2] = ["reasoning_content", "reasoning"];
+/// The words by which an error points into a tool's schema.
+const SCHEMA: &[&str] =
+    &["schema*", "function parameters", "function declarations", "additionalproperties", "anyof", "oneof", "allof"];
 
 /// A change to a request that a protocol allows.
 #[derive(Clone, Copy)]
 pub(crate) enum Workaround {
     /// Leaves out a field that toolkeep adds to requests.
     Omit(&'static str),
+    /// Leaves out `field` when the server refuses what the field asks for, which its error calls `feature`.
+    OmitFeature {
+        field: &'static str,
+        feature: &'static str,
+    },
     /// Leaves out a field that came from the model and is sent back to it.
     OmitEchoed(&'static str),
+    /// Gives `reasoning_content` to each of the model's messages.
     FillReasoning,
+    /// Gives an empty text to a message that holds only calls.
+    FillContent,
+    /// Gives each result the name of its tool.
+    NameResults,
+    /// Puts the system prompt into the first user message.
+    AvoidSystemRole,
+    SimplifySchemas,
     ShortenIds,
     TurnReasoningOff,
     BindThinking,
@@ -25,40 +42,49 @@ pub(crate) enum Workaround {
 }
 
 impl Quirks {
-    /// The workarounds that the error points to or, where it names no field, those that are safe to guess.
+    /// These quirks with each of the workarounds that the error points to.
     pub(super) fn for_fields(&self, failure: &Failure, sent: Request<'_>, workarounds: &[Workaround]) -> Vec<Self> {
         if !matches!(failure.kind, Kind::Rejected | Kind::Internal | Kind::Overflow(_)) {
             return Vec::new();
         }
-        let mut answers: Vec<Self> = workarounds.iter().filter_map(|&way| self.with(way, failure, sent)).collect();
-        if failure.kind == Kind::Rejected {
-            answers.push(self.guess(&failure.complaint, sent, workarounds));
-        }
-        answers
+        workarounds.iter().filter_map(|&workaround| self.with(workaround, failure, sent)).collect()
     }
 
     /// These quirks with `workaround`, if `failure` is about it.
     fn with(&self, workaround: Workaround, failure: &Failure, sent: Request<'_>) -> Option<Self> {
         let complaint = &*failure.complaint;
-        let is_demand = complaint.mentions(&["missing", "require*", "lack*", "must be passed", "must be sent"]);
+        let is_demand = complaint.is_demand();
+        let is_refusal = complaint.is_refusal();
         let mut new = self.clone();
         match workaround {
             // A passing fault's message may hold a plain word such as "include" by chance.
             Workaround::Omit(field) if failure.kind != Kind::Rejected && !field.contains('_') => return None,
-            Workaround::Omit(field) if complaint.names(field) => {
-                new.refused_fields.insert(field.into());
+            Workaround::Omit(field) if complaint.names(field) => new.refuse(field),
+            Workaround::OmitFeature { field, feature } if is_refusal && complaint.mentions(&[feature]) => {
+                new.refuse(field);
             }
             Workaround::OmitEchoed(field) if complaint.names(field) && is_demand => {
                 new.refused_fields.remove(field);
             }
-            Workaround::OmitEchoed(field) if complaint.names(field) && is_echoed(field, sent) => {
-                new.refused_fields.insert(field.into());
+            Workaround::OmitEchoed(field) if complaint.names(field) && is_echoed(field, sent) => new.refuse(field),
+            Workaround::FillReasoning if complaint.names("reasoning_content") => new.reasoning_required = is_demand,
+            Workaround::FillReasoning if is_demand && complaint.is_about_reasoning() && has_answers(sent) => {
+                new.reasoning_required = true;
             }
-            Workaround::FillReasoning if complaint.names("reasoning_content") => {
-                new.reasoning_required = is_demand;
+            Workaround::FillContent if complaint.names("content") && has_calls(sent) => {
+                new.content_required |= is_demand || complaint.mentions(&["null", "none", "nil", "string"]);
+            }
+            Workaround::NameResults if complaint.names("name") && has_calls(sent) => {
+                new.result_name_required = is_demand;
+            }
+            Workaround::AvoidSystemRole if is_refusal && complaint.mentions(&["system", "developer"]) => {
+                new.no_system_role |= complaint.mentions(&["role*", "instruction*", "message*", "prompt*"]);
+            }
+            Workaround::SimplifySchemas if complaint.mentions(SCHEMA) => {
+                new.simple_schemas |= !sent.tools.is_empty();
             }
             Workaround::ShortenIds if complaint.mentions(&["id", "ids"]) && complaint.mentions(&["call*", "tool*"]) => {
-                new.short_ids |= sent.messages.iter().any(|message| !message.calls.is_empty());
+                new.short_ids |= has_calls(sent);
             }
             Workaround::TurnReasoningOff if complaint.names("reasoning_effort") => {
                 new.reasoning_off = !self.reasoning_off;
@@ -82,23 +108,69 @@ impl Quirks {
         Some(new)
     }
 
-    fn guess(&self, complaint: &Complaint, sent: Request<'_>, workarounds: &[Workaround]) -> Self {
-        let is_about_a_field = complaint.mentions(&["unknown", "unrecogni*", "unexpected", "extra", "additional"])
-            && complaint.mentions(&["field*", "param*", "propert*", "argument*", "input*", "key*"]);
-        let mut new = self.clone();
+    /// The harmless changes to try after an error that points to none. Each is tried alone, so that no more is given up
+    /// than it takes, and then all together.
+    pub(super) fn guesses_for_fields(
+        &self,
+        failure: &Failure,
+        sent: Request<'_>,
+        workarounds: &[Workaround],
+    ) -> Vec<Self> {
+        let mut guesses = Vec::new();
+        let mut all_together = self.clone();
         for &workaround in workarounds {
-            let field = match workaround {
-                Workaround::OmitEchoed(field) if PLAIN_REASONING.contains(&field) && is_echoed(field, sent) => field,
-                Workaround::Omit(field) if is_about_a_field => field,
-                _ => continue,
-            };
-            // One at a time, so that no more is given up than it takes.
-            if new.refused_fields.insert(field.into()) {
-                break;
+            let mut alone = self.clone();
+            alone.guess(workaround, sent);
+            all_together.guess(workaround, sent);
+            guesses.push(alone);
+        }
+        // An error about the session's reasoning has a cause, and the optional fields are no part of it.
+        if !failure.is_stale_reasoning(sent) {
+            let mut alone = self.clone();
+            alone.refuse_optional_fields(sent, workarounds);
+            all_together.refuse_optional_fields(sent, workarounds);
+            guesses.push(alone);
+        }
+        guesses.push(all_together);
+        guesses
+    }
+
+    /// Applies `workaround` if it is harmless and changes the request. One that is in use is undone, since it may itself
+    /// have been a wrong guess.
+    fn guess(&mut self, workaround: Workaround, sent: Request<'_>) {
+        match workaround {
+            Workaround::OmitEchoed(field) if PLAIN_REASONING.contains(&field) && is_echoed(field, sent) => {
+                self.refuse(field);
+            }
+            Workaround::FillReasoning if has_answers(sent) => self.reasoning_required = !self.reasoning_required,
+            Workaround::FillContent if has_calls(sent) => self.content_required = !self.content_required,
+            Workaround::NameResults if has_calls(sent) => self.result_name_required = !self.result_name_required,
+            _ => {}
+        }
+    }
+
+    fn refuse_optional_fields(&mut self, sent: Request<'_>, workarounds: &[Workaround]) {
+        for workaround in workarounds {
+            match workaround {
+                // This field is only sent to forbid calls.
+                Workaround::Omit("tool_choice") if sent.may_call || sent.tools.is_empty() => {}
+                Workaround::Omit(field) => self.refuse(field),
+                _ => {}
             }
         }
-        new
     }
+
+    fn refuse(&mut self, field: &str) {
+        self.refused_fields.insert(field.into());
+    }
+}
+
+fn has_answers(request: Request<'_>) -> bool {
+    request.messages.iter().any(|message| message.role == Role::Assistant)
+}
+
+fn has_calls(request: Request<'_>) -> bool {
+    request.messages.iter().any(|message| !message.calls.is_empty())
 }
 
 fn is_echoed(field: &str, request: Request<'_>) -> bool {

@@ -13,7 +13,7 @@ use toolkeep_secrets::Secrets;
 
 use self::reply::Assembler;
 use crate::endpoint::Endpoint;
-use crate::failure::Failure;
+use crate::failure::{Failure, Kind};
 use crate::openai::{MANNER, listing};
 use crate::quirks::{Quirks, Workaround};
 use crate::retry::Client;
@@ -21,9 +21,12 @@ use crate::retry::Client;
 /// `store` is not among them, since a request without it would be stored.
 const WORKAROUNDS: &[Workaround] = &[
     Workaround::Omit("include"),
+    Workaround::OmitFeature { field: "include", feature: "encrypted" },
     Workaround::Omit("tool_choice"),
     Workaround::OmitEchoed("phase"),
     Workaround::Omit("strict"),
+    Workaround::AvoidSystemRole,
+    Workaround::SimplifySchemas,
 ];
 
 pub(crate) struct Responses(Endpoint);
@@ -31,6 +34,21 @@ pub(crate) struct Responses(Endpoint);
 impl Responses {
     pub(crate) fn new(settings: &Settings, secrets: &Secrets, http: &reqwest::Client) -> Result<Self> {
         Endpoint::new(settings, secrets, http, &MANNER).map(Self)
+    }
+
+    /// Replaces a refusal of `store: false` with an error that says why the field stays, and what to do instead.
+    fn explain_store(&self, failure: Failure) -> Failure {
+        let complaint = &failure.complaint;
+        let is_refused = complaint.names("store") && complaint.is_refusal() && !complaint.is_about_reasoning();
+        if failure.kind != Kind::Rejected || !is_refused {
+            return failure;
+        }
+        let message = format!(
+            "{} refuses `store: false`. toolkeep never leaves that out, since the Responses API would then keep your \
+             conversations. Set provider.kind = \"openai_compatible\" to use the server's Chat Completions instead",
+            self.address()
+        );
+        Failure::new(Kind::Lasting, message)
     }
 }
 
@@ -47,7 +65,7 @@ impl Client for Responses {
         let body = request::body(request, &signer, quirks);
         let post = self.0.request(Method::POST, &["responses"], &[]).body(body.to_string());
         let mut reply = Assembler::new(quirks, progress);
-        self.0.exchange(post, &mut reply).await?;
+        self.0.exchange(post, &mut reply).await.map_err(|failure| self.explain_store(failure))?;
         reply.finish(request, &signer, quirks)
     }
 

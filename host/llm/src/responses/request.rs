@@ -9,7 +9,10 @@ use crate::reply::list;
 use crate::schema::Function;
 
 pub(super) fn body(request: Request<'_>, signer: &str, quirks: &Quirks) -> Value {
-    let mut body = json!({"model": request.model, "stream": true, "store": false, "instructions": request.system});
+    let mut body = json!({"model": request.model, "stream": true, "store": false});
+    if !request.system.is_empty() {
+        body["instructions"] = request.system.into();
+    }
     if quirks.takes("include") {
         body["include"] = json!(["reasoning.encrypted_content"]);
     }

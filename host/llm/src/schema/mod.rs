@@ -1,5 +1,7 @@
 //! A tool's parameters as providers take them. The gate still checks a call against the whole schema.
 
+pub(crate) mod subset;
+
 use serde_json::{Map, Value, json};
 use toolkeep_core::model::Offer;
 

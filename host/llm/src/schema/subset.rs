@@ -1,9 +1,11 @@
-//! Rewrites a JSON Schema in the keywords that Gemini accepts. One unknown keyword has the whole request refused.
+//! Rewrites a JSON Schema in the keywords that Gemini accepts, as do other servers that refuse a whole request over
+//! one unknown keyword.
 
 use serde_json::{Map, Value, json};
+use toolkeep_core::model::Offer;
 
+use super::{Function, merge, referent};
 use crate::reply::list;
-use crate::schema::{merge, referent};
 
 const TYPES: [&str; 6] = ["string", "integer", "number", "boolean", "array", "object"];
 const BOUNDS: [&str; 6] = ["minimum", "maximum", "minItems", "maxItems", "minLength", "maxLength"];
@@ -13,12 +15,19 @@ const AS_TEXT: &str = ", as JSON text";
 const MAX_DEPTH: usize = 12;
 const MAX_STEPS: usize = 2000;
 
-pub(super) fn rewrite(root: &Value) -> Value {
+pub(crate) fn rewrite(root: &Value) -> Value {
     Rewriter { root, steps: 0, open: Vec::new() }.schema(root, 0)
 }
 
+/// Turns back into JSON the `arguments` of a call of `tool` that its rewritten schema asked for as text.
+pub(crate) fn restore_arguments(arguments: &mut Value, tool: &str, tools: &[Offer]) {
+    if let Some(offer) = tools.iter().find(|offer| offer.name == tool) {
+        restore(arguments, &rewrite(&Function::of(offer).parameters));
+    }
+}
+
 /// Reads the text in `value` that `rewritten` asked for in place of JSON.
-pub(super) fn restore(value: &mut Value, rewritten: &Value) {
+fn restore(value: &mut Value, rewritten: &Value) {
     for schema in list(&rewritten["anyOf"]).iter().chain([rewritten]) {
         let asked = schema["description"].as_str().and_then(|words| words.strip_suffix(AS_TEXT));
         let fits = |json: &Value| asked.is_some_and(|asked| json.is_object() || !asked.ends_with("An object"));
