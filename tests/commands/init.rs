@@ -135,3 +135,33 @@ fn headers_can_be_given_as_flags_and_a_credential_becomes_a_secret() {
     assert_eq!(server.requests().last().unwrap().header("x-gateway-key"), Some("marker=="));
     home.read(".toolkeep/config.toml").has("wrkspc_1").lacks("marker");
 }
+
+#[test]
+fn a_country_names_its_time_zone_unless_its_clocks_differ() {
+    let home = Model::new(|_| say("ok")).home("");
+    for (country, zone) in [
+        ("india", "Asia/Kolkata"),
+        ("South Korea", "Asia/Seoul"),
+        ("the Netherlands", "Europe/Amsterdam"),
+        ("UK", "Europe/London"),
+        ("Trinidad and Tobago", "America/Port_of_Spain"),
+        ("germany", "Europe/Berlin"),
+    ] {
+        home.run(&format!("init --timezone '{country}'")).ok();
+        home.read(".toolkeep/config.toml").has(&format!("timezone = \"{zone}\""));
+    }
+    home.run("init --timezone australia").stderr.has("several").has("Australia/Sydney").has("Australia/Perth");
+    home.run("init --timezone samoa").stderr.has("Pacific/Apia").has("Pacific/Pago_Pago");
+    home.read(".toolkeep/config.toml").has("Europe/Berlin");
+}
+
+#[test]
+fn a_time_zone_is_suggested_only_for_a_misspelling() {
+    let home = Model::new(|_| say("ok")).home("");
+    for (typed, zone) in [("Sidney", "Australia/Sydney"), ("inida", "Asia/Kolkata"), ("Asia/India", "Asia/Kolkata")] {
+        home.run(&format!("init --timezone {typed}")).stderr.has(&format!("Did you mean \"{zone}\"?"));
+    }
+    for elsewhere in ["Portland", "Bali", "Manchester", "America/Georgia"] {
+        home.run(&format!("init --timezone {elsewhere}")).stderr.has("not a time zone").lacks("Did you mean");
+    }
+}

@@ -76,6 +76,54 @@ fn another_letter_case_is_read_but_never_overwritten_or_guessed_between() {
 }
 
 #[test]
+fn a_name_with_similar_characters_is_found_but_never_overwritten() {
+    let home = Home::new();
+    let names = [
+        ("\u{fb01}le.txt", "file.txt"),
+        ("x\u{2026}.txt", "x....txt"),
+        ("r\u{435}port.txt", "report.txt"),
+        ("\u{421}V \u{3bf}ld.txt", "cv old.txt"),
+        ("plan\u{ff08}\u{ff11}\u{ff09}.txt", "plan(1).txt"),
+        ("m\u{b2}.txt", "m2.txt"),
+        ("copy.txt", "\u{441}o\u{440}y.txt"),
+    ];
+    for (on_disk, typed) in names {
+        in_workspace(&home, on_disk, "one");
+        edit(&home, typed, "one", "two").ok();
+        home.call("write_file", json!({"path": typed, "content": "lost"})).fails().has(&format!("{on_disk} exists"));
+        assert_eq!(read(&home, typed).ok(), "two");
+        home.call("write_file", json!({"path": on_disk, "content": "three"})).ok();
+    }
+    assert_eq!(home.files("workspace").len(), names.len());
+    assert_eq!(home.call("search_files", json!({"query": "file"})).ok(), "\u{fb01}le.txt");
+    in_workspace(&home, "rep\u{43e}rt.txt", "other");
+    read(&home, "report.txt").fails().has(r"r\u0435port.txt").has(r"rep\u043ert.txt");
+}
+
+#[test]
+fn an_edit_finds_text_in_another_spelling_and_keeps_that_around_the_change() {
+    let home = Home::new();
+    for (before, old, new, after) in [
+        ("a cafe\u{301} b", "café", "bar", "a bar b"),
+        ("a café b", "cafe\u{301}", "bar", "a bar b"),
+        ("e\u{301}\r\ncafe\u{301} 1\r\ne\u{301}", "café 1\né", "café 2\né", "e\u{301}\r\ncafe\u{301} 2\r\ne\u{301}"),
+        ("\u{201c}one\u{201d}\u{a0}x", "\"one\" x", "\"two\" x", "\u{201c}two\u{201d}\u{a0}x"),
+        ("1 \u{2013} 2", "1 - 2", "1 \u{2014} 2", "1 \u{2014} 2"),
+        ("the \u{fb01}rst\u{2026}", "first...", "last", "the last"),
+        ("\u{1112}\u{1161}\u{11ab} \u{1112}\u{1161}", "하", "x", "\u{1112}\u{1161}\u{11ab} x"),
+        ("cafe\u{301} café", "café", "bar", "cafe\u{301} bar"),
+    ] {
+        in_workspace(&home, "text.txt", before);
+        edit(&home, "text.txt", old, new).ok();
+        assert_eq!(home.read(".toolkeep/workspace/text.txt"), after, "{before:?}");
+    }
+    in_workspace(&home, "text.txt", "cafe\u{301} cafe\u{301} thé");
+    edit(&home, "text.txt", "café", "").fails().has("2 times");
+    edit(&home, "text.txt", "the", "").fails().has("is not in");
+    edit(&home, "text.txt", "THÉ", "").fails().has("is not in");
+}
+
+#[test]
 fn utf16_is_read_and_edited_and_another_encoding_is_named_with_a_remedy_that_works() {
     let home = Home::new();
     let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();

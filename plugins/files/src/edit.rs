@@ -1,12 +1,14 @@
 //! Replacing a part of a file. The model reads every file with LF, so an edit is matched against that view of it.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use toolkeep_sdk::{Result, fs};
 
 use crate::content::Content;
+use crate::spelling::{find_alike, respell_replacement};
 
 /// Replace text that occurs exactly once in a file.
 #[derive(Deserialize, JsonSchema)]
@@ -18,12 +20,17 @@ pub(crate) struct Edit {
 
 pub(crate) fn edit_file(Edit { path, old_text, new_text }: Edit) -> Result<String> {
     let content = Content::load(&path).map_err(|why| why.explain(&path))?;
-    let old = old_text.replace("\r\n", "\n");
-    let new = new_text.replace("\r\n", "\n");
-    let start = find_once(&content, &old, &path)?;
+    let typed_old = old_text.replace("\r\n", "\n");
+    let typed_new = new_text.replace("\r\n", "\n");
+    let view: String = content.lines().flat_map(|(line, end)| [line, if end.is_empty() { "" } else { "\n" }]).collect();
+    let found = find_once(&view, &typed_old, &path)?;
+    let old = view[found.clone()].to_owned();
+    // A large file would not fit in memory together with all its copies.
+    drop(view);
+    let new = if old == typed_old { typed_new } else { respell_replacement(&old, &typed_old, &typed_new) };
 
-    let (first_line, from) = position(&content, start);
-    let (_, to) = position(&content, start + old.len());
+    let (first_line, from) = position(&content, found.start);
+    let (_, to) = position(&content, found.end);
     let usual_end = content.lines().map(|(_, end)| end).find(|end| !end.is_empty()).unwrap_or("\n");
     let old_ends = content.lines().skip(first_line).map(|(_, end)| end).filter(|end| !end.is_empty());
     let old_lines: Vec<(&str, &str)> = old.split('\n').zip(old_ends.chain(std::iter::repeat(usual_end))).collect();
@@ -33,17 +40,23 @@ pub(crate) fn edit_file(Edit { path, old_text, new_text }: Edit) -> Result<Strin
     Ok(format!("Edited {path}."))
 }
 
-/// Where `old` starts in the view with LF.
-fn find_once(content: &Content, old: &str, path: &str) -> Result<usize> {
+/// Where `old` stands in `view`. Another spelling of it counts only if the file does not have it exactly.
+fn find_once(view: &str, old: &str, path: &str) -> Result<Range<usize>> {
     if old.is_empty() {
         return Err("old_text is empty; to replace the whole file, use write_file".into());
     }
-    let view: String = content.lines().flat_map(|(line, end)| [line, if end.is_empty() { "" } else { "\n" }]).collect();
-    let Some(start) = view.find(old) else {
+    if view.contains(old) {
+        return only_match(view.match_indices(old).map(|(start, _)| start..start + old.len()), path);
+    }
+    only_match(find_alike(view, old), path)
+}
+
+fn only_match(mut matches: impl Iterator<Item = Range<usize>>, path: &str) -> Result<Range<usize>> {
+    let Some(first) = matches.next() else {
         return Err(format!("old_text is not in {path}; read the file and copy it exactly").into());
     };
-    match view.matches(old).count() {
-        1 => Ok(start),
+    match 1 + matches.count() {
+        1 => Ok(first),
         times => Err(format!("old_text occurs {times} times in {path}; include more of the text around it").into()),
     }
 }

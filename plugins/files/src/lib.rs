@@ -5,6 +5,7 @@ mod content;
 mod edit;
 mod list;
 mod search;
+mod spelling;
 mod text;
 
 use edit::edit_file;

@@ -7,10 +7,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toolkeep_sdk::Result;
 use toolkeep_sdk::fs::{self, Kind};
-use unicode_normalization::UnicodeNormalization;
 
 use crate::content::{Content, Unreadable};
 use crate::list::join;
+use crate::spelling::fold_for_search;
 
 const MAX_MATCHES: usize = 200;
 const MAX_SEARCHED_FILES: usize = 20_000;
@@ -68,7 +68,7 @@ impl Query {
         if args.regex == Some(true) {
             return Ok(Self::Pattern(RegexBuilder::new(&args.query).case_insensitive(true).build()?));
         }
-        Ok(Self::Plain(fold(&args.query)))
+        Ok(Self::Plain(fold_for_search(&args.query)))
     }
 
     /// About how many characters of `text` stand before the first match.
@@ -76,31 +76,16 @@ impl Query {
         let chars_before = |text: &str, start: usize| text[..start].chars().count();
         match self {
             Self::Plain(plain) => {
-                let folded = fold(text);
+                let folded = fold_for_search(text);
                 folded.find(plain).map(|start| chars_before(&folded, start))
             }
             Self::Pattern(pattern) => {
                 let find_in = |text: &str| pattern.find(text).map(|found| chars_before(text, found.start()));
                 // Folding changes nothing in ASCII that the pattern would notice.
-                find_in(text).or_else(|| if text.is_ascii() { None } else { find_in(&fold(text)) })
+                find_in(text).or_else(|| if text.is_ascii() { None } else { find_in(&fold_for_search(text)) })
             }
         }
     }
-}
-
-/// The spelling that all texts share which a person would type alike.
-fn fold(text: &str) -> String {
-    if text.is_ascii() {
-        return text.to_ascii_lowercase();
-    }
-    let typed = |c: char| match c {
-        '\u{2018}' | '\u{2019}' | '\u{2bc}' => '\'',
-        '\u{201c}'..='\u{201e}' => '"',
-        '\u{2010}'..='\u{2015}' => '-',
-        c if c.is_whitespace() && !c.is_ascii() => ' ',
-        c => c,
-    };
-    text.nfc().map(typed).flat_map(char::to_lowercase).collect()
 }
 
 impl Findings {
