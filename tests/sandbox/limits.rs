@@ -1,10 +1,12 @@
+use std::sync::{Arc, mpsc};
+
 use serde_json::json;
+use toolkeep_sandbox::{Error, Grants, Limit, Options, Sandbox};
 
 use crate::support::guests::{self, Tiny, with_section};
 use crate::support::model::{calls, say};
 use crate::support::{Home, Model, Response, Server, Text};
 
-/// With this, a call runs on a thread of its own.
 const ONLY_READS: &str = "[permissions]\nread = [\"$WORKSPACE\"]";
 
 #[test]
@@ -66,6 +68,35 @@ fn requests_and_their_bodies_are_bounded() {
     assert_eq!(server.requests().len(), 5);
     home.probe(json!({"op": "http", "target": format!("{}/large", server.url)})).fails().has("transfer_mb = 1");
     home.probe(json!({"op": "http", "target": format!("{}/silent", server.url)})).fails().has("timeout_secs = 3");
+}
+
+/// A disk that hangs is played by keeping the only thread for file operations busy.
+#[test]
+fn a_call_whose_disk_hangs_ends_at_its_deadline() {
+    let home = Home::new();
+    home.write(".toolkeep/workspace/a.txt", "text");
+    // This leaves the plugin's compiled code in the cache.
+    home.call("read_file", json!({"path": "a.txt"})).ok();
+    let mut options = Options::default();
+    options.cache_dir = Some(home.state.join("cache/components"));
+    let (_, wasm) = toolkeep_bundled::find("files").unwrap().files.iter().find(|file| file.0 == "files.wasm").unwrap();
+    let args = json!({"path": home.workspace().join("a.txt")}).to_string();
+    let mut grants = Grants::default();
+    grants.allow_read(home.workspace());
+
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(1).build().unwrap();
+    runtime.block_on(async {
+        let plugin = Sandbox::new(options).unwrap().load(wasm).await.unwrap();
+        let (wake_disk, disk) = mpsc::channel::<()>();
+        tokio::task::spawn_blocking(move || disk.recv());
+        let mut hurried = grants.clone();
+        hurried.set_limit(Limit::TimeoutSecs, 1);
+        let hung = plugin.call("read_file", &args, &hurried, Arc::new(())).await;
+        assert_eq!(hung, Err(Error::Limit(Limit::TimeoutSecs, 1)));
+
+        drop(wake_disk);
+        assert_eq!(plugin.call("read_file", &args, &grants, Arc::new(())).await.unwrap(), "text");
+    });
 }
 
 #[test]

@@ -71,7 +71,7 @@ fn deflate(bytes: &[u8]) -> Result<Vec<u8>> {
     Ok(packed)
 }
 
-/// It lies beside the profiles' folders, so that debug, release and clippy share one build of the guests.
+/// The folder that the guests are built in. It lies beside the profiles' folders, so that debug, release and clippy share one build of the guests.
 fn guests_folder(out: &Path) -> PathBuf {
     out.ancestors().nth(4).unwrap_or(out).join("plugins")
 }
@@ -93,13 +93,15 @@ fn script_engine(toolchain: &Toolchain, plugins: &Path, out: &Path) -> Result<Ve
     {
         library += &format!("{name}\0{}\0", fs::read_to_string(path)?);
     }
-    snapshot::prepared(&fs::read(build(toolchain, plugins, out, &["script"])?.join("script.wasm"))?, &library)
+    let built = build(toolchain, plugins, out, &["script"])?;
+    snapshot::prepared(&fs::read(built.join("script.wasm"))?, &library)
 }
 
+/// Builds the bundled plugins, and returns the source of their rows in the table of skills.
 fn plugins(toolchain: &Toolchain, plugins: &Path, out: &Path) -> Result<String> {
     let built = build(toolchain, plugins, out, &PLUGINS)?;
     let embed = |name: &&str| {
-        // A copy, since a later build of the guests would otherwise make Cargo rebuild the host.
+        // A copy is embedded, since a later build of the guests would otherwise make Cargo rebuild the host.
         let file = format!("{name}.wasm");
         fs::copy(built.join(&file), out.join(&file))?;
         skill(name, &vec![("skill.toml".into(), plugins.join(name).join("skill.toml")), (file.clone(), out.join(file))])
@@ -116,31 +118,37 @@ fn wasi_wit(toolchain: &Toolchain, plugins: &Path) -> Result<PathBuf> {
     Ok(package.ok_or("the package of the wasip2 crate was not found")?.join("wit/deps"))
 }
 
+/// The source of one row in the table of skills.
 fn skill(name: &str, files: &Files) -> Result<String> {
     let mut hasher = DefaultHasher::new();
     for (_, path) in files {
         fs::read(path)?.hash(&mut hasher);
     }
-    let (built_in, fingerprint) = (BUILT_IN.contains(&name), hasher.finish());
+    let built_in = BUILT_IN.contains(&name);
+    let fingerprint = hasher.finish();
     Ok(format!(
         "Skill {{ name: {name:?}, built_in: {built_in}, fingerprint: {fingerprint}, files: {} }},",
         table(files)
     ))
 }
 
+/// The source of a slice that embeds `files`.
 fn table(files: &Files) -> String {
-    format!(
-        "&[{}]",
-        files.iter().map(|(name, path)| format!("({name:?}, include_bytes!({path:?})),")).collect::<String>()
-    )
+    let rows: String = files.iter().map(|(name, path)| format!("({name:?}, include_bytes!({path:?})),")).collect();
+    format!("&[{rows}]")
 }
 
+/// Every file below `folder`, named by `prefix` and its path from there.
 fn files(folder: &Path, prefix: &str) -> Result<Files> {
-    let below = |(name, path): (String, PathBuf)| match path.is_dir() {
-        true => files(&path, &format!("{prefix}{name}/")),
-        false => Ok(vec![(format!("{prefix}{name}"), path)]),
-    };
-    Ok(entries(folder)?.into_iter().map(below).collect::<Result<Vec<_>>>()?.concat())
+    let mut found = Vec::new();
+    for (name, path) in entries(folder)? {
+        if path.is_dir() {
+            found.extend(files(&path, &format!("{prefix}{name}/"))?);
+        } else {
+            found.push((format!("{prefix}{name}"), path));
+        }
+    }
+    Ok(found)
 }
 
 fn entries(folder: &Path) -> Result<Files> {

@@ -18,12 +18,15 @@ const PAGE: usize = 64 << 10;
 
 /// `component`, as it is after it has loaded `library`.
 pub fn prepared(component: &[u8], library: &str) -> Result<Vec<u8>> {
-    let (sections, mut rewritten) = (sections(component)?, Component::new());
+    let sections = sections(component)?;
+    let mut rewritten = Component::new();
+    // The engine is the largest module in the component.
     let engine = sections.iter().map(|section| section.data.len()).max();
     for section in sections {
         if section.id == ComponentSectionId::CoreModule as u8 && Some(section.data.len()) == engine {
-            rewritten
-                .section(&RawSection { data: &with_memory(section.data, &start(section.data, library)?)?, ..section });
+            let memory = start(section.data, library)?;
+            let module = with_memory(section.data, &memory)?;
+            rewritten.section(&RawSection { data: &module, ..section });
         } else {
             rewritten.section(&section);
         }
@@ -34,8 +37,9 @@ pub fn prepared(component: &[u8], library: &str) -> Result<Vec<u8>> {
 /// The memory that `module` leaves. Its only mutable global is the stack's pointer, which is back where it began.
 fn start(module: &[u8], library: &str) -> Result<Vec<u8>> {
     let engine = Engine::default();
-    let (module, mut linker, mut store) =
-        (wasmi::Module::new(&engine, module)?, Linker::new(&engine), Store::new(&engine, ()));
+    let module = wasmi::Module::new(&engine, module)?;
+    let mut linker = Linker::new(&engine);
+    let mut store = Store::new(&engine, ());
     for import in module.imports() {
         let kind = import.ty().func().ok_or("the engine imports more than functions")?;
         // What a host would say now must not stay in every call. A hash table's seed may, and no timer is running.
@@ -57,10 +61,11 @@ fn start(module: &[u8], library: &str) -> Result<Vec<u8>> {
 }
 
 fn with_memory(module: &[u8], memory: &[u8]) -> Result<Vec<u8>> {
-    let (mut data, mut memories, mut rewritten) = (DataSection::new(), MemorySection::new(), Module::new());
+    let mut data = DataSection::new();
     for (page, bytes) in memory.chunks(PAGE).enumerate().filter(|(_, bytes)| bytes.iter().any(|&byte| byte != 0)) {
         data.active(0, &ConstExpr::i32_const((page * PAGE) as i32), bytes.iter().copied());
     }
+    let mut memories = MemorySection::new();
     memories.memory(MemoryType {
         minimum: (memory.len() / PAGE) as u64,
         maximum: None,
@@ -68,6 +73,7 @@ fn with_memory(module: &[u8], memory: &[u8]) -> Result<Vec<u8>> {
         shared: false,
         page_size_log2: None,
     });
+    let mut rewritten = Module::new();
     for payload in Parser::new(0).parse_all(module) {
         match payload? {
             Payload::MemorySection(_) => rewritten.section(&memories),
@@ -84,7 +90,9 @@ fn with_memory(module: &[u8], memory: &[u8]) -> Result<Vec<u8>> {
 
 /// The sections at the top of `component`, with the modules in it left whole.
 fn sections(component: &[u8]) -> Result<Vec<RawSection<'_>>> {
-    let (mut parser, mut offset, mut sections) = (Parser::new(0), 0, Vec::new());
+    let mut parser = Parser::new(0);
+    let mut offset = 0;
+    let mut sections = Vec::new();
     while let Chunk::Parsed { consumed, payload } = parser.parse(&component[offset..], true)?
         && !matches!(payload, Payload::End(_))
     {

@@ -10,7 +10,7 @@ pub struct Skill {
     pub name: &'static str,
     /// Whether it is on with no install step.
     pub built_in: bool,
-    /// Changes with its files, and costs no reading of them.
+    /// A hash of its files, which the build made so that nothing has to read them.
     pub fingerprint: u64,
     /// Its files by path.
     pub files: &'static [(&'static str, &'static [u8])],
@@ -77,7 +77,7 @@ pub fn has_plugins() -> bool {
     find("calculate").is_some()
 }
 
-/// What to tell the owner if they were not.
+/// What to tell the owner if the bundled plugins were not built.
 pub const MISSING: &str = "this toolkeep was built without its bundled plugins, for want of a WebAssembly toolchain. \
     Run `rustup target add wasm32-wasip2` or `make plugins`, and build it again";
 

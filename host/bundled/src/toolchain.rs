@@ -27,7 +27,7 @@ pub enum Toolchain {
 }
 
 impl Toolchain {
-    /// The overriding one, else the user's own, else the one that `make plugins` cached.
+    /// Finds the toolchain that [`OVERRIDE`] names, or else the user's own, or else the one that `make plugins` cached.
     pub fn find() -> Option<Self> {
         let conda =
             |prefix: PathBuf| prefix.join("lib/rustlib/wasm32-unknown-unknown").is_dir().then_some(Self::Conda(prefix));
@@ -40,8 +40,10 @@ impl Toolchain {
     }
 
     fn own() -> Option<Self> {
-        let asked = Command::new("rustc").args(["--print", "target-libdir", "--target", Self::Own.target()]).output();
-        Path::new(String::from_utf8(asked.ok()?.stdout).ok()?.trim()).is_dir().then_some(Self::Own)
+        let arguments = ["--print", "target-libdir", "--target", Self::Own.target()];
+        let output = Command::new("rustc").args(arguments).output().ok()?;
+        let libraries = String::from_utf8(output.stdout).ok()?;
+        Path::new(libraries.trim()).is_dir().then_some(Self::Own)
     }
 
     /// The target that it builds for.

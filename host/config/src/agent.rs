@@ -1,9 +1,9 @@
-//! `[agent]`: the loop.
+//! `[agent]`: how a turn runs.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::sections::section;
+use crate::section::section;
 
 /// Which tools a model is offered.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -18,12 +18,12 @@ pub enum Toolset {
 }
 
 section! {
-    /// The loop.
+    /// How a turn runs.
     Agent {
         /// Rounds of tool calls that a turn starts with.
         #[schemars(range(min = 1))]
         max_iterations: u32 = 10,
-        /// The most that a turn can ask for.
+        /// The most rounds that a turn can ask for.
         #[schemars(range(min = 1))]
         max_iterations_cap: u32 = 50,
         /// How many tools a request holds. The rest are found by search.
@@ -33,7 +33,7 @@ section! {
         toolset: Toolset = Toolset::Auto,
         /// The model's context; 0 to ask the provider or learn it from an overflow.
         context_tokens: u64 = 0,
-        /// An IANA name; empty for the system's.
+        /// The owner's time zone, as an IANA name, a city or a country; empty for the system's.
         timezone: String = String::new(),
     }
 }

@@ -1,11 +1,18 @@
 //! What a config's values must mean, beyond having the right types.
 
+use std::collections::{BTreeMap, HashSet};
+
 use anyhow::{Result, ensure};
+use jiff::Timestamp;
 use toolkeep_core::PrivateHosts;
+use toolkeep_core::text::one_line;
 use url::Url;
 
 use crate::toml_file::Source;
-use crate::{Config, Home, ProviderKind, files, mcp, unattended};
+use crate::unattended::MAX_NAME_CHARS;
+use crate::{Config, Home, McpServer, ProviderKind, Schedule, files, time_zone};
+
+const MAX_SERVERS: usize = 64;
 
 /// Refuses an address that cannot be a provider's.
 pub fn check_base_url(address: &str) -> Result<()> {
@@ -43,11 +50,62 @@ pub(crate) fn check(config: &Config, home: &Home, source: &Source) -> Result<()>
     let can_hear = is_openais || !config.transcription.base_url.is_empty();
     let problem = "this kind of provider transcribes nothing; set transcription.base_url to a server that does";
     ensure!(can_hear || config.transcription.model.is_empty(), source.error("transcription.model", problem));
-    unattended::check(config, source)?;
-    mcp::check(&config.mcp, source)?;
+    check_tasks(config, source)?;
+    check_probes(config, source)?;
+    check_servers(&config.mcp, source)?;
     for path in config.trusted_certs(home) {
         let problem = format!("there is no file {}; name a PEM file", path.display());
         ensure!(path.is_file(), source.error("network.trusted_certs", problem));
     }
+    Ok(())
+}
+
+fn check_servers(servers: &BTreeMap<String, McpServer>, source: &Source) -> Result<()> {
+    ensure!(servers.len() <= MAX_SERVERS, source.error("mcp", format!("more than {MAX_SERVERS} servers; remove some")));
+    for (name, server) in servers.iter().filter(|(_, server)| !server.url.is_empty()) {
+        let key = format!("mcp.{name}.url");
+        ensure!(server.command.is_empty(), source.error(&key, "a server has a `command` or a `url`; keep one"));
+        check_base_url(&server.url).map_err(|error| source.error(&key, error))?;
+    }
+    Ok(())
+}
+
+fn check_tasks(config: &Config, source: &Source) -> Result<()> {
+    let mut names = HashSet::new();
+    for (index, task) in config.scheduler.tasks.iter().enumerate() {
+        let key = format!("scheduler.tasks[{index}]");
+        task.check().map_err(|error| source.error(&key, error))?;
+        check_unique(&task.name, &mut names, &key, source)?;
+        let zone = if task.timezone.is_empty() { &config.agent.timezone } else { &task.timezone };
+        check_schedule(&task.schedule, zone, &key, source)?;
+    }
+    Ok(())
+}
+
+fn check_probes(config: &Config, source: &Source) -> Result<()> {
+    let mut names = HashSet::new();
+    for (index, probe) in config.health.probes.iter().enumerate() {
+        let key = format!("health.probes[{index}]");
+        probe.check().map_err(|error| source.error(&key, error))?;
+        check_unique(&probe.name, &mut names, &key, source)?;
+        check_schedule(&probe.schedule, &config.agent.timezone, &key, source)?;
+    }
+    Ok(())
+}
+
+/// Adds `name` to `seen`, and refuses it if it is there already. `entry` is the key of its task or probe.
+fn check_unique(name: &str, seen: &mut HashSet<String>, entry: &str, source: &Source) -> Result<()> {
+    if seen.insert(name.to_lowercase()) {
+        return Ok(());
+    }
+    let problem = format!("\"{}\" is given twice; rename one", one_line(name, MAX_NAME_CHARS));
+    Err(source.error(&format!("{entry}.name"), problem))
+}
+
+fn check_schedule(schedule: &str, zone: &str, entry: &str, source: &Source) -> Result<()> {
+    let zone = time_zone(zone).map_err(|error| source.error(&format!("{entry}.timezone"), error))?;
+    // A schedule that is missing has no line of its own to blame.
+    let key = if schedule.is_empty() { entry.to_owned() } else { format!("{entry}.schedule") };
+    Schedule::parse(schedule, &Timestamp::now().to_zoned_datetime(zone)).map_err(|error| source.error(&key, error))?;
     Ok(())
 }

@@ -22,8 +22,7 @@ pub fn read(path: &Path, max_bytes: u64) -> Result<Option<Vec<u8>>> {
     };
     let mut bytes = Vec::with_capacity(file.metadata()?.len().min(max_bytes) as usize + 1);
     file.take(max_bytes + 1).read_to_end(&mut bytes).with_context(cannot)?;
-    let (name, kib) = (path.display(), max_bytes / 1024);
-    ensure!(bytes.len() as u64 <= max_bytes, "{name} is larger than the limit of {kib} KiB");
+    ensure!(bytes.len() as u64 <= max_bytes, "{} is larger than the limit of {} KiB", path.display(), max_bytes / 1024);
     Ok(Some(bytes))
 }
 
@@ -58,9 +57,14 @@ pub fn write_atomic(path: &Path, bytes: &[u8]) -> Result<()> {
 
 /// `path` with the links resolved in as much of it as exists.
 pub fn real_path(path: &Path) -> PathBuf {
-    let existing =
-        path.ancestors().find_map(|start| Some((start.canonicalize().ok()?, path.strip_prefix(start).ok()?)));
-    existing.map_or_else(|| path.to_owned(), |(real, rest)| real.components().chain(rest.components()).collect())
+    for start in path.ancestors() {
+        if let Ok(real) = start.canonicalize()
+            && let Ok(rest) = path.strip_prefix(start)
+        {
+            return real.components().chain(rest.components()).collect();
+        }
+    }
+    path.to_owned()
 }
 
 /// [`real_path`] for many paths, most of which lie in `folder`. The way to that is resolved only once.

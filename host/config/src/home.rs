@@ -1,9 +1,13 @@
+//! Where each of toolkeep's files lies in its home folder.
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
 use crate::files::{Lock, create_private_dir};
 
+/// The most that `config.toml` may hold.
+pub(crate) const MAX_CONFIG_BYTES: u64 = 1 << 20;
 /// The most that `instructions.md` may hold.
 pub const MAX_INSTRUCTIONS_BYTES: u64 = 256 << 10;
 
@@ -91,7 +95,7 @@ impl Home {
         self.path.join("browser")
     }
 
-    /// A folder for each MCP server to run in, and the token of our own.
+    /// A folder for each MCP server to run in, and the token of toolkeep's own MCP server.
     pub fn mcp(&self) -> PathBuf {
         self.path.join("mcp")
     }
@@ -133,7 +137,7 @@ impl Home {
         Lock::try_take(&self.lock("daemon"))
     }
 
-    /// Whether a daemon is running for it.
+    /// Whether a daemon is running for this home.
     pub fn has_daemon(&self) -> Result<bool> {
         let _turn = Lock::wait(&self.lock("daemon-check"))?;
         Ok(Lock::try_take(&self.lock("daemon"))?.is_none())

@@ -2,17 +2,23 @@
 
 mod agent;
 mod aidaemon;
+mod chats;
 mod check;
+mod config;
+mod copies;
 pub mod edit;
+mod file_exchange;
 pub mod files;
 mod home;
-mod inbox;
+
 mod load;
 pub mod look_alike;
 mod mcp;
 mod prices;
 mod provider;
+mod reference;
 mod schedule;
+mod section;
 mod sections;
 pub mod toml_file;
 mod unattended;
@@ -21,13 +27,16 @@ mod zone;
 
 pub use agent::{Agent, Toolset};
 pub use aidaemon::KEYCHAIN_NAMES;
+pub use chats::{Slack, Telegram};
 pub use check::check_base_url;
+pub use config::Config;
+pub use file_exchange::Files;
 pub use home::{Home, MAX_INSTRUCTIONS_BYTES, expand_tilde};
-pub use inbox::Files;
-pub use load::{Loaded, Reference, Uses};
+pub use load::{Loaded, Uses};
 pub use mcp::McpServer;
 pub use prices::Price;
 pub use provider::*;
+pub use reference::Reference;
 pub use schedule::{Schedule, date_in_words, parse_since};
 pub use sections::*;
 pub use unattended::*;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::sections::section;
+use crate::section::section;
 
 /// The protocol that a provider speaks.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -28,15 +28,15 @@ pub enum ProviderKind {
 section! {
     /// Where models run.
     Provider {
-        /// Its protocol.
+        /// The provider's protocol.
         kind: ProviderKind = ProviderKind::OpenaiCompatible,
-        /// Its address; empty for the kind's public one.
+        /// The provider's address; empty for the kind's public one.
         base_url: String = String::new(),
         /// The key, `secret:NAME` or `keychain`.
         api_key: String = String::new(),
-        /// Sent with every request. A value may be `secret:NAME`.
+        /// Headers that are sent with every request. A value may be `secret:NAME`.
         headers: BTreeMap<String, String> = BTreeMap::new(),
-        /// How long it may stay silent.
+        /// How long the provider may stay silent.
         #[schemars(range(min = 1))]
         idle_timeout_secs: u64 = 600,
         /// `[provider.models]`
@@ -49,11 +49,11 @@ section! {
 section! {
     /// Which models to use.
     Models {
-        /// For turns.
+        /// The model for turns.
         primary: String = String::new(),
-        /// For summaries; empty for the turn's own.
+        /// The model for summaries; empty for the turn's own.
         fast: String = String::new(),
-        /// Tried in order when a model fails.
+        /// The models that are tried in order when a model fails.
         fallback: Vec<String> = Vec::new(),
     }
 }
@@ -68,7 +68,7 @@ section! {
         /// The context that it is started with.
         #[schemars(range(min = 512))]
         context_tokens: u32 = 16_384,
-        /// After how long unused it is stopped.
+        /// How long the server may be idle before it is stopped.
         #[schemars(range(min = 1))]
         idle_stop_secs: u32 = 600,
     }
@@ -77,8 +77,8 @@ section! {
 /// Qwen3.5 with 4B parameters: Apache 2.0, trained to call tools, and 2.7 GB at four bits.
 pub const LOCAL_MODEL: &str = "unsloth/Qwen3.5-4B-GGUF";
 
-/// Its address, and the model to start with.
-const XAI: (&str, &str) = ("https://api.x.ai/v1", "grok-4.6");
+const XAI_ADDRESS: &str = "https://api.x.ai/v1";
+const XAI_MODEL: &str = "grok-4.6";
 
 /// A public service that runs models.
 pub struct Hosted {
@@ -131,7 +131,7 @@ impl Hosted {
         self.kind == kind || (kind == ProviderKind::OpenaiResponses && is_openai(self.base_url))
     }
 
-    /// The twin of its key's variable that ends in `ending`, such as `BASE_URL`.
+    /// The name of the service's variable that ends in `ending`, such as `OPENAI_BASE_URL` for `BASE_URL`.
     pub fn variable(&self, ending: &str) -> String {
         self.key_variable.replace("API_KEY", ending)
     }
@@ -157,15 +157,19 @@ impl ProviderKind {
 
     /// The address that it has when the config names none.
     pub fn default_address(self) -> &'static str {
-        self.defaults().0
+        match self.hosted() {
+            Some(service) => service.base_url,
+            None if self == Self::XaiNative => XAI_ADDRESS,
+            None => "",
+        }
     }
 
-    /// Its public address, and the model to start with.
-    fn defaults(self) -> (&'static str, &'static str) {
+    /// The model that it starts with when the config names none.
+    fn default_model(self) -> &'static str {
         match self.hosted() {
-            Some(service) => (service.base_url, service.model),
-            None if self == Self::XaiNative => XAI,
-            None => ("", LOCAL_MODEL),
+            Some(service) => service.model,
+            None if self == Self::XaiNative => XAI_MODEL,
+            None => LOCAL_MODEL,
         }
     }
 
@@ -211,12 +215,12 @@ impl Provider {
                 self.models.primary = variable(&service.variable("MODEL")).unwrap_or_else(|| service.model.into());
             }
         }
-        let (base_url, model) = self.kind.defaults();
+        let base_url = self.kind.default_address();
         if self.base_url.is_empty() {
             self.base_url = base_url.into();
         }
         if self.models.primary.is_empty() && self.base_url.starts_with(base_url) && !self.is_unset() {
-            self.models.primary = model.into();
+            self.models.primary = self.kind.default_model().into();
         }
     }
 

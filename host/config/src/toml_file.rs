@@ -18,7 +18,7 @@ use toolkeep_core::text::one_line;
 
 /// A file that was read.
 pub struct Parsed<T> {
-    /// Its content.
+    /// The file's content.
     pub value: T,
     /// The keys that `T` does not have.
     pub unknown: Vec<Unknown>,
@@ -28,9 +28,9 @@ pub struct Parsed<T> {
 
 /// A key that nothing reads.
 pub struct Unknown {
-    /// Its dotted path.
+    /// The key's dotted path.
     pub key: String,
-    /// Its place, and the key that may have been meant.
+    /// A warning that gives the key's place, and the key that may have been meant.
     pub message: String,
 }
 
@@ -64,7 +64,7 @@ where
     parse_in_part(path, text, rewrite, |_| None)
 }
 
-/// The same, where `part` gives the schema of each optional key at the top. Deriving only those in use is quicker.
+/// As [`parse`], where `part` gives the schema of each optional key at the top. Deriving only those in use is quicker.
 pub(crate) fn parse_in_part<T>(
     path: &Path,
     text: &str,
@@ -80,10 +80,11 @@ where
     let table = DeTable::parse(text).map_err(|error| reader.syntax_error(text, &error))?;
     let keys = table.get_ref().keys().map(|key| normal(key.get_ref()));
     let parts: Option<Map<_, _>> = keys.map(|key| part(&key).map(|schema| (key, schema))).collect();
-    // An unknown key needs the whole, in which to find what was meant.
-    let schema = parts
-        .filter(|parts| !parts.is_empty())
-        .map_or_else(schema_for::<T>, |parts| Value::from_iter([("properties", parts)]));
+    // An unknown key needs the whole schema, in which to find what was meant.
+    let schema = match parts {
+        Some(parts) if !parts.is_empty() => Value::from_iter([("properties", parts)]),
+        _ => schema_for::<T>(),
+    };
     let value = reader.table("", table.get_ref(), &schema)?;
     let value = T::deserialize(value).map_err(|error| anyhow!("{}: {error}", path.display()))?;
     Ok(Parsed { value, unknown: reader.unknown, source: reader.source })
@@ -127,7 +128,8 @@ impl Reader<'_> {
         } else {
             "Write each setting once, as `key = \"text\"` under its `[section]`"
         };
-        let (path, key) = (self.source.path.display(), key.unwrap_or_default());
+        let path = self.source.path.display();
+        let key = key.unwrap_or_default();
         anyhow!("{path}:{line}:{key} not valid TOML: {}. {remedy}", error.message().trim_end())
     }
 
@@ -202,7 +204,10 @@ impl Reader<'_> {
     }
 
     fn string(&self, text: &str, schema: &Value) -> Result<Value> {
-        let text = self.rewrite.map_or_else(|| Ok(text.to_owned()), |rewrite| rewrite(text))?;
+        let text = match self.rewrite {
+            Some(rewrite) => rewrite(text)?,
+            None => text.to_owned(),
+        };
         let documented = schema["oneOf"].as_array().into_iter().flatten();
         let choices: Vec<&str> =
             strings(&schema["enum"]).chain(documented.filter_map(|c| c["const"].as_str())).collect();
@@ -253,8 +258,11 @@ fn unknown_key(key: &str, value: &DeValue<'_>, schema: &Value) -> String {
     let known: Vec<&str> = known.map(String::as_str).collect();
     let within = one_line(&keys_within(value).join(", "), 2000);
     let lost = if within.is_empty() { within } else { format!(", so it is ignored with {within}") };
-    let mut sections = known.iter().filter(|section| schema["properties"][section]["properties"].get(key).is_some());
-    let misplaced = sections.next().filter(|_| sections.next().is_none()).map(|only| format!("{only}.{key}"));
+    let has_key = |section: &&&str| schema["properties"][section]["properties"].get(key).is_some();
+    let misplaced = match known.iter().filter(has_key).collect::<Vec<_>>()[..] {
+        [only] => Some(format!("{only}.{key}")),
+        _ => None,
+    };
     match nearest(key, known.iter().copied()).or(misplaced.as_deref()) {
         Some(near) => format!("unknown key{lost}; did you mean `{near}`?"),
         None if lost.is_empty() => format!("unknown key; this version knows {} here", known.join(", ")),

@@ -1,33 +1,31 @@
 //! The sections for what runs while the owner is away. Tools make a [`Task`] or a [`Probe`] too, and store it in this form.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
-use jiff::Timestamp;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolkeep_core::text::one_line;
+
 use url::Url;
 
-use crate::load::Reference;
-use crate::sections::section;
-use crate::toml_file::Source;
-use crate::{Config, Schedule, time_zone};
+use crate::Reference;
+use crate::section::section;
 
-const MAX_NAME_CHARS: usize = 100;
+pub(crate) const MAX_NAME_CHARS: usize = 100;
 const MAX_TEXT_CHARS: usize = 16_000;
 const MAX_LISTED: usize = 50;
 const MAX_PROBE_SECS: u32 = 300;
 
 section! {
-    /// Tasks.
+    /// Scheduled tasks.
     Scheduler {
         /// Whether the tool exists and tasks run.
         enabled: bool = true,
         /// How many scheduled turns run at once.
         #[schemars(range(min = 1, max = 64))]
         max_concurrent: u32 = 4,
-        /// How long each may take, apart from waiting for the owner.
+        /// How long a scheduled turn may take, apart from waiting for the owner.
         #[schemars(range(min = 1))]
         timeout_secs: u32 = 1800,
         /// `[[scheduler.tasks]]`
@@ -42,25 +40,25 @@ section! {
         name: String = String::new(),
         /// When it runs, as it was written.
         schedule: String = String::new(),
-        /// Starts a turn.
+        /// The text that starts a turn.
         prompt: String = String::new(),
-        /// Is sent as it is.
+        /// The text that is sent as it is, with no turn.
         message: String = String::new(),
-        /// Of the schedule; empty for the owner's.
+        /// The time zone of the schedule; empty for the owner's.
         timezone: String = String::new(),
         /// Whether it runs only the first time.
         oneshot: bool = false,
         /// Whether standing approvals hold for it.
         trusted: bool = false,
-        /// What it may always open.
+        /// The addresses that the task may always open.
         urls: Vec<String> = Vec::new(),
-        /// What it may always run.
+        /// The commands that the task may always run.
         commands: Vec<String> = Vec::new(),
     }
 }
 
 section! {
-    /// Probes.
+    /// Health probes.
     Health {
         /// Whether the tool exists and probes run.
         enabled: bool = true,
@@ -93,23 +91,23 @@ section! {
         target: String = String::new(),
         /// When it runs, as it was written.
         schedule: String = "every 5m".into(),
-        /// How many failures in a row alert.
+        /// How many failures in a row raise an alert.
         consecutive_failures_alert: u32 = 3,
         /// How long a check may take.
         timeout_secs: u32 = 10,
-        /// Of the request.
+        /// The method of the HTTP request.
         method: String = "GET".into(),
-        /// Of the request. A value may be `secret:NAME`.
+        /// The headers of the HTTP request. A value may be `secret:NAME`.
         headers: BTreeMap<String, String> = BTreeMap::new(),
-        /// 0 for any success.
+        /// The HTTP status that counts as healthy; 0 for any success.
         expected_status: u32 = 0,
         /// What the body, or a command's output, must hold.
         expected_body: String = String::new(),
-        /// A slower check fails.
+        /// A check that takes longer than this fails.
         latency_threshold_ms: u32 = 0,
         /// A certificate with fewer days left fails.
         min_cert_days: u32 = 0,
-        /// An older file fails.
+        /// A file that is older than this fails.
         max_age_secs: u32 = 0,
         /// The chats that are alerted.
         alert_session_ids: Vec<String> = Vec::new(),
@@ -119,9 +117,9 @@ section! {
 section! {
     /// The contact book.
     People {
-        /// Until `manage_people` changes it.
+        /// Whether the contact book is on, until `manage_people` changes it.
         enabled: bool = false,
-        /// The model never saves a fact of these on its own.
+        /// The model never saves a fact of these categories on its own.
         restricted_categories: Vec<String> = ["health", "finance", "political", "religious"].map(String::from).into(),
         /// After how long without news of someone the owner is reminded; 0 for never.
         reconnect_reminder_days: u32 = 30,
@@ -129,7 +127,7 @@ section! {
 }
 
 impl Task {
-    /// Refuses one that could not run, apart from its schedule.
+    /// Refuses a task that could not run. Its schedule is checked elsewhere.
     pub fn check(&self) -> Result<()> {
         ensure!(
             self.prompt.is_empty() != self.message.is_empty(),
@@ -147,7 +145,7 @@ impl Task {
 }
 
 impl Probe {
-    /// Refuses one that could not run, apart from its schedule.
+    /// Refuses a probe that could not run. Its schedule is checked elsewhere.
     pub fn check(&self) -> Result<()> {
         ensure!(!self.target.is_empty(), "a probe needs a `target`");
         ensure!((1..=MAX_PROBE_SECS).contains(&self.timeout_secs), "`timeout_secs` is from 1 to {MAX_PROBE_SECS}");
@@ -166,15 +164,16 @@ impl Probe {
 
     /// What it connects to, if anything.
     pub fn address(&self) -> Result<Option<Url>> {
-        let has_scheme = self.target.contains("://");
         let (url, form) = match self.probe_type {
             ProbeType::Http => {
-                (Url::parse(&self.target).ok().filter(|_| has_scheme), "a URL, as in https://example.com/health")
+                let url = if self.target.contains("://") { Url::parse(&self.target).ok() } else { None };
+                (url, "a URL, as in https://example.com/health")
             }
             ProbeType::Port => {
                 let server = self.target.trim_start_matches("tcp://");
                 let has_port = server.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
-                let url = Url::parse(&format!("http://{server}")).ok().filter(|_| has_port && !server.contains('/'));
+                let is_server = has_port && !server.contains('/');
+                let url = if is_server { Url::parse(&format!("http://{server}")).ok() } else { None };
                 (url, "a host and a port, as in db.lan:5432")
             }
             ProbeType::Command | ProbeType::File => return Ok(None),
@@ -198,23 +197,5 @@ fn check_sizes<'a>(name: &str, mut texts: impl Iterator<Item = &'a String>) -> R
     let is_name = (1..=MAX_NAME_CHARS).contains(&name.chars().count()) && !name.contains(char::is_control);
     ensure!(is_name, "give it a `name`: one line of at most {MAX_NAME_CHARS} characters");
     ensure!(texts.all(|text| text.chars().count() <= MAX_TEXT_CHARS), "a text has at most {MAX_TEXT_CHARS} characters");
-    Ok(())
-}
-
-pub(crate) fn check(config: &Config, source: &Source) -> Result<()> {
-    let tasks = config.scheduler.tasks.iter().map(|task| (task.check(), &task.name, &task.schedule, &*task.timezone));
-    let probes = config.health.probes.iter().map(|probe| (probe.check(), &probe.name, &probe.schedule, ""));
-    for (list, entries) in [("scheduler.tasks", Vec::from_iter(tasks)), ("health.probes", Vec::from_iter(probes))] {
-        let mut names = HashSet::new();
-        for (index, (checked, name, schedule, zone)) in entries.into_iter().enumerate() {
-            let at = |key: &'static str| move |error| source.error(&format!("{list}[{index}]{key}"), error);
-            checked.map_err(at(""))?;
-            let twice = anyhow::anyhow!("\"{}\" is given twice; rename one", one_line(name, MAX_NAME_CHARS));
-            ensure!(names.insert(name.to_lowercase()), at(".name")(twice));
-            let zone = if zone.is_empty() { config.time_zone() } else { time_zone(zone) }.map_err(at(".timezone"))?;
-            let key = if schedule.is_empty() { "" } else { ".schedule" };
-            Schedule::parse(schedule, &Timestamp::now().to_zoned_datetime(zone)).map_err(at(key))?;
-        }
-    }
     Ok(())
 }

@@ -10,7 +10,6 @@ use toolkeep_config::files::real_path;
 use toolkeep_core::Redactor;
 
 use crate::Places;
-use crate::confine::Confinement;
 
 /// Variables by name.
 pub type Variables = BTreeMap<OsString, OsString>;
@@ -30,12 +29,12 @@ const NETWORK: [&str; 10] = [
     "REQUESTS_CA_BUNDLE",
     "CURL_CA_BUNDLE",
 ];
-/// What a confined command gets beside those, to find its toolchains.
+/// What a confined command gets beside the basic variables, to find its toolchains.
 const TOOLCHAINS: [&str; 6] = ["CARGO_HOME", "RUSTUP_HOME", "PYENV_ROOT", "NVM_DIR", "JAVA_HOME", "GOROOT"];
 /// These would make a line mean something else than it was judged to.
 const MISLEADING: [&str; 7] =
     ["CDPATH", "ENV", "BASH_ENV", "BASHOPTS", "SHELLOPTS", "POSIXLY_CORRECT", "PS_PERSONALITY"];
-/// Nobody is there to page or to answer.
+/// These tell programs that nobody is there to page or to answer.
 const UNATTENDED: [(&str, &str); 6] = [
     ("TERM", "dumb"),
     ("NO_COLOR", "1"),
@@ -49,19 +48,22 @@ const UNATTENDED: [(&str, &str); 6] = [
 pub fn without_secrets(places: &Places, uses: &Uses, redactor: &Redactor) -> Variables {
     let mut variables: Variables = std::env::vars_os().collect();
     variables.retain(|name, value| {
-        let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
+        let name = name.to_string_lossy();
+        let value = value.to_string_lossy();
         let is_secret = uses.variables.contains(&*name) || redactor.redact(&*value) != value;
         BASIC.contains(&&*name) || !(is_secret || MISLEADING.contains(&&*name))
     });
     variables.extend(UNATTENDED.map(|(name, value)| (name.into(), value.into())));
-    variables.extend(search_path(places, |_| true));
+    set_search_path(&mut variables, &program_folders(places));
     variables
 }
 
 /// Only what any program needs.
 pub fn basic(places: &Places) -> Variables {
     let own = BASIC.into_iter().filter_map(|name| Some((name.into(), std::env::var_os(name)?)));
-    own.chain(search_path(places, |_| true)).collect()
+    let mut variables = own.collect();
+    set_search_path(&mut variables, &program_folders(places));
+    variables
 }
 
 /// What a program needs to reach the network as toolkeep does.
@@ -70,12 +72,12 @@ pub fn network() -> Variables {
 }
 
 /// Leaves only what is needed, and points caches and settings away from what cannot be read.
-pub(crate) fn confine(variables: &mut Variables, confinement: &Confinement, temporary: &Path) {
+pub(crate) fn confine(variables: &mut Variables, program_folders: &[PathBuf], temporary: &Path) {
     let is_needed = |name: &str| {
         BASIC.contains(&name) || TOOLCHAINS.contains(&name) || UNATTENDED.iter().any(|(own, _)| *own == name)
     };
     variables.retain(|name, _| is_needed(&name.to_string_lossy()));
-    variables.extend(search_path(confinement.places(), |dir| confinement.has_programs_in(dir)));
+    set_search_path(variables, program_folders);
     for name in ["TMPDIR", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "npm_config_cache"] {
         variables.insert(name.into(), temporary.into());
     }
@@ -83,19 +85,18 @@ pub(crate) fn confine(variables: &mut Variables, confinement: &Confinement, temp
 }
 
 /// The folders on PATH, except those where a plugin could put a program named `ls`.
-fn program_folders(places: &Places) -> Vec<PathBuf> {
+pub(crate) fn program_folders(places: &Places) -> Vec<PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into());
     std::env::split_paths(&path)
         .filter(|dir| dir.is_absolute() && !real_path(dir).starts_with(&places.workspace))
         .collect()
 }
 
-/// An empty PATH would mean the present folder.
-fn search_path(places: &Places, is_usable: impl Fn(&Path) -> bool) -> Option<(OsString, OsString)> {
-    let mut folders = program_folders(places);
-    folders.retain(|dir| is_usable(dir));
-    folders.extend(folders.is_empty().then(|| "/usr/bin".into()));
-    Some(("PATH".into(), std::env::join_paths(folders).ok()?))
+fn set_search_path(variables: &mut Variables, folders: &[PathBuf]) {
+    let Ok(joined) = std::env::join_paths(folders) else { return };
+    // An empty PATH would mean the present folder.
+    let path = if joined.is_empty() { "/usr/bin".into() } else { joined };
+    variables.insert("PATH".into(), path);
 }
 
 /// The file that `name` runs: found on PATH, or named by its absolute path.

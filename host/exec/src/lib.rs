@@ -5,6 +5,7 @@ pub mod agents;
 pub mod confine;
 pub mod environment;
 mod places;
+mod presets;
 mod process;
 pub mod risk;
 mod shell;

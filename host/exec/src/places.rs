@@ -31,11 +31,13 @@ struct Secrets {
 pub struct Places {
     /// Where commands run by default.
     pub workspace: PathBuf,
+    /// The home folder of the user who runs toolkeep.
     pub(crate) user: PathBuf,
     /// Where files from chats are put.
     pub inbox: PathBuf,
-    /// The installed skills, then the owner's own.
-    pub(crate) skills: [PathBuf; 2],
+    pub(crate) installed_skills: PathBuf,
+    /// The folder of the skills that the owner wrote.
+    pub(crate) own_skills: PathBuf,
     /// toolkeep's home, and those of its files that lie elsewhere.
     state: Vec<PathBuf>,
     /// Where the user's folders of keys really are.
@@ -59,23 +61,24 @@ impl Places {
             workspace,
             user: real_path(user),
             inbox: real_path(&config.inbox(home)),
-            skills: [home.installed(), home.resolve(&config.skills.dir)].map(|path| real_path(&path)),
+            installed_skills: real_path(&home.installed()),
+            own_skills: real_path(&home.resolve(&config.skills.dir)),
             state: state.iter().map(|path| real_path(path)).collect(),
         }
     }
 
     /// The part of `path` inside the workspace or the inbox, which are open although the home is not.
-    fn in_the_open<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+    fn within_open_folder<'a>(&self, path: &'a Path) -> Option<&'a Path> {
         path.strip_prefix(&self.workspace).or_else(|_| path.strip_prefix(&self.inbox)).ok()
     }
 
-    /// What `path` is part of, if even the names in it are private.
-    pub(crate) fn closed(&self, path: &Path) -> Option<&'static str> {
-        let open = self.in_the_open(path);
+    /// Why even the names under `path` are private, if they are. The text completes a sentence about the path.
+    pub(crate) fn why_private(&self, path: &Path) -> Option<&'static str> {
+        let open = self.within_open_folder(path);
         if open.is_none() && self.state.iter().any(|own| path.starts_with(own)) {
             return Some("is part of toolkeep's home");
         }
-        if is_processes_secret(path) {
+        if is_process_secret(path) {
             return Some("is private to a process");
         }
         let is_key_folder = |name: &std::ffi::OsStr| SECRETS.folders.iter().any(|keys| name.eq_ignore_ascii_case(keys));
@@ -87,50 +90,53 @@ impl Places {
     /// Why the content of `path` is private, if it is.
     pub fn secret(&self, path: &Path) -> Option<&'static str> {
         let is_secret = path.file_name().is_some_and(|name| is_secret_name(&name.to_string_lossy()))
-            || self.in_the_open(path).is_none() && (self.is_users_setting(path) || is_systems_secret(path));
-        self.closed(path).or(is_secret.then_some("may hold keys or credentials"))
+            || self.within_open_folder(path).is_none() && (self.is_user_setting(path) || is_system_secret(path));
+        self.why_private(path).or(is_secret.then_some("may hold keys or credentials"))
     }
 
     /// Programs keep their tokens in the dot files of a home folder, under every name there is.
-    fn is_users_setting(&self, path: &Path) -> bool {
-        let in_another = || {
-            Some(path.strip_prefix("/home").or(path.strip_prefix("/Users")).ok()?.iter().skip(1).collect::<PathBuf>())
-        };
-        let own = [&*self.user, "/root".as_ref()].into_iter().find_map(|home| path.strip_prefix(home).ok());
-        own.map(PathBuf::from).or_else(in_another).is_some_and(|rest| {
-            let is_hidden = rest.as_os_str().as_encoded_bytes().starts_with(b".") || rest.starts_with("Library");
-            is_hidden && !SECRETS.public_in_home.iter().any(|public| rest.starts_with(public))
-        })
+    fn is_user_setting(&self, path: &Path) -> bool {
+        let Some(rest) = self.within_user_folder(path) else { return false };
+        let is_hidden = rest.as_os_str().as_encoded_bytes().starts_with(b".") || rest.starts_with("Library");
+        is_hidden && !SECRETS.public_in_home.iter().any(|public| rest.starts_with(public))
+    }
+
+    /// The part of `path` inside the home folder of any user.
+    fn within_user_folder(&self, path: &Path) -> Option<PathBuf> {
+        if let Ok(rest) = path.strip_prefix(&self.user).or(path.strip_prefix("/root")) {
+            return Some(rest.into());
+        }
+        let from_user_name = path.strip_prefix("/home").or(path.strip_prefix("/Users")).ok()?;
+        Some(from_user_name.iter().skip(1).collect())
     }
 
     /// Whether `path` lies among the skills, which a confined command may read.
     pub fn is_skills(&self, path: &Path) -> bool {
-        self.skills.iter().any(|skills| path.starts_with(skills))
+        path.starts_with(&self.installed_skills) || path.starts_with(&self.own_skills)
     }
 
     /// toolkeep's state and the user's keys, wherever they lie.
-    #[cfg(target_os = "linux")]
     pub(crate) fn private_folders(&self) -> Vec<PathBuf> {
         self.state.iter().chain(&self.keys).cloned().collect()
     }
 
     /// Whether a file right in `folder` could be a secret whatever its name.
     pub(crate) fn has_secrets_by_place(&self, folder: &Path) -> bool {
-        let folder = &*as_named(folder);
+        let folder = &*without_private_prefix(folder);
         let mut fixed = self.state.iter().chain(&SECRETS.system);
         fixed.any(|path| path.parent() == Some(folder))
             || ["/etc", "/dev", "/proc"].iter().any(|top| folder.starts_with(top))
-            || self.is_users_setting(&folder.join(".any"))
+            || self.is_user_setting(&folder.join(".any"))
     }
 
     /// Whether losing the folder `path` would lose the system or all of the user's files.
     pub(crate) fn is_vital(&self, path: &Path) -> bool {
-        self.user.starts_with(path) || SECRETS.vital.iter().any(|vital| as_named(path) == *vital)
+        self.user.starts_with(path) || SECRETS.vital.iter().any(|vital| without_private_prefix(path) == *vital)
     }
 }
 
 /// On macOS, `/etc` and `/var` are links into `/private`.
-fn as_named(path: &Path) -> Cow<'_, Path> {
+fn without_private_prefix(path: &Path) -> Cow<'_, Path> {
     path.strip_prefix("/private").map_or(path.into(), |rest| Path::new("/").join(rest).into())
 }
 
@@ -141,16 +147,16 @@ pub(crate) fn is_secret_name(name: &str) -> bool {
     among(&SECRETS.folders) || among(&SECRETS.files) && !among(&SECRETS.public_files)
 }
 
-pub(crate) fn is_systems_secret(path: &Path) -> bool {
-    let path = &*as_named(path);
+pub(crate) fn is_system_secret(path: &Path) -> bool {
+    let path = &*without_private_prefix(path);
     let is_device = path.starts_with("/dev") && !SECRETS.public_devices.iter().any(|public| path.starts_with(public));
     // Run as root, a command could read what the system keeps from its users.
     let is_withheld = path.starts_with("/etc") && path.metadata().is_ok_and(|file| file.mode() & 0o004 == 0);
-    is_device || is_withheld || is_processes_secret(path) || SECRETS.system.iter().any(|own| path.starts_with(own))
+    is_device || is_withheld || is_process_secret(path) || SECRETS.system.iter().any(|own| path.starts_with(own))
 }
 
-/// The links among these lead elsewhere for a command than they do for toolkeep.
-pub(crate) fn is_processes_secret(path: &Path) -> bool {
+/// Whether `path` is a private entry of a process in `/proc`. A link there leads elsewhere for a command than for toolkeep.
+pub(crate) fn is_process_secret(path: &Path) -> bool {
     let mut parts = path.strip_prefix("/proc").into_iter().flatten().map(|part| part.to_string_lossy());
     let is_process = |part: &str| part.ends_with("self") || part.bytes().all(|byte| byte.is_ascii_digit());
     parts.next().is_some_and(|part| is_process(&part))

@@ -35,7 +35,9 @@ pub fn embedded_manifest(wasm: &[u8]) -> Option<&[u8]> {
 
 /// The names that a component imports, and those that it exports.
 pub fn interfaces(wasm: &[u8]) -> (Vec<String>, Vec<String>) {
-    let (mut imports, mut exports, mut depth) = (Vec::new(), Vec::new(), 0);
+    let mut imports = Vec::new();
+    let mut exports = Vec::new();
+    let mut depth = 0;
     for payload in Parser::new(0).parse_all(wasm).map_while(Result::ok) {
         match payload {
             Payload::Version { .. } => depth += 1,

@@ -3,18 +3,18 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{Mutex, OwnedMutexGuard, OwnedSemaphorePermit, Semaphore};
 use wasmtime::ResourceLimiterAsync;
 
 use crate::Limit;
+use crate::call::Call;
 use crate::engine::SLOTS;
-use crate::instance::Call;
 
-/// The budget is counted in these.
+/// The budget is counted in WebAssembly's pages.
 const PAGE: usize = 64 << 10;
 
 pub(crate) struct Budget {
-    pub(crate) slots: Arc<Semaphore>,
+    pub(crate) slots: Semaphore,
     memory: Arc<Memory>,
 }
 
@@ -28,14 +28,11 @@ struct Memory {
 impl Budget {
     pub(crate) fn new(memory_mb: u32) -> Self {
         let pages = Arc::new(Semaphore::new(memory_mb as usize * ((1 << 20) / PAGE)));
-        Self {
-            slots: Semaphore::new(SLOTS as usize).into(),
-            memory: Arc::new(Memory { pages, overdraft: Arc::default() }),
-        }
+        Self { slots: Semaphore::new(SLOTS as usize), memory: Arc::new(Memory { pages, overdraft: Arc::default() }) }
     }
 
     pub(crate) fn limiter(&self, call: Arc<Call>) -> Limiter {
-        Limiter { call, shared: self.memory.clone(), held: None }
+        Limiter { call, shared: self.memory.clone(), held: None, overdraft: None }
     }
 }
 
@@ -44,28 +41,30 @@ pub(crate) struct Limiter {
     call: Arc<Call>,
     shared: Arc<Memory>,
     held: Option<OwnedSemaphorePermit>,
+    /// Is set while this instance is the one that may go past the budget.
+    overdraft: Option<OwnedMutexGuard<()>>,
 }
 
 impl Limiter {
     async fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
         self.call.spend(Limit::MemoryMb, bytes as u64)?;
-        if self.call.overdraft.lock().is_none() {
-            tokio::select! {
-                biased;
-                pages = self.shared.pages.clone().acquire_many_owned(bytes.div_ceil(PAGE) as u32) => match &mut self.held {
-                    Some(held) => held.merge(pages?),
-                    none => *none = Some(pages?),
-                },
-                overdraft = self.shared.overdraft.clone().lock_owned() => *self.call.overdraft.lock() = Some(overdraft),
-            }
+        if self.overdraft.is_some() {
+            return Ok(true);
+        }
+        let wanted = bytes.div_ceil(PAGE) as u32;
+        tokio::select! {
+            biased;
+            pages = self.shared.pages.clone().acquire_many_owned(wanted) => self.hold(pages?),
+            overdraft = self.shared.overdraft.clone().lock_owned() => self.overdraft = Some(overdraft),
         }
         Ok(true)
     }
-}
 
-impl Drop for Limiter {
-    fn drop(&mut self) {
-        self.call.overdraft.lock().take();
+    fn hold(&mut self, pages: OwnedSemaphorePermit) {
+        match &mut self.held {
+            Some(held) => held.merge(pages),
+            None => self.held = Some(pages),
+        }
     }
 }
 

@@ -40,7 +40,10 @@ impl Compiler {
     }
 
     fn cache_file(&self, digest: &str) -> Option<PathBuf> {
-        let dir = self.options.cache_dir.as_ref().filter(|_| digest.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
+        if !digest.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            return None;
+        }
+        let dir = self.options.cache_dir.as_ref()?;
         Some(dir.join(format!("{digest}-{:016x}.cwasm", self.fingerprint)))
     }
 
@@ -70,7 +73,8 @@ impl Compiler {
     #[expect(unsafe_code)]
     pub(crate) async fn compile(&self, wasm: &[u8], digest: &str) -> Result<Component> {
         let code = if self.options.compiler_command.is_empty() {
-            let (engine, wasm) = (self.engine.clone(), wasm.to_vec());
+            let engine = self.engine.clone();
+            let wasm = wasm.to_vec();
             let compiled = tokio::task::spawn_blocking(move || engine.precompile_component(&wasm)).await?;
             compiled.map_err(|error| invalid(&format!("{error:#}")))?
         } else {
@@ -130,7 +134,8 @@ fn save(file: &Path, code: &[u8]) -> std::io::Result<()> {
     new.as_file_mut().write_all(code)?;
     // Without this, a power cut could leave a file of the right size with holes in its code.
     new.as_file().sync_all()?;
-    Ok(new.persist(file).map(drop)?)
+    new.persist(file)?;
+    Ok(())
 }
 
 /// The whole job of the process that [`Options::compiler_command`] starts: it limits itself,
@@ -159,9 +164,12 @@ fn compile_stdin() -> Result<()> {
     let engine = Engine::new(&compiler_config(if pooled == 1 { Layout::Pooled } else { Layout::Compact }))?;
     let code = engine.precompile_component(&wasm)?;
     let mut stdout = std::io::stdout();
-    Ok(stdout.write_all(&code).and_then(|()| stdout.flush())?)
+    stdout.write_all(&code)?;
+    stdout.flush()?;
+    Ok(())
 }
 
+/// Lowers this process's limit on `resource`, unless it is lower already.
 fn lower(resource: Resource, limit: u64) -> std::io::Result<()> {
     let limit = Some(getrlimit(resource).current.map_or(limit, |current| current.min(limit)));
     Ok(setrlimit(resource, Rlimit { current: limit, maximum: limit })?)

@@ -10,7 +10,7 @@ use crate::layout::{Layout, compiler_config};
 pub(crate) const SLOTS: u32 = 64;
 pub(crate) const TABLES_IN_A_SLOT: u32 = 4;
 /// The most slots that one instance may take.
-const WIDEST: u32 = 16;
+const MAX_SLOTS_PER_INSTANCE: u32 = 16;
 
 /// Host functions run on the guest's stack, beyond what the guest may use.
 const HOST_STACK: usize = 1 << 20;
@@ -33,9 +33,12 @@ pub(crate) fn start(options: &Options) -> Result<(Engine, Layout)> {
 fn pool() -> PoolingAllocationConfig {
     let mut pool = PoolingAllocationConfig::new();
     pool.total_component_instances(SLOTS).total_stacks(SLOTS).total_core_instances(SLOTS * 256);
-    pool.total_memories(SLOTS).max_memories_per_component(WIDEST).max_memories_per_module(WIDEST);
+    pool.total_memories(SLOTS)
+        .max_memories_per_component(MAX_SLOTS_PER_INSTANCE)
+        .max_memories_per_module(MAX_SLOTS_PER_INSTANCE);
     pool.total_tables(SLOTS * TABLES_IN_A_SLOT).table_elements(1 << 20);
-    pool.max_tables_per_component(WIDEST * TABLES_IN_A_SLOT).max_tables_per_module(WIDEST);
+    pool.max_tables_per_component(MAX_SLOTS_PER_INSTANCE * TABLES_IN_A_SLOT)
+        .max_tables_per_module(MAX_SLOTS_PER_INSTANCE);
     pool.max_core_instances_per_component(256).max_core_instance_size(8 << 20).max_component_instance_size(32 << 20);
     pool.linear_memory_keep_resident(KEEP_RESIDENT).table_keep_resident(KEEP_RESIDENT / 16);
     pool.pagemap_scan(Enabled::Auto).max_unused_warm_slots(8);

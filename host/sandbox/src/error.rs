@@ -1,14 +1,8 @@
-use std::collections::HashMap;
+//! The ways in which a call can fail.
+
 use std::fmt;
 
-use toolkeep_core::text::one_line;
-use wasmtime::component::ResourceTableError;
-use wasmtime::{Trap, WasmBacktrace};
-use wasmtime_wasi::I32Exit;
-
 use crate::Limit;
-use crate::instance::Call;
-use crate::layout::BACKTRACE_FRAMES;
 
 /// Why a call gave no result.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,39 +32,3 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
-
-impl Error {
-    /// Says why an instance trapped.
-    pub(crate) fn from_trap(error: &wasmtime::Error, call: &Call) -> Self {
-        if let Some(own) = error.downcast_ref::<Self>() {
-            return own.clone();
-        }
-        let cause = error.root_cause().to_string();
-        // Wasmtime gives these two no public type. The tests of each limit pin their wording.
-        if matches!(error.downcast_ref(), Some(ResourceTableError::Full)) || cause.contains("handle limit exceeded") {
-            return call.limit_error(Limit::Handles);
-        }
-        if cause.contains("fuel allocated for hostcalls") {
-            return call.limit_error(Limit::ResultKb);
-        }
-        let what = match (error.downcast_ref(), error.downcast_ref()) {
-            (Some(Trap::StackOverflow), _) => return Self::Stack,
-            // Compilers keep a second stack in linear memory, and it often runs out first.
-            (Some(Trap::MemoryOutOfBounds), _) if error.downcast_ref().is_some_and(is_recursing) => return Self::Stack,
-            (_, Some(I32Exit(status))) => format!("it exited with status {status}"),
-            _ => one_line(&cause, 300),
-        };
-        Self::Crashed(match call.printed().trim() {
-            "" => what,
-            printed => format!("{printed}\n({what})"),
-        })
-    }
-}
-
-fn is_recursing(backtrace: &WasmBacktrace) -> bool {
-    let mut visits = HashMap::<u32, usize>::new();
-    for frame in backtrace.frames() {
-        *visits.entry(frame.func_index()).or_default() += 1;
-    }
-    visits.values().any(|&times| times >= BACKTRACE_FRAMES.get() / 8)
-}

@@ -1,3 +1,5 @@
+//! What the embedding program lets one call touch.
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -107,7 +109,11 @@ impl Grants {
 
     /// Holds an allowed `folder` to `real`, a path without links, for one that others could replace with a link.
     pub fn pin_folder(&mut self, folder: &Path, real: &Path) -> &mut Self {
-        self.edit().folders.iter_mut().filter(|own| own.path == folder).for_each(|own| own.real = Some(real.into()));
+        for allowed in &mut self.edit().folders {
+            if allowed.path == folder {
+                allowed.real = Some(real.into());
+            }
+        }
         self
     }
 

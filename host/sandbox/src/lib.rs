@@ -4,9 +4,9 @@
 //! with the [`Grants`] that the call is given, and nothing else: no files, network, environment or
 //! sockets. `examples/embed.rs` shows the whole of it.
 
-mod aside;
 mod binary;
 mod budget;
+mod call;
 mod capabilities;
 mod compile;
 mod engine;
@@ -14,60 +14,41 @@ mod error;
 mod exports;
 mod grants;
 mod host;
+mod http_client;
 mod instance;
 mod layout;
 mod limits;
 mod options;
 mod plugin;
+mod runtime;
+mod state;
 mod ticker;
+mod trap;
 
 use std::sync::Arc;
 
 use anyhow::Result;
 use toolkeep_core::sha256;
-use toolkeep_net::Net;
-use wasmtime::component::Linker;
 
-use crate::aside::Threads;
 pub use crate::binary::{embedded_manifest, interfaces};
-use crate::budget::Budget;
-use crate::compile::Compiler;
 pub use crate::compile::run_compiler;
 pub use crate::error::Error;
 pub use crate::exports::ToolInfo;
 pub use crate::grants::{Grants, SecretPlace};
 pub use crate::host::{Act, Denial, Host, HostError, Store};
-use crate::instance::State;
 pub use crate::limits::Limit;
 pub use crate::options::Options;
 pub use crate::plugin::Plugin;
-use crate::ticker::Ticker;
+use crate::runtime::Runtime;
 
 /// An engine and what its plugins share. Clones are cheap. It needs a Tokio runtime.
 #[derive(Clone)]
 pub struct Sandbox(Arc<Runtime>);
 
-struct Runtime {
-    compiler: Compiler,
-    linker: Linker<State>,
-    budget: Budget,
-    ticker: Ticker,
-    threads: Threads,
-    net: Arc<Net>,
-}
-
 impl Sandbox {
     /// Starts an engine.
     pub fn new(options: Options) -> Result<Self> {
-        let (engine, layout) = engine::start(&options)?;
-        Ok(Self(Arc::new(Runtime {
-            linker: capabilities::linker(&engine)?,
-            budget: Budget::new(options.memory_budget_mb),
-            ticker: Ticker::new(&engine),
-            threads: Threads::new(),
-            net: Arc::new(Net::new(options.trusted_certs.clone())),
-            compiler: Compiler::new(engine, layout, options),
-        })))
+        Ok(Self(Arc::new(Runtime::new(options)?)))
     }
 
     /// Compiles `wasm`, unless the cache has it, and checks that it fits this host. Runs none of it.

@@ -1,3 +1,5 @@
+//! The limits of a call, with their names and defaults.
+
 /// Something that a call has a bounded amount of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
@@ -24,10 +26,10 @@ pub enum Limit {
     AttachmentsMb,
 }
 
-struct Facts {
+struct Definition {
     name: &'static str,
     default: u32,
-    most: u32,
+    max: u32,
     /// What a value of one stands for.
     unit: u64,
     breach: &'static str,
@@ -51,8 +53,8 @@ impl Limit {
         Self::AttachmentsMb,
     ];
 
-    fn facts(self) -> Facts {
-        let (name, default, most, unit, breach) = match self {
+    fn definition(self) -> Definition {
+        let (name, default, max, unit, breach) = match self {
             Self::MemoryMb => ("memory_mb", 128, 4096, MB, "used too much memory"),
             Self::TimeoutSecs => ("timeout_secs", 30, 3600, 1, "ran out of time"),
             Self::Handles => ("handles", 256, 4096, 1, "held too many handles open"),
@@ -64,31 +66,31 @@ impl Limit {
             Self::StoreMb => ("store_mb", 16, 512, MB, "went past its store's quota"),
             Self::AttachmentsMb => ("attachments_mb", 20, 512, MB, "attached too much"),
         };
-        Facts { name, default, most, unit, breach }
+        Definition { name, default, max, unit, breach }
     }
 
     /// Its key under `[limits]` in a manifest.
     pub fn name(self) -> &'static str {
-        self.facts().name
+        self.definition().name
     }
 
     /// What it is unless it is set.
     pub fn default_value(self) -> u32 {
-        self.facts().default
+        self.definition().default
     }
 
     /// The most that it can be set to.
     pub fn max_value(self) -> u32 {
-        self.facts().most
+        self.definition().max
     }
 
     /// `value` in bytes, seconds or a count.
     pub(crate) fn amount(self, value: u32) -> u64 {
-        u64::from(value) * self.facts().unit
+        u64::from(value) * self.definition().unit
     }
 
     /// Completes "The plugin …".
     pub(crate) fn breach(self) -> &'static str {
-        self.facts().breach
+        self.definition().breach
     }
 }

@@ -1,3 +1,5 @@
+//! The settings of a sandbox as a whole.
+
 use std::ffi::OsString;
 use std::path::PathBuf;
 

@@ -36,7 +36,8 @@ impl Ticker {
     pub(crate) fn start(&self) -> Ticking {
         self.shared.running.fetch_add(1, SeqCst);
         let thread = self.thread.get_or_init(|| {
-            let (engine, shared) = (self.engine.clone(), self.shared.clone());
+            let engine = self.engine.clone();
+            let shared = self.shared.clone();
             thread::spawn(move || tick(&engine, &shared)).thread().clone()
         });
         if self.shared.asleep.load(SeqCst) {
@@ -55,7 +56,9 @@ impl Drop for Ticking {
 impl Drop for Ticker {
     fn drop(&mut self) {
         self.shared.ended.store(true, SeqCst);
-        self.thread.get().map(Thread::unpark);
+        if let Some(thread) = self.thread.get() {
+            thread.unpark();
+        }
     }
 }
 
@@ -63,10 +66,12 @@ fn tick(engine: &EngineWeak, shared: &Shared) {
     let mut idle = 0;
     while !shared.ended.load(SeqCst) {
         thread::sleep(TICK);
-        engine.upgrade().inspect(Engine::increment_epoch);
+        if let Some(engine) = engine.upgrade() {
+            engine.increment_epoch();
+        }
         idle = if shared.running.load(SeqCst) == 0 { idle + 1 } else { 0 };
         if idle > LINGER {
-            // Said before looking again, so that a call which starts now is seen or sees this.
+            // The flag is set before the second look, so a call that starts now is either seen or sees the flag.
             shared.asleep.store(true, SeqCst);
             if shared.running.load(SeqCst) == 0 {
                 thread::park();

@@ -12,7 +12,7 @@ pub fn store_in_keychain(name: &str, value: &SecretString) -> Result<()> {
     stored.context("the system's keychain cannot be used (leave out --keychain to use toolkeep's own file)")
 }
 
-/// Also looks under aidaemon's name, since its users can bring their config.
+/// Reads the secret `name`. It also looks under aidaemon's name, since its users can bring their config.
 pub(crate) fn read(name: &str) -> Result<SecretString> {
     let read = |service| Entry::new(service, name)?.get_password();
     Ok(read(SERVICE).or_else(|error| read("aidaemon").or(Err(error)))?.into())

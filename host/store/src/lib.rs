@@ -18,7 +18,7 @@ use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 pub use crate::unopened::{is_foreign, is_in_use};
 
 const CLOSED: &str = "the database has been closed";
-/// Each keeps its own cache of pages and statements, so only this many stay open between reads.
+/// Each connection keeps its own cache of pages and statements, so only this many stay open between reads.
 const MAX_IDLE_READERS: usize = 4;
 
 /// A handle to the database. Clones share its connections.
@@ -101,8 +101,8 @@ impl Store {
         })
     }
 
-    /// Makes all commits so far survive a power cut, while other work goes on. They are in the log, or SQLite
-    /// has synced them out of it; and since it holds no lock on the log, opening that here takes none away.
+    /// Makes all commits so far survive a power cut, while other work goes on. Each commit is either in the log, or was
+    /// synced when SQLite moved it out. SQLite holds no lock on the log, so opening and closing it here releases none.
     pub fn sync(&self) -> Result<()> {
         let log = self.read(|connection| Ok(format!("{}-wal", connection.path().unwrap_or_default())))?;
         std::fs::File::open(&log).and_then(|file| file.sync_data()).with_context(|| format!("cannot sync {log}"))
@@ -144,6 +144,7 @@ fn transact<T>(connection: &Connection, work: impl FnOnce(&Connection) -> rusqli
     Ok(result)
 }
 
+/// Adds the remedy to an error of SQLite's.
 fn explain(path: &Path, error: rusqlite::Error) -> anyhow::Error {
     let remedy = match error.sqlite_error_code() {
         Some(ErrorCode::DiskFull) => "The disk is full: free some space. What was stored before is intact",

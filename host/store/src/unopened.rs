@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
-/// Whether another program made it. An encrypted one looks like no database at all.
+/// Whether another program made the database. An encrypted one looks like no database at all.
 pub fn is_foreign(path: &Path) -> bool {
     let query = "SELECT count(*) > 0 AND NOT max(name = 'plugin_store_sizes') FROM sqlite_schema";
     let opened = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY);
@@ -13,7 +13,7 @@ pub fn is_foreign(path: &Path) -> bool {
     answer.unwrap_or_else(|error| error.sqlite_error_code() == Some(ErrorCode::NotADatabase))
 }
 
-/// Whether another process has it open.
+/// Whether another process has the database open.
 pub fn is_in_use(path: &Path) -> bool {
     let locked = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE).and_then(|db| {
         db.busy_timeout(Duration::ZERO)?;

@@ -1,20 +1,20 @@
 //! Changes values in `config.toml` and keeps everything else as its owner wrote it.
 
-pub(crate) mod copies;
-mod hiding;
+mod keys;
+mod redact;
 mod view;
 
 use anyhow::{Context, Result, bail, ensure};
-use toml_edit::{DocumentMut, Item, Key, Table, TableLike, Value};
+use toml_edit::{DocumentMut, Item, Table, TableLike, Value};
 use toolkeep_core::text::one_line;
 
+use self::keys::{find, key_parts, spelling};
 pub use self::view::{Difference, get, read};
 use crate::files::{self, Lock};
-use crate::load::MAX_BYTES;
+use crate::home::MAX_CONFIG_BYTES;
 use crate::toml_file::{self, normal};
-use crate::{Config, Home, Loaded};
+use crate::{Config, Home, Loaded, copies};
 
-const MAX_KEY_PARTS: usize = 8;
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 /// A change to the config. Nothing is written unless the result is a valid config.
@@ -29,9 +29,9 @@ pub enum Edit<'a> {
 }
 
 impl Edit<'_> {
-    /// What it would change.
+    /// What the edit would change.
     pub fn preview(self, home: &Home) -> Result<Vec<Difference>> {
-        let old = files::read(&home.config(), MAX_BYTES)?.unwrap_or_default();
+        let old = files::read(&home.config(), MAX_CONFIG_BYTES)?.unwrap_or_default();
         Ok(view::differences(home, &old, &self.result(home, &old)?, &self.supplied()))
     }
 
@@ -43,9 +43,8 @@ impl Edit<'_> {
     /// As [`apply`](Self::apply), but only if each difference is allowed once no other edit can come between.
     pub fn apply_if(self, home: &Home, is_allowed: impl Fn(&Difference) -> bool) -> Result<Vec<Difference>> {
         let _lock = Lock::wait(&home.lock("config"))?;
-        let old = files::read(&home.config(), MAX_BYTES)?;
-        let new = self.result(home, old.as_deref().unwrap_or_default())?;
-        let old = old.unwrap_or_default();
+        let old = files::read(&home.config(), MAX_CONFIG_BYTES)?.unwrap_or_default();
+        let new = self.result(home, &old)?;
         let differences = view::differences(home, &old, &new, &self.supplied());
         ensure!(differences.iter().all(is_allowed), "the config was changed meanwhile, so nothing was done; try again");
         if new != old {
@@ -62,7 +61,7 @@ impl Edit<'_> {
         Ok(differences)
     }
 
-    /// The strings that it sets. They are no secret from whoever wrote them, and the owner must see them.
+    /// The strings that the edit sets. They are no secret from whoever wrote them, and the owner must see them.
     fn supplied(self) -> Vec<String> {
         let Self::Set(changes) = self else { return Vec::new() };
         changes.iter().filter_map(|(_, written)| parse_value(written).ok()).flat_map(|value| strings(&value)).collect()
@@ -74,7 +73,7 @@ impl Edit<'_> {
             Self::Append(key, text) => edited(home, old, &[(key, &appended(home, old, key, text)?)])?,
             Self::Restore => copies::to_restore(home, Loaded::from_bytes(home, old).is_ok())?,
         };
-        ensure!(new.len() as u64 <= MAX_BYTES, "the config would be larger than {} KiB", MAX_BYTES >> 10);
+        ensure!(new.len() as u64 <= MAX_CONFIG_BYTES, "the config would be larger than {} KiB", MAX_CONFIG_BYTES >> 10);
         let loaded = Loaded::from_bytes(home, &new).context("the config is unchanged")?;
         if let Self::Set(changes) = self {
             for (key, _) in changes {
@@ -102,7 +101,8 @@ fn edited(home: &Home, old: &[u8], changes: &[(&str, &str)]) -> Result<Vec<u8>> 
         toml_file::parse::<Config>(&path, &text, None).err().unwrap_or_else(|| error.into())
     })?;
     for (key, written) in changes {
-        let (parts, shown) = (key_parts(key)?, one_line(key, 200));
+        let parts = key_parts(key)?;
+        let shown = one_line(key, 200);
         let mut value = parse_value(written).with_context(|| format!("the value for {shown} is not valid TOML"))?;
         view::keep_secrets(&mut value, &parts, document.as_table())?;
         let cannot = || format!("cannot set {shown}, since part of it is not a section");
@@ -121,19 +121,12 @@ fn edited(home: &Home, old: &[u8], changes: &[(&str, &str)]) -> Result<Vec<u8>> 
 /// The literal of the list at `key` with `text` at its end.
 fn appended(home: &Home, old: &[u8], key: &str, text: &str) -> Result<String> {
     let document: DocumentMut = files::decode(old, &home.config())?.parse().ok().context("the config is broken")?;
-    let mut list = match view::find(document.as_table(), &key_parts(key)?).and_then(Item::as_value) {
+    let mut list = match find(document.as_table(), &key_parts(key)?).and_then(Item::as_value) {
         Some(Value::Array(list)) => list.clone(),
         only => only.into_iter().map(|value| value.clone().decorated("", "")).collect(),
     };
     list.push(text);
     Ok(Value::from(list).decorated("", "").to_string())
-}
-
-fn key_parts(key: &str) -> Result<Vec<String>> {
-    let parts = Key::parse(key.trim()).ok().filter(|parts| parts.len() <= MAX_KEY_PARTS);
-    let parts =
-        parts.with_context(|| format!("\"{}\" is not a key such as agent.max_iterations", one_line(key, 200)))?;
-    Ok(parts.iter().map(|part| part.get().into()).collect())
 }
 
 /// A bare word, such as a model's name, can only mean a string.
@@ -153,12 +146,7 @@ fn strings(value: &Value) -> Vec<String> {
     }
 }
 
-/// How `table` spells `key`.
-fn spelling<'a>(table: &'a dyn TableLike, key: &'a str) -> &'a str {
-    let written = table.iter().map(|(written, _)| written).find(|written| normal(written) == normal(key));
-    written.filter(|_| !table.contains_key(key)).unwrap_or(key)
-}
-
+/// Sets the key `parts` to `value`. Returns `None` if a part before the last is not a section.
 fn set(table: &mut dyn TableLike, parts: &[String], mut value: Value) -> Option<()> {
     let (key, rest) = parts.split_first()?;
     let key = spelling(table, key).to_owned();

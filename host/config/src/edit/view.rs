@@ -10,9 +10,9 @@ use toolkeep_core::PLACEHOLDER;
 use toolkeep_core::names::nearest;
 use toolkeep_core::text::one_line;
 
-use super::hiding::{hidden, hidden_but};
-use super::{key_parts, spelling};
-use crate::load::MAX_BYTES;
+use super::keys::{find, key_parts};
+use super::redact::{redacted, redacted_except};
+use crate::home::MAX_CONFIG_BYTES;
 use crate::toml_file::normal;
 use crate::{Config, HOSTED, Home, Loaded, files};
 
@@ -36,8 +36,8 @@ pub struct Difference {
     old: Option<Value>,
     new: Option<Value>,
     /// The strings that are shown even where they look like secrets.
-    open: Vec<String>,
-    /// A model's name may then be any file, or any download.
+    supplied: Vec<String>,
+    /// Whether the provider may be local, where a model's name can stand for any file, or any download.
     may_be_local: bool,
 }
 
@@ -53,24 +53,26 @@ impl Difference {
 
 impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let shown = |value: &Option<Value>, open| match value.clone() {
-            Some(value) => hidden_but(open, &self.key, value).to_string().replace('\n', "\\n"),
+        let shown = |value: &Option<Value>, supplied| match value.clone() {
+            Some(value) => redacted_except(supplied, &self.key, value).to_string().replace('\n', "\\n"),
             None => "(the default)".into(),
         };
-        write!(f, "{}: {} → {}", self.key, shown(&self.old, &[]), shown(&self.new, &self.open))
+        write!(f, "{}: {} → {}", self.key, shown(&self.old, &[]), shown(&self.new, &self.supplied))
     }
 }
 
 pub(super) fn differences(home: &Home, old: &[u8], new: &[u8], supplied: &[String]) -> Vec<Difference> {
     let [mut old, new] = [old, new].map(|bytes| flat(table(home, bytes).unwrap_or_default()));
-    let open =
-        |key: &str| if ["api_key", "_token"].iter().any(|end| key.ends_with(end)) { &[] } else { supplied }.to_vec();
+    let shown_openly = |key: &str| {
+        let is_credential = key.ends_with("api_key") || key.ends_with("_token");
+        if is_credential { Vec::new() } else { supplied.to_vec() }
+    };
     let is_hosted =
         |kind: &Value| HOSTED.iter().any(|service| kind.as_str().map(normal).as_deref() == Some(service.kind.key()));
     let may_be_local = new.iter().any(|(key, kind)| normal(key) == "provider.kind" && !is_hosted(kind));
     let changed = new.into_iter().map(|(key, new)| Difference {
         old: old.remove(&key),
-        open: open(&key),
+        supplied: shown_openly(&key),
         key,
         new: Some(new),
         may_be_local,
@@ -80,7 +82,7 @@ pub(super) fn differences(home: &Home, old: &[u8], new: &[u8], supplied: &[Strin
         key,
         old: Some(old),
         new: None,
-        open: Vec::new(),
+        supplied: Vec::new(),
         may_be_local,
     }));
     all
@@ -88,7 +90,7 @@ pub(super) fn differences(home: &Home, old: &[u8], new: &[u8], supplied: &[Strin
 
 /// What the file sets, as TOML.
 pub fn read(home: &Home) -> Result<String> {
-    let shown: Table = written(home)?.into_iter().map(|(key, value)| (key.clone(), hidden(&key, value))).collect();
+    let shown: Table = written(home)?.into_iter().map(|(key, value)| (key.clone(), redacted(&key, value))).collect();
     Ok(toml::to_string(&shown)?)
 }
 
@@ -99,12 +101,14 @@ pub fn get(home: &Home, key: &str) -> Result<String> {
         all.insert(normal(&key), (key, value));
     }
     let wanted = normal(&key_parts(key)?.join("."));
-    let line = |(key, value): &(String, Value)| format!("{key} = {}", hidden(key, value.clone()));
+    let line = |(key, value): &(String, Value)| format!("{key} = {}", redacted(key, value.clone()));
     let within = all.iter().filter(|(key, _)| key.starts_with(&format!("{wanted}.")));
     let lines: Vec<String> = within.map(|(_, entry)| line(entry)).collect();
+    if !lines.is_empty() {
+        return Ok(lines.join("\n"));
+    }
     match all.get(&wanted) {
-        _ if !lines.is_empty() => Ok(lines.join("\n")),
-        Some((key, value)) => Ok(hidden(key, value.clone()).to_string()),
+        Some((key, value)) => Ok(redacted(key, value.clone()).to_string()),
         None => {
             let hint = nearest(&wanted, all.keys().map(|key| &**key)).map(|near| format!("; did you mean `{near}`?"));
             bail!("the config has no key {}{}", one_line(key, 200), hint.unwrap_or_default())
@@ -113,15 +117,16 @@ pub fn get(home: &Home, key: &str) -> Result<String> {
 }
 
 fn written(home: &Home) -> Result<Table> {
-    table(home, &files::read(&home.config(), MAX_BYTES)?.unwrap_or_default())
+    table(home, &files::read(&home.config(), MAX_CONFIG_BYTES)?.unwrap_or_default())
 }
 
-/// The parser's own message would quote a line, and so perhaps a secret.
+/// Parses the config's bytes. The parser's own error is not passed on, because it would quote a line, and so perhaps a secret.
 fn table(home: &Home, bytes: &[u8]) -> Result<Table> {
     let parsed = files::decode(bytes, &home.config())?.parse();
     parsed.map_err(|_| Loaded::from_bytes(home, bytes).err().unwrap_or_else(|| anyhow::anyhow!("not valid TOML")))
 }
 
+/// Every value in `table`, by its dotted key.
 fn flat(table: Table) -> BTreeMap<String, Value> {
     let mut all = BTreeMap::new();
     for (key, value) in table {
@@ -130,7 +135,9 @@ fn flat(table: Table) -> BTreeMap<String, Value> {
             Value::Table(inner) if !inner.is_empty() => {
                 all.extend(flat(inner).into_iter().map(|(rest, value)| (format!("{key}.{rest}"), value)));
             }
-            value => drop(all.insert(key, value)),
+            value => {
+                all.insert(key, value);
+            }
         }
     }
     all
@@ -146,15 +153,10 @@ pub(super) fn keep_secrets(value: &mut toml_edit::Value, parts: &[String], file:
             .iter_mut()
             .try_for_each(|(key, value)| keep_secrets(value, &[parts, &[key.get().into()]].concat(), file));
     }
-    let (key, plain) = (parts.join("."), |value: &toml_edit::Value| value.to_string().trim().parse::<Value>().ok());
+    let key = parts.join(".");
+    let plain = |value: &toml_edit::Value| value.to_string().trim().parse::<Value>().ok();
     let real = find(file, parts).and_then(Item::as_value).map(|real| real.clone().decorated("", ""));
-    let real = real.filter(|real| plain(real).map(|real| hidden(&key, real)) == plain(value));
+    let real = real.filter(|real| plain(real).map(|real| redacted(&key, real)) == plain(value));
     *value = real.with_context(|| format!("{PLACEHOLDER} stands for no secret at {key}; give the real value"))?;
     Ok(())
-}
-
-pub(super) fn find<'a>(table: &'a dyn TableLike, parts: &[String]) -> Option<&'a Item> {
-    let (key, rest) = parts.split_first()?;
-    let item = table.get(spelling(table, key))?;
-    if rest.is_empty() { Some(item) } else { find(item.as_table_like()?, rest) }
 }

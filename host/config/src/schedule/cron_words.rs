@@ -3,8 +3,6 @@
 
 use croner::CronPattern;
 
-use super::describe::join;
-
 const WEEKDAYS: [&str; 7] = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
 /// The flags with which croner stores `L`, `W` and `#`. Its accessors take them, but it does not export them.
 const LAST: u8 = 1 << 6;
@@ -61,14 +59,15 @@ fn rhythm(hours: &[u16], minutes: &[u16]) -> Option<String> {
     if hours.len() == 24 {
         return Some(within_hour);
     }
-    let (first_minute, last_minute) = (minutes[0], minutes[minutes.len() - 1]);
+    let first_minute = minutes[0];
+    let last_minute = minutes[minutes.len() - 1];
     let stretch =
         |run: &[u16]| format!("from {} to {}", time(run[0], first_minute), time(run[run.len() - 1], last_minute));
     let stretches: Vec<String> = runs(hours).map(stretch).collect();
     Some(format!("{within_hour} {}", join(&stretches, "and")))
 }
 
-/// As in "every weekday" and "on the 1st of every month".
+/// The days on which `pattern` runs, as in "every weekday" and "on the 1st of every month".
 fn days(pattern: &CronPattern) -> String {
     let months = pattern.months.values();
     let month_names = join(&ranges(&months, month_name), "and");
@@ -106,7 +105,7 @@ fn days(pattern: &CronPattern) -> String {
     parts.join(" and also ")
 }
 
-/// As in "the 1st to the 7th" and "the last day".
+/// The days of the month, as in "the 1st to the 7th" and "the last day".
 fn dates(pattern: &CronPattern) -> Vec<String> {
     let mut dates = ranges(&pattern.days.values(), ordinal);
     for day in pattern.days.get_set_values(NEAREST_WEEKDAY) {
@@ -131,7 +130,7 @@ fn weekly_days(pattern: &CronPattern) -> Vec<String> {
     days.into_iter().map(|day| WEEKDAYS[usize::from(day % 7)].to_owned()).collect()
 }
 
-/// As in "the first Monday".
+/// The weekdays that fit once a month, as in "the first Monday".
 fn weekdays_by_place(pattern: &CronPattern) -> Vec<String> {
     let mut found = Vec::new();
     for (flag, place) in PLACES_IN_MONTH {
@@ -180,4 +179,13 @@ fn ordinal(day: u16) -> String {
         _ => "th",
     };
     format!("the {day}{ending}")
+}
+
+/// Joins `items` as in "a, b and c".
+pub(super) fn join(items: &[String], conjunction: &str) -> String {
+    match items {
+        [] => String::new(),
+        [only] => only.clone(),
+        [others @ .., last] => format!("{} {conjunction} {last}", others.join(", ")),
+    }
 }

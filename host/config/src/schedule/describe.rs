@@ -2,7 +2,9 @@
 
 use jiff::civil::{Date, DateTime};
 
-use super::{Schedule, cron, cron_words};
+use super::Schedule;
+use super::clock::{DAY_MS, cron};
+use super::cron_words::{self, join};
 
 const INTERVAL_UNITS: [(i64, &str); 5] =
     [(604_800_000, "week"), (86_400_000, "day"), (3_600_000, "hour"), (60_000, "minute"), (1000, "second")];
@@ -19,7 +21,7 @@ impl Schedule {
             }
             Self::Days { first, days } => {
                 let first: DateTime = first.parse().ok()?;
-                let interval = every(i64::from(*days) * super::DAY_MS);
+                let interval = every(i64::from(*days) * DAY_MS);
                 let weekday = if days % 7 == 0 { first.strftime(" on %A").to_string() } else { String::new() };
                 Some(format!("{interval}{weekday} at {}", first.strftime("%H:%M")))
             }
@@ -33,7 +35,7 @@ pub fn date_in_words(date: Date, today: Date) -> String {
     date.strftime(format).to_string()
 }
 
-/// As in "every hour", "every 10 days" and "every 1 hour and 30 minutes".
+/// An interval in words, as in "every hour", "every 10 days" and "every 1 hour and 30 minutes".
 fn every(millis: i64) -> String {
     if let Some((_, unit)) = INTERVAL_UNITS.iter().find(|(length, _)| *length == millis) {
         return format!("every {unit}");
@@ -52,13 +54,4 @@ fn every(millis: i64) -> String {
         left %= length;
     }
     format!("every {}", join(&parts, "and"))
-}
-
-/// As in "a, b and c".
-pub(super) fn join(items: &[String], conjunction: &str) -> String {
-    match items {
-        [] => String::new(),
-        [only] => only.clone(),
-        [others @ .., last] => format!("{} {conjunction} {last}", others.join(", ")),
-    }
 }

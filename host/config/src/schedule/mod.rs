@@ -1,5 +1,6 @@
 //! When something runs: five-field cron, an ISO 8601 time, or a phrase.
 
+mod clock;
 mod cron_words;
 mod describe;
 mod phrase;
@@ -7,24 +8,24 @@ mod since;
 mod words;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use croner::parser::{CronParser, FixedTimeRule, Seconds, Year};
-use croner::{Cron, JobType};
-use jiff::civil::{DateTime, Time};
+use croner::JobType;
+use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan, ZonedDateTime};
 use serde::{Deserialize, Serialize};
 use toolkeep_core::text::{one_line, squeeze};
 
+use self::clock::{DAY_MS, cron, exact_time, instant};
 pub use self::describe::date_in_words;
 pub use self::since::parse_since;
 use self::words::Words;
 
 const MAX_CHARS: usize = 200;
-const DAY_MS: i64 = 86_400_000;
+
 const EXAMPLES: &str = "These work: \"in 30m\", \"tomorrow at 7pm\", \"4 March at 9\", \"every 2 hours\", \
     \"weekdays at 8:30\", \"0 7 * * 1-5\", or an ISO 8601 time";
 
-/// Its serialised form is part of the database's format. Times are milliseconds since 1970.
+/// When something runs. Its serialised form is part of the database's format. Times are milliseconds since 1970.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Schedule {
@@ -41,9 +42,9 @@ pub enum Schedule {
     Cron(Vec<String>),
     /// At one wall time, every so many days.
     Days {
-        /// The first, in ISO 8601 with no offset.
+        /// The first wall time, in ISO 8601 with no offset.
         first: String,
-        /// How many.
+        /// The number of days from one run to the next.
         days: i32,
     },
 }
@@ -52,29 +53,33 @@ impl Schedule {
     /// What `text` means if it is written at `now`, in that zone. A time that has passed is no error.
     pub fn parse(text: &str, now: &ZonedDateTime) -> Result<Self> {
         let text = squeeze(text);
-        let read = || {
-            ensure!((1..=MAX_CHARS).contains(&text.chars().count()), "`schedule` has 1 to {MAX_CHARS} characters");
-            let is_field = |field: &str| field.chars().all(|c| c.is_ascii_digit() || "*,/-".contains(c));
-            let fields: Vec<&str> = text.split(' ').collect();
-            let schedule = match exact_time(&text.to_uppercase(), now.time_zone()) {
-                Some(time) => return Ok(Self::Once(time.as_millisecond())),
-                None if text.starts_with('@') || fields.len() > 2 && fields[..3].iter().copied().all(is_field) => {
-                    ensure!(
-                        matches!(fields.len(), 1 | 5),
-                        "cron has five fields: minute, hour, day, month and weekday"
-                    );
-                    cron(&text).map(|_| Self::Cron(vec![text.clone()]))?
-                }
-                None if fields.len() == 5 && fields[..2].iter().copied().all(is_field) => {
-                    Self::Cron(vec![text.clone()])
-                }
-                None => Words::read(&text)?.schedule(now)?,
-            };
-            let next = schedule.after(now.timestamp().as_millisecond(), now.time_zone());
-            ensure!(next.is_some() || matches!(schedule, Self::Once(_)), "no date ever fits it");
-            Ok(schedule)
+        Self::read(&text, now)
+            .map_err(|why| anyhow!("\"{}\" is not a schedule: {why:#}. {EXAMPLES}", one_line(&text, 60)))
+    }
+
+    fn read(text: &str, now: &ZonedDateTime) -> Result<Self> {
+        ensure!((1..=MAX_CHARS).contains(&text.chars().count()), "`schedule` has 1 to {MAX_CHARS} characters");
+        if let Some(time) = exact_time(&text.to_uppercase(), now.time_zone()) {
+            return Ok(Self::Once(time.as_millisecond()));
+        }
+
+        let fields: Vec<&str> = text.split(' ').collect();
+        let is_numeric = |field: &str| field.chars().all(|c| c.is_ascii_digit() || "*,/-".contains(c));
+        let numeric_fields = fields.iter().take_while(|field| is_numeric(field)).count();
+        let schedule = if text.starts_with('@') || numeric_fields >= 3 {
+            ensure!(matches!(fields.len(), 1 | 5), "cron has five fields: minute, hour, day, month and weekday");
+            cron(text)?;
+            Self::Cron(vec![text.into()])
+        } else if fields.len() == 5 && numeric_fields == 2 {
+            // The day of the month may be a letter, as in "0 9 L * *".
+            Self::Cron(vec![text.into()])
+        } else {
+            Words::read(text)?.schedule(now)?
         };
-        read().map_err(|why| anyhow!("\"{}\" is not a schedule: {why:#}. {EXAMPLES}", one_line(&text, 60)))
+
+        let next = schedule.after(now.timestamp().as_millisecond(), now.time_zone());
+        ensure!(next.is_some() || matches!(schedule, Self::Once(_)), "no date ever fits it");
+        Ok(schedule)
     }
 
     /// The same days at another time of day, if `text` gives no more than that. `next` is its next time.
@@ -147,26 +152,4 @@ impl Schedule {
             }
         }
     }
-}
-
-/// A job at fixed times runs once in a repeated hour, and straight after a skipped one.
-fn cron(pattern: &str) -> Result<Cron> {
-    let parser = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).sloppy_ranges(true);
-    parser.fixed_time_rule(FixedTimeRule::NoWildcard).build().parse(pattern).ok().context(
-        "cron's fields are minute 0-59, hour 0-23, day 1-31, month 1-12 and weekday 0-7, each with * , - and /",
-    )
-}
-
-fn exact_time(text: &str, zone: &TimeZone) -> Option<Timestamp> {
-    let named = || text.parse::<ZonedDateTime>().ok().map(|time| time.timestamp());
-    let wall = || zone.to_timestamp(text.parse().ok().filter(|_| text.contains(['T', ':']))?).ok();
-    text.parse().ok().or_else(named).or_else(wall)
-}
-
-fn instant(wall: DateTime, zone: &TimeZone) -> Option<i64> {
-    zone.to_timestamp(wall).ok().map(Timestamp::as_millisecond)
-}
-
-const fn o_clock(hour: i8) -> Time {
-    Time::constant(hour, 0, 0, 0)
 }

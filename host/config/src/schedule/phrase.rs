@@ -1,16 +1,16 @@
 //! What the [`Words`] of a phrase mean together.
 
 use anyhow::{Context, Result, bail, ensure};
-use jiff::civil::{Date, Time};
-use jiff::{Span, ToSpan, Unit, ZonedDateTime};
+use jiff::civil::{Date, DateTime, Time};
+use jiff::{ToSpan, Unit, ZonedDateTime};
 
+use super::Schedule;
+use super::clock::{SEARCHED_DAYS, instant, o_clock, span};
 use super::words::Words;
-use super::{Schedule, instant, o_clock};
 
-/// For one day that is named with no time.
+/// The time of day that is meant when a phrase names one day and no time.
 const MORNING: Time = o_clock(9);
-/// 29 February comes at least this often.
-pub(super) const SEARCHED_DAYS: usize = 8 * 366;
+
 const MAX_MILLIS: f64 = 100.0 * 366.0 * 86_400_000.0;
 
 impl Words {
@@ -29,13 +29,15 @@ impl Words {
 
     fn repeating(&mut self, now: &ZonedDateTime) -> Result<Schedule> {
         ensure!(self.year.is_none() && self.days_ahead.is_none(), "it names both one day and a repetition");
-        let (times, start) = (self.times(), now.timestamp().as_millisecond());
+        let times = self.times();
+        let start = now.timestamp().as_millisecond();
         let is_bare = times.is_empty() && !self.has_days();
         match (&self.amounts[..], self.period) {
             ([], Some(Unit::Hour)) if is_bare => return Ok(Schedule::Cron(vec!["0 * * * *".into()])),
             ([], Some(unit)) if unit < Unit::Day => self.amounts.push((1.0, unit)),
             (&[(1.0, unit)], _) if unit > Unit::Week || unit >= Unit::Day && !is_bare => {
-                (self.period, self.amounts) = (Some(unit), Vec::new())
+                self.period = Some(unit);
+                self.amounts.clear();
             }
             _ => {}
         }
@@ -61,7 +63,8 @@ impl Words {
             [] => default.to_owned(),
             _ => values.iter().map(i8::to_string).collect::<Vec<_>>().join(",").replace("-1", "L"),
         };
-        let (period, has_no_day) = (self.period.unwrap_or(Unit::Day), self.weekdays.is_empty() && self.days.is_empty());
+        let period = self.period.unwrap_or(Unit::Day);
+        let has_no_day = self.weekdays.is_empty() && self.days.is_empty();
         let is_clear = period <= Unit::Week || self.weekdays.is_empty() || self.nth.is_some();
         ensure!(is_clear, "it does not say which of the month's, as in \"first Monday\"");
         let days = field(&self.days, if has_no_day && period > Unit::Week { "1" } else { "*" });
@@ -85,31 +88,33 @@ impl Words {
         let times = self.times();
         ensure!(times.len() < 2, "it names several times; add \"daily\", or make a task for each");
         ensure!(self.period.is_none() || self.is_next && !self.has_days(), "it does not say which day, or how often");
-        self.amounts.extend(self.period.map(|unit| (1.0, unit)));
-        let wall = if self.amounts.is_empty() {
-            ensure!(self.has_days() || !times.is_empty(), "it does not say when");
-            let time = times.first().copied().unwrap_or(MORNING);
-            self.first_day(now, time)?.to_datetime(time)
-        } else {
-            ensure!(!self.has_days(), "it names both a day and a wait");
-            let (calendar, exact) =
-                self.amounts.iter().partition(|(count, unit)| *unit >= Unit::Day && count.fract() == 0.0);
-            let (calendar, mut later): (Vec<(f64, Unit)>, _) = (calendar, now.clone());
-            for (count, unit) in calendar {
-                later = later.checked_add(span(count as i64, unit)?)?;
-            }
-            self.amounts = exact;
-            match times.first() {
-                None if self.amounts.is_empty() => return Ok(Schedule::Once(later.timestamp().as_millisecond())),
-                None => return Ok(Schedule::Once(later.timestamp().as_millisecond() + self.millis()?)),
-                Some(time) if self.amounts.is_empty() => later.date().to_datetime(*time),
-                Some(_) => bail!("it names both a time and a wait"),
-            }
-        };
-        instant(wall, now.time_zone()).map(Schedule::Once).context("that is too far off")
+        if let Some(unit) = self.period {
+            self.amounts.push((1.0, unit));
+        }
+        if !self.amounts.is_empty() {
+            return self.after_wait(now, times.first().copied());
+        }
+        ensure!(self.has_days() || !times.is_empty(), "it does not say when");
+        let time = times.first().copied().unwrap_or(MORNING);
+        once_at(self.first_day(now, time)?.to_datetime(time), now)
     }
 
-    /// The first that fits, on which `time` is still to come unless no other day can be meant.
+    /// The end of a wait, as in "in 2 hours" and "in 3 days at 9". Whole days are counted on the calendar.
+    fn after_wait(&mut self, now: &ZonedDateTime, time: Option<Time>) -> Result<Schedule> {
+        ensure!(!self.has_days(), "it names both a day and a wait");
+        let mut later = now.clone();
+        for (count, unit) in self.amounts.extract_if(.., |(count, unit)| *unit >= Unit::Day && count.fract() == 0.0) {
+            later = later.checked_add(span(count as i64, unit)?)?;
+        }
+        if let Some(time) = time {
+            ensure!(self.amounts.is_empty(), "it names both a time and a wait");
+            return once_at(later.date().to_datetime(time), now);
+        }
+        let rest = if self.amounts.is_empty() { 0 } else { self.millis()? };
+        Ok(Schedule::Once(later.timestamp().as_millisecond() + rest))
+    }
+
+    /// The first day that fits, on which `time` is still to come unless no other day can be meant.
     fn first_day(&self, now: &ZonedDateTime, time: Time) -> Result<Date> {
         ensure!(self.days.len() < 2, "it names several days; add \"monthly\", or make a task for each");
         ensure!(self.nth.is_none(), "a weekday within the month must repeat, as in \"first Monday of every month\"");
@@ -136,24 +141,21 @@ impl Words {
     fn millis(&self) -> Result<i64> {
         let mut total = 0.0;
         for (count, unit) in &self.amounts {
-            let seconds =
-                [(Unit::Second, 1), (Unit::Minute, 60), (Unit::Hour, 3600), (Unit::Day, 86_400), (Unit::Week, 604_800)];
-            let (_, seconds) = seconds
-                .into_iter()
-                .find(|(own, _)| own == unit)
-                .context("months differ in length, so that takes cron")?;
-            total += count * f64::from(seconds) * 1000.0;
+            let seconds = match unit {
+                Unit::Second => 1.0,
+                Unit::Minute => 60.0,
+                Unit::Hour => 3600.0,
+                Unit::Day => 86_400.0,
+                Unit::Week => 604_800.0,
+                _ => bail!("months differ in length, so that takes cron"),
+            };
+            total += count * seconds * 1000.0;
         }
         ensure!((1000.0..=MAX_MILLIS).contains(&total), "an interval is from a second to a hundred years");
         Ok(total.round() as i64)
     }
 }
 
-pub(super) fn span(count: i64, unit: Unit) -> Result<Span, jiff::Error> {
-    match unit {
-        Unit::Year => Span::new().try_years(count),
-        Unit::Month => Span::new().try_months(count),
-        Unit::Week => Span::new().try_weeks(count),
-        _ => Span::new().try_days(count),
-    }
+fn once_at(wall: DateTime, now: &ZonedDateTime) -> Result<Schedule> {
+    instant(wall, now.time_zone()).map(Schedule::Once).context("that is too far off")
 }

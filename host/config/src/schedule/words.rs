@@ -4,6 +4,8 @@ use anyhow::{Context, Result, bail, ensure};
 use jiff::Unit;
 use jiff::civil::{Date, Time};
 
+use super::clock::o_clock;
+
 const FILLERS: &str = "at on the of and o clock oclock";
 const NUMBERS: &str = "one two three four five six seven eight nine ten eleven twelve";
 const WEEKDAYS: &str = "sundays mondays tuesdays wednesdays thursdays fridays saturdays";
@@ -19,7 +21,7 @@ const UNITS: [(Unit, &str, &str); 7] = [
 ];
 const PARTS_OF_DAY: [(i8, &str); 4] =
     [(9, "morning mornings"), (15, "afternoon afternoons"), (19, "evening evenings"), (NIGHT, "night nights tonight")];
-const SAME: [(&str, &str); 10] = [
+const SYNONYMS: [(&str, &str); 10] = [
     ("a.m", "am"),
     ("p.m", "pm"),
     ("–", "-"),
@@ -38,46 +40,47 @@ const MAX_COUNT: f64 = 1e6;
 #[derive(Default)]
 pub(super) struct Words {
     pub(super) repeats: bool,
-    /// As in "2 hours".
+    /// The lengths of time that the phrase names, as in "2 hours".
     pub(super) amounts: Vec<(f64, Unit)>,
     /// A unit with no number, as in "hourly" and "next week".
     pub(super) period: Option<Unit>,
-    /// As in "every other".
+    /// Whether the phrase says "every other".
     pub(super) is_alternate: bool,
     pub(super) is_next: bool,
     pub(super) is_this: bool,
-    /// From 0 for Sunday.
+    /// The weekdays, counted from 0 for Sunday.
     pub(super) weekdays: Vec<i8>,
-    /// Of the month, with -1 for its last.
+    /// The days of the month, with -1 for its last.
     pub(super) days: Vec<i8>,
-    /// Which of that weekday in the month, likewise.
+    /// The weekday's place in the month, as in "first Monday", with -1 for the last.
     pub(super) nth: Option<i8>,
     pub(super) month: Option<i8>,
     pub(super) year: Option<i16>,
-    /// As in "today" and "tomorrow".
+    /// How many days from now, as in "today" and "tomorrow".
     pub(super) days_ahead: Option<i32>,
-    /// Each with whether it could be either am or pm.
+    /// The times of day, each with whether it could be either am or pm.
     times: Vec<(Time, bool)>,
     part_of_day: Option<i8>,
 }
 
-fn place(word: &str, list: &str) -> Option<i8> {
+/// The index of `word` in `list`, whose words are parted by spaces.
+fn index_in(word: &str, list: &str) -> Option<i8> {
     list.split(' ').position(|own| own == word).map(|place| place as i8)
 }
 
-/// Of the name that `word` is, or is short for.
-fn named(word: &str, list: &str) -> Option<i8> {
+/// The index in `list` of the name that `word` is, or is short for.
+fn index_by_prefix(word: &str, list: &str) -> Option<i8> {
     list.split(' ').position(|name| word.len() >= 3 && name.starts_with(word)).map(|place| place as i8)
 }
 
 fn unit(word: &str) -> Option<Unit> {
-    UNITS.iter().find(|(_, names, _)| place(word, names).is_some()).map(|(unit, ..)| *unit)
+    UNITS.iter().find(|(_, names, _)| index_in(word, names).is_some()).map(|(unit, ..)| *unit)
 }
 
 impl Words {
     pub(super) fn read(text: &str) -> Result<Self> {
         let mut text = text.to_lowercase();
-        for (said, plain) in SAME {
+        for (said, plain) in SYNONYMS {
             text = text.replace(said, plain);
         }
         let class = |c: char| (c.is_alphabetic(), c.is_ascii_digit() || ":./-*".contains(c));
@@ -87,30 +90,34 @@ impl Words {
         let words: Vec<&str> =
             runs.iter().map(|run| run.trim_end_matches('.')).filter(|word| !word.is_empty()).collect();
 
-        let (mut read, mut at) = (Self::default(), 0);
+        let mut read = Self::default();
+        let mut at = 0;
         while let Some(word) = words.get(at) {
-            let (before, next) =
-                (if at > 0 { words[at - 1] } else { "" }, words.get(at + 1).copied().unwrap_or_default());
-            let spelt = place(word, NUMBERS).map(|place| (place + 1).to_string());
+            let before = if at > 0 { words[at - 1] } else { "" };
+            let next = words.get(at + 1).copied().unwrap_or_default();
+            let spelt = index_in(word, NUMBERS).map(|place| (place + 1).to_string());
             let took_next = match spelt.as_deref().unwrap_or(word) {
                 "a" | "an" if unit(next).is_some() => read.number("1", before, next)?,
                 number if number.starts_with(|c: char| c.is_ascii_digit()) => read.number(number, before, next)?,
-                word => read.word(word, before, next)?,
+                word => {
+                    read.word(word, before, next)?;
+                    false
+                }
             };
             at += 1 + usize::from(took_next);
         }
         Ok(read)
     }
 
-    /// Whether it took `next` too.
-    fn word(&mut self, word: &str, before: &str, next: &str) -> Result<bool> {
-        let adverb = UNITS.iter().find(|(.., adverbs)| place(word, adverbs).is_some());
-        let part = PARTS_OF_DAY.iter().find(|(_, names)| place(word, names).is_some());
-        let range = named(before, WEEKDAYS).zip(named(next, WEEKDAYS));
+    /// Notes what a word that is no number says, between its neighbours `before` and `next`.
+    fn word(&mut self, word: &str, before: &str, next: &str) -> Result<()> {
+        let adverb = UNITS.iter().find(|(.., adverbs)| index_in(word, adverbs).is_some());
+        let part = PARTS_OF_DAY.iter().find(|(_, names)| index_in(word, names).is_some());
+        let range = index_by_prefix(before, WEEKDAYS).zip(index_by_prefix(next, WEEKDAYS));
         match (word, range) {
             ("after", _) if before == "day" && next != "tomorrow" => bail!("name the day itself"),
             ("every" | "each", _) => self.repeats = true,
-            ("from" | "starting" | "until", _) if named(next, WEEKDAYS).is_none() || self.repeats => {
+            ("from" | "starting" | "until", _) if index_by_prefix(next, WEEKDAYS).is_none() || self.repeats => {
                 bail!("a schedule has no start or end")
             }
             ("in" | "after" | "once" | "later" | "from", _) => {}
@@ -120,13 +127,14 @@ impl Words {
             ("today", _) => self.days_ahead = Some(0),
             ("tomorrow", _) => self.days_ahead = Some(if before == "after" { 2 } else { 1 }),
             ("day", _) if next == "after" || next == "of" || self.days == [-1] => {}
-            ("day", _) if place(before, ORDINALS).is_some() && self.days.len() == 1 => {
-                self.amounts.extend(self.days.pop().map(|count| (count.into(), Unit::Day)))
+            ("day", _) if index_in(before, ORDINALS).is_some() && self.days.len() == 1 => {
+                // "Every 3rd day" is an interval, and no day of the month.
+                self.amounts.push((self.days.remove(0).into(), Unit::Day))
             }
-            ("noon" | "midday", _) => self.times.push((super::o_clock(12), false)),
+            ("noon" | "midday", _) => self.times.push((o_clock(12), false)),
             ("midnight", _) => self.times.push((Time::midnight(), false)),
-            _ if let Some(nth) = place(word, "last  first second third fourth")
-                && (nth < 3 || named(next, WEEKDAYS).is_some()) =>
+            _ if let Some(nth) = index_in(word, "last  first second third fourth")
+                && (nth < 3 || index_by_prefix(next, WEEKDAYS).is_some()) =>
             {
                 self.days.push(nth - 1)
             }
@@ -135,67 +143,79 @@ impl Words {
             ("-" | "to" | "through", Some((first, last))) => {
                 self.weekdays.extend((first..=first + (last - first).rem_euclid(7)).map(|day| day % 7))
             }
-            _ if let Some((unit, ..)) = adverb => (self.repeats, self.period) = (true, Some(*unit)),
+            _ if let Some((unit, ..)) = adverb => {
+                self.repeats = true;
+                self.period = Some(*unit);
+            }
             _ if let Some(unit) = unit(word) => self.period = Some(unit),
-            _ if let Some(day) = named(word, WEEKDAYS) => {
+            _ if let Some(day) = index_by_prefix(word, WEEKDAYS) => {
                 self.repeats |= word.ends_with("days");
                 self.weekdays.push(day);
-                if place(before, "st nd rd th last first second third fourth").is_some() {
+                if index_in(before, "st nd rd th last first second third fourth").is_some() {
                     self.nth = self.days.pop();
                 }
             }
-            _ if let Some(month) = named(word, MONTHS) => {
+            _ if let Some(month) = index_by_prefix(word, MONTHS) => {
                 ensure!(self.month.replace(month + 1).is_none(), "it names two months, which takes cron")
             }
             _ if let Some((hour, _)) = part => {
                 self.repeats |= word.ends_with('s');
                 ensure!(self.part_of_day.replace(*hour).is_none(), "give its times as in \"9am and 5pm\"");
             }
-            _ if place(word, FILLERS).is_some() => {}
+            _ if index_in(word, FILLERS).is_some() => {}
             _ => bail!("I do not know \"{word}\" there"),
         }
-        Ok(false)
+        Ok(())
     }
 
-    /// Whether it took `next` too.
+    /// Notes a number as a date, a length of time, a year, a day or a time of day. Says whether it used up `next` too.
     fn number(&mut self, text: &str, before: &str, next: &str) -> Result<bool> {
-        let is_half = matches!(next, "am" | "pm");
+        let has_am_pm = matches!(next, "am" | "pm");
         if let Ok(date) = text.parse::<Date>() {
-            (self.year, self.month, self.days) = (Some(date.year()), Some(date.month()), vec![date.day()]);
+            self.year = Some(date.year());
+            self.month = Some(date.month());
+            self.days = vec![date.day()];
         } else if text.contains(['/', '-']) || text.matches('.').count() > 1 {
             bail!("{text} is no date, or one whose day and month could be swapped; name the month")
-        } else if let Some((count, unit)) = text.parse::<f64>().ok().zip(unit(next)).filter(|_| before != "at") {
+        } else if before != "at"
+            && let Ok(count) = text.parse::<f64>()
+            && let Some(unit) = unit(next)
+        {
             ensure!(count > 0.0 && count <= MAX_COUNT, "a number is above 0 and at most {MAX_COUNT}");
             self.amounts.push((count, unit));
             return Ok(true);
-        } else if let Some(year) =
-            text.parse().ok().filter(|_| text.len() == 4 && self.month.is_some() && before != "at")
+        } else if before != "at"
+            && text.len() == 4
+            && self.month.is_some()
+            && let Ok(year) = text.parse()
         {
             self.year = Some(year);
-        } else if let Some(day) = text.parse().ok().filter(|_| !is_half && before != "at")
-            && (place(next, ORDINALS).is_some()
+        } else if before != "at"
+            && !has_am_pm
+            && let Ok(day) = text.parse()
+            && (index_in(next, ORDINALS).is_some()
                 || matches!(before, "on" | "the")
-                || [before, next].iter().any(|word| named(word, MONTHS).is_some()) && self.days.is_empty())
+                || [before, next].iter().any(|word| index_by_prefix(word, MONTHS).is_some()) && self.days.is_empty())
         {
             ensure!((1..=31).contains(&day), "no month has a day {day}");
             self.days.push(day);
-            return Ok(place(next, ORDINALS).is_some());
+            return Ok(index_in(next, ORDINALS).is_some());
         } else {
-            let is_time = is_half
+            let is_time = has_am_pm
                 || text.contains(':')
                 || before == "at"
                 || !self.times.is_empty()
                 || !self.expects_count(before);
             ensure!(is_time, "{text} needs a unit, such as minutes");
-            self.times.push((time(text, next).with_context(|| format!("{text} is no time of day"))?, !is_half));
-            return Ok(is_half);
+            self.times.push((time(text, next).with_context(|| format!("{text} is no time of day"))?, !has_am_pm));
+            return Ok(has_am_pm);
         }
         Ok(false)
     }
 
     /// Whether a number after `before` would count something.
     fn expects_count(&self, before: &str) -> bool {
-        place(before, " every each in after").is_some() || !self.amounts.is_empty()
+        index_in(before, " every each in after").is_some() || !self.amounts.is_empty()
     }
 
     /// The times of day that it names.
@@ -204,12 +224,14 @@ impl Words {
             Some(NIGHT) => (6..=12).contains(&time.hour()),
             part => part > Some(12) && (1..12).contains(&time.hour()),
         };
-        let times = self.times.iter().map(|(time, is_open)| match *is_open && is_other_half(time) {
-            true => time.wrapping_add(jiff::SignedDuration::from_hours(12)),
-            false => *time,
-        });
-        let mut times: Vec<Time> = times.collect();
-        times.extend(self.part_of_day.filter(|_| times.is_empty()).map(super::o_clock));
+        if self.times.is_empty() {
+            return self.part_of_day.map(o_clock).into_iter().collect();
+        }
+        let mut times = Vec::new();
+        for &(time, is_ambiguous) in &self.times {
+            let shift = if is_ambiguous && is_other_half(&time) { 12 } else { 0 };
+            times.push(time.wrapping_add(jiff::SignedDuration::from_hours(shift)));
+        }
         times
     }
 
@@ -221,17 +243,20 @@ impl Words {
     /// Its time of day, if that is all that it says.
     pub(super) fn lone_time(&self) -> Option<Time> {
         let is_lone = !self.repeats && !self.has_days() && self.amounts.is_empty() && self.period.is_none();
-        self.times().pop().filter(|_| is_lone && self.times.len() == 1 && self.part_of_day.is_none())
+        if !is_lone || self.times.len() != 1 || self.part_of_day.is_some() {
+            return None;
+        }
+        self.times().pop()
     }
 }
 
-/// As in 9, 8:30, 8.30 and 14:30:00, with `half` as am, pm or anything else.
+/// Parses a time such as 9, 8:30, 8.30 or 14:30:00. `half` is the word after it, which may be am or pm.
 fn time(text: &str, half: &str) -> Option<Time> {
-    let parts = text
-        .split([':', '.'])
-        .enumerate()
-        .map(|(place, part)| part.parse().ok().filter(|_| place == 0 || part.len() == 2));
-    let parts: Vec<i8> = parts.collect::<Option<_>>().filter(|parts: &Vec<_>| parts.len() <= 3)?;
+    let fields: Vec<&str> = text.split([':', '.']).collect();
+    if fields.len() > 3 || fields[1..].iter().any(|field| field.len() != 2) {
+        return None;
+    }
+    let parts: Vec<i8> = fields.iter().map(|field| field.parse().ok()).collect::<Option<_>>()?;
     let hour = match (half, parts[0]) {
         ("am", hour @ 0..=12) => hour % 12,
         ("pm", hour @ 1..=12) => hour % 12 + 12,

@@ -11,7 +11,7 @@ use jiff::{SignedDuration, Timestamp};
 use toolkeep_core::text::one_line;
 
 use self::countries::{plain_name, zones_by_country};
-use crate::Config;
+
 use crate::toml_file::normal;
 
 const DATABASE: &str = "/usr/share/zoneinfo";
@@ -35,13 +35,6 @@ const WITHOUT_SUMMER_TIME: [(&str, &str); 2] = [("EST", "America/New_York"), ("M
 
 /// A shorter name is one letter away from too many other places.
 const MIN_MISSPELT_CHARS: usize = 5;
-
-impl Config {
-    /// The owner's time zone.
-    pub fn time_zone(&self) -> Result<TimeZone> {
-        time_zone(&self.agent.timezone)
-    }
-}
 
 /// The zone with this IANA name or of this city or country, or the system's for an empty name.
 pub fn time_zone(name: &str) -> Result<TimeZone> {

@@ -2,44 +2,55 @@
 
 use serde_json::Value;
 
-/// Where agents put their last word.
+/// The JSON pointers at which agents put their final answer.
 const RESULTS: [&str; 4] = ["/result", "/response", "/answer", "/output"];
-/// Where they put any message.
+/// The JSON pointers at which agents put any message.
 const MESSAGES: [&str; 6] = ["/item/text", "/message/content", "/data/content", "/content", "/text", "/message"];
-/// Where they name the tool that they are using.
+/// The JSON pointers at which agents name the tool that they are using.
 const TOOLS: [&str; 3] = ["/item/command", "/message/content/0/name", "/tool_name"];
 
 /// What an agent said last.
 #[derive(Debug, PartialEq)]
 pub enum Answer {
-    /// Its answer.
+    /// The agent's answer.
     Text(String),
-    /// Why it has none.
+    /// Why the agent gave no answer.
     Error(String),
 }
 
 /// The answer in `stdout`, which is all of it where no known field is found.
 pub fn answer(stdout: &str) -> Answer {
-    // Some print a notice before their JSON.
-    let document = || serde_json::from_str(&stdout[stdout.find("\n{\n")?..]).ok();
-    let events: Vec<Value> = match serde_json::from_str(stdout).ok().or_else(document) {
-        Some(Value::Array(events)) => events,
-        Some(event) => vec![event],
-        None => {
-            let events: Vec<Value> = stdout.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
-            // Prose that quotes a line of JSON is still prose.
-            let is_prose = events.len() * 2 <= stdout.lines().filter(|line| !line.trim().is_empty()).count()
-                && events.iter().all(|event| event["type"].is_null());
-            if is_prose { Vec::new() } else { events }
+    let events = events(stdout);
+    for event in events.iter().rev() {
+        if let Some(error) = error(event) {
+            return Answer::Error(error);
         }
-    };
-    let last = |find: &dyn Fn(&Value) -> Option<Answer>| events.iter().rev().find_map(find);
-    last(&|event| error(event).or_else(|| first_text(event, &RESULTS).map(Answer::Text)))
-        .or_else(|| last(&|event| message(event).map(Answer::Text)))
-        .unwrap_or_else(|| Answer::Text(stdout.trim().into()))
+        if let Some(result) = first_text(event, &RESULTS) {
+            return Answer::Text(result);
+        }
+    }
+    let last_message = events.iter().rev().find_map(message);
+    Answer::Text(last_message.unwrap_or_else(|| stdout.trim().into()))
 }
 
-/// What one line of its output shows it to be doing.
+/// The JSON values in `stdout`, which are none if it is prose.
+fn events(stdout: &str) -> Vec<Value> {
+    // Some agents print a notice before their JSON.
+    let after_notice = || serde_json::from_str(&stdout[stdout.find("\n{\n")?..]).ok();
+    match serde_json::from_str(stdout).ok().or_else(after_notice) {
+        Some(Value::Array(events)) => return events,
+        Some(event) => return vec![event],
+        None => {}
+    }
+
+    let events: Vec<Value> = stdout.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
+    let line_count = stdout.lines().filter(|line| !line.trim().is_empty()).count();
+    // Prose that quotes a line of JSON is still prose.
+    let is_prose = events.len() * 2 <= line_count && events.iter().all(|event| event["type"].is_null());
+    if is_prose { Vec::new() } else { events }
+}
+
+/// What one line of an agent's output shows it to be doing.
 pub fn activity(line: &str) -> Option<String> {
     match serde_json::from_str::<Value>(line) {
         Ok(event) => first_text(&event, &TOOLS).or_else(|| message(&event)),
@@ -47,16 +58,22 @@ pub fn activity(line: &str) -> Option<String> {
     }
 }
 
-fn error(event: &Value) -> Option<Answer> {
-    let own = (event["is_error"] == true).then(|| first_text(event, &["/result", "/errors", "/subtype"])).flatten();
-    own.or_else(|| first_text(event, &["/error/message", "/error"])).map(Answer::Error)
+fn error(event: &Value) -> Option<String> {
+    if event["is_error"] == true
+        && let Some(text) = first_text(event, &["/result", "/errors", "/subtype"])
+    {
+        return Some(text);
+    }
+    first_text(event, &["/error/message", "/error"])
 }
 
 fn message(event: &Value) -> Option<String> {
     let kinds = ["/type", "/role", "/item/type"].map(|place| event.pointer(place).and_then(Value::as_str));
-    let is_aside =
-        kinds.iter().flatten().any(|kind| ["user", "system", "reasoning", "error", "tool_result"].contains(kind));
-    first_text(event, &MESSAGES).filter(|_| !is_aside)
+    let other_kinds = ["user", "system", "reasoning", "error", "tool_result"];
+    if kinds.iter().flatten().any(|kind| other_kinds.contains(kind)) {
+        return None;
+    }
+    first_text(event, &MESSAGES)
 }
 
 fn first_text(event: &Value, places: &[&str]) -> Option<String> {

@@ -16,7 +16,7 @@ use crate::environment::find_program;
 const PLACEHOLDER: &str = "{prompt}";
 
 /// Each works without a terminal and may edit files. With no placeholder, it reads the prompt from its input.
-const USUAL: [(&str, &[&str]); 5] = [
+const KNOWN_AGENTS: [(&str, &[&str]); 5] = [
     ("claude", &["--print", "--output-format=stream-json", "--verbose", "--permission-mode=acceptEdits"]),
     ("gemini", &["--output-format=json", "--approval-mode=auto_edit", "--prompt={prompt}"]),
     ("codex", &["exec", "--json", "--skip-git-repo-check", "--sandbox=workspace-write", "--", PLACEHOLDER]),
@@ -41,27 +41,37 @@ pub struct Agent {
 
 /// The usual agents and the configured ones, as far as their programs are installed.
 pub fn installed(settings: &CliAgents, places: &Places) -> Vec<Agent> {
-    let usual = USUAL.iter().map(|(name, _)| *name).filter(|name| !settings.tools.contains_key(*name));
-    let find = |name: &str| {
-        let own = settings.tools.get(name).cloned().unwrap_or_default();
-        let command = if own.command.is_empty() { name } else { &own.command };
-        let mut arguments = own.args.clone();
-        match USUAL.iter().find(|(known, _)| *known == name).filter(|_| arguments.is_empty()) {
-            Some((_, usual)) => arguments.extend(usual.iter().map(|word| word.to_string())),
-            None if arguments.iter().any(|word| word.contains(PLACEHOLDER)) => {}
-            None => arguments.push(PLACEHOLDER.into()),
-        }
-        let or = |own: u32, shared: u32| if own == 0 { shared } else { own };
-        Some(Agent {
-            name: name.into(),
-            program: find_program(expand_tilde(command.as_ref()), places)?.to_str()?.into(),
-            timeout: Duration::from_secs(or(own.timeout_secs, settings.timeout_secs).into()),
-            max_chars: or(own.max_output_chars, settings.max_output_chars) as usize,
-            description: own.description,
-            arguments,
-        })
-    };
-    usual.chain(settings.tools.keys().map(String::as_str)).filter_map(find).collect()
+    let known = KNOWN_AGENTS.iter().map(|(name, _)| *name).filter(|name| !settings.tools.contains_key(*name));
+    let configured = settings.tools.keys().map(String::as_str);
+    known.chain(configured).filter_map(|name| find(name, settings, places)).collect()
+}
+
+fn find(name: &str, settings: &CliAgents, places: &Places) -> Option<Agent> {
+    let own = settings.tools.get(name).cloned().unwrap_or_default();
+    let command = if own.command.is_empty() { name } else { &own.command };
+    let program = find_program(expand_tilde(command.as_ref()), places)?;
+    let timeout_secs = if own.timeout_secs == 0 { settings.timeout_secs } else { own.timeout_secs };
+    let max_chars = if own.max_output_chars == 0 { settings.max_output_chars } else { own.max_output_chars };
+    Some(Agent {
+        name: name.into(),
+        description: own.description,
+        timeout: Duration::from_secs(timeout_secs.into()),
+        max_chars: max_chars as usize,
+        program: program.to_str()?.into(),
+        arguments: arguments(name, own.args),
+    })
+}
+
+fn arguments(name: &str, mut configured: Vec<String>) -> Vec<String> {
+    if configured.is_empty()
+        && let Some((_, defaults)) = KNOWN_AGENTS.iter().find(|(known, _)| *known == name)
+    {
+        return defaults.iter().map(|word| word.to_string()).collect();
+    }
+    if !configured.iter().any(|word| word.contains(PLACEHOLDER)) {
+        configured.push(PLACEHOLDER.into());
+    }
+    configured
 }
 
 impl Agent {

@@ -10,7 +10,7 @@ pub const TRUST_VARIABLE: &str = "GEMINI_CLI_TRUST_WORKSPACE";
 const UNTRUSTED_FOLDER_STATUS: &str = "Exit status: 55";
 
 impl Agent {
-    /// Whether it ended so because it does not trust its folder.
+    /// Whether `ending` means that the agent does not trust its folder.
     pub fn distrusts_its_folder(&self, ending: &str) -> bool {
         let is_gemini = self.name == "gemini" || Path::new(&self.program).ends_with("gemini");
         is_gemini && ending == UNTRUSTED_FOLDER_STATUS

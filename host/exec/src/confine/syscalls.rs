@@ -8,7 +8,7 @@ use seccompiler::SeccompCmpOp::{self, MaskedEq, Ne};
 use seccompiler::{BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCondition, SeccompFilter, SeccompRule};
 
 /// Each of these reaches the network, another process, the user's keyrings or deep into the kernel.
-const CLOSED: &[c_long] = &[
+const DENIED: &[c_long] = &[
     SYS_socket,
     SYS_connect,
     SYS_bind,
@@ -37,12 +37,13 @@ const CLOSED: &[c_long] = &[
     SYS_setns,
     SYS_mount_setattr,
     SYS_ioprio_set,
-    // Its session is how the supervisor finds all that it started.
+    // The supervisor finds a job's processes by their session, so none may leave it.
     SYS_setsid,
 ];
 /// Allowed only where the first argument is 0, which means the caller itself.
-const FOR_ITSELF: &[c_long] =
+const ONLY_ON_SELF: &[c_long] =
     &[SYS_prlimit64, SYS_sched_setaffinity, SYS_sched_setscheduler, SYS_sched_setparam, SYS_sched_setattr];
+/// These change a file's mode, owner or attributes, which Landlock does not restrict.
 const METADATA: &[c_long] = &[
     SYS_fchmod,
     SYS_fchmodat,
@@ -64,22 +65,22 @@ const FIRST_UNKNOWN: u32 = 452;
 
 pub(super) struct Filters {
     unknown: BpfProgram,
-    closed: BpfProgram,
+    denied: BpfProgram,
     metadata: BpfProgram,
 }
 
 impl Filters {
     pub(super) fn new() -> Result<Self> {
         let always = |calls: &'static [c_long]| calls.iter().map(|&call| (call, Vec::new()));
-        let mut closed: Vec<_> = always(CLOSED).collect();
-        for &call in FOR_ITSELF {
-            closed.push((call, vec![when(0, Ne, 0)?]));
+        let mut denied: Vec<_> = always(DENIED).collect();
+        for &call in ONLY_ON_SELF {
+            denied.push((call, vec![when(0, Ne, 0)?]));
         }
-        closed.push((SYS_setpriority, vec![when(0, Ne, 0)?, when(1, Ne, 0)?]));
+        denied.push((SYS_setpriority, vec![when(0, Ne, 0)?, when(1, Ne, 0)?]));
         // A pair of datagram sockets can still send to any address.
         let is_kind = |kind: c_int| when(1, MaskedEq(0xf), kind as u64);
-        closed.push((SYS_socketpair, vec![when(0, Ne, AF_UNIX as u64)?, is_kind(SOCK_DGRAM)?, is_kind(SOCK_RAW)?]));
-        // With no path, it is for a file that is open already, as in `touch`.
+        denied.push((SYS_socketpair, vec![when(0, Ne, AF_UNIX as u64)?, is_kind(SOCK_DGRAM)?, is_kind(SOCK_RAW)?]));
+        // With no path, `utimensat` is for a file that is open already, as in `touch`.
         let by_path = SeccompRule::new(vec![SeccompCondition::new(1, SeccompCmpArgLen::Qword, Ne, 0)?])?;
         let metadata = always(METADATA).chain(always(OLD_METADATA)).chain([(SYS_utimensat, vec![by_path])]);
 
@@ -90,12 +91,17 @@ impl Filters {
             step(BPF_RET, 0, SECCOMP_RET_ERRNO | ENOSYS as u32),
             step(BPF_RET, 0, SECCOMP_RET_ALLOW),
         ];
-        Ok(Self { unknown, closed: refusing(closed)?, metadata: refusing(metadata)? })
+        Ok(Self { unknown, denied: refusing(denied)?, metadata: refusing(metadata)? })
     }
 
     pub(super) fn install(&self, with_metadata: bool) -> io::Result<()> {
-        let mut filters = [&self.unknown, &self.closed].into_iter().chain(with_metadata.then_some(&self.metadata));
-        filters.try_for_each(|filter| seccompiler::apply_filter(filter).map_err(|_| io::Error::last_os_error()))
+        let install = |filter: &BpfProgram| seccompiler::apply_filter(filter).map_err(|_| io::Error::last_os_error());
+        install(&self.unknown)?;
+        install(&self.denied)?;
+        if with_metadata {
+            install(&self.metadata)?;
+        }
+        Ok(())
     }
 }
 
@@ -105,6 +111,7 @@ fn when(argument: u8, is: SeccompCmpOp, value: u64) -> Result<SeccompRule> {
 
 fn refusing(calls: impl IntoIterator<Item = (c_long, Vec<SeccompRule>)>) -> Result<BpfProgram> {
     let architecture = std::env::consts::ARCH.try_into().ok().context("confinement does not know this processor")?;
-    let (allow, refuse) = (SeccompAction::Allow, SeccompAction::Errno(EPERM as u32));
+    let allow = SeccompAction::Allow;
+    let refuse = SeccompAction::Errno(EPERM as u32);
     Ok(SeccompFilter::new(calls.into_iter().collect(), allow, refuse, architecture)?.try_into()?)
 }

@@ -23,10 +23,10 @@ use super::Launch;
 use super::output::Output;
 use super::tree::{Tree, as_pid};
 
-/// Past this, it is printing without end.
+/// A job that prints more than this is stopped.
 const MAX_PRINTED_MIB: u64 = 1024;
 /// How long its output may stay open after it has exited, before it counts as having left something running.
-const CLOSING: Duration = Duration::from_millis(300);
+const OUTPUT_GRACE: Duration = Duration::from_millis(300);
 const LINGER_POLL: Duration = Duration::from_secs(1);
 
 /// A program, and its output since that was last taken.
@@ -43,17 +43,24 @@ pub struct Job {
     pid: u32,
     token: String,
     keep_bytes: usize,
-    outputs: [Mutex<Output>; 2],
+    stdout: Mutex<Output>,
+    stderr: Mutex<Output>,
     printed: AtomicU64,
     status: OnceLock<ExitStatus>,
     is_detached: AtomicBool,
+    /// Fires when the first process has exited.
     exited: CancellationToken,
+    /// Asks for all the job's processes to be ended.
     stop: CancellationToken,
+    /// Fires when all the job's processes have ended.
     done: CancellationToken,
 }
 
 /// A job that ends when this is dropped, as when its call is cancelled.
-pub struct Running(Arc<Job>, Option<(ChildStdin, ChildStdout)>);
+pub struct Running {
+    job: Arc<Job>,
+    pipes: Option<(ChildStdin, ChildStdout)>,
+}
 
 impl Job {
     /// Follows `child`, of which a record stays in `folder` for as long as it runs.
@@ -67,7 +74,7 @@ impl Job {
         let Launch { words, source, is_marked, session, keep_bytes, input, confinement, is_interactive, .. } = launch;
         let pipes = if is_interactive { child.stdin.take().zip(child.stdout.take()) } else { None };
         let pid = child.id().context("it has no process")?;
-        let (outputs, printed, status, is_detached, exited, stop, done) = Default::default();
+
         let job = Arc::new(Self {
             words,
             source,
@@ -77,43 +84,60 @@ impl Job {
             pid,
             token,
             keep_bytes,
-            outputs,
-            printed,
-            status,
-            is_detached,
-            exited,
-            stop,
-            done,
+            stdout: Mutex::default(),
+            stderr: Mutex::default(),
+            printed: AtomicU64::new(0),
+            status: OnceLock::new(),
+            is_detached: AtomicBool::new(false),
+            exited: CancellationToken::new(),
+            stop: CancellationToken::new(),
+            done: CancellationToken::new(),
         });
-        let (own, record) = (job.clone(), folder.join(pid.to_string()));
-        // Without it, as on a full disk, the token still identifies the job.
+        let record = folder.join(pid.to_string());
+        // If the record cannot be written, as on a full disk, the token still identifies the job.
         let _ = std::fs::write(&record, "");
+
+        let watched = job.clone();
+        let is_confined = confinement.is_some();
         tokio::spawn(async move {
-            let mut following = std::pin::pin!(own.follow(child, input));
-            let was_stopped = own.stop.run_until_cancelled(&mut following).await.is_none();
-            // What ran unasked may have hidden a process on purpose.
-            if was_stopped || confinement.is_some() {
-                let tree = Tree::live(&own.token, pid);
-                let _ = spawn_blocking(|| tree.end()).await;
-            }
-            if was_stopped {
-                let _ = timeout(CLOSING, following).await;
-            }
-            let _ = spawn_blocking(|| (drop(temporary), std::fs::remove_file(record))).await;
-            own.exited.cancel();
-            own.done.cancel();
+            watched.run_to_end(child, input, is_confined).await;
+            let clean_up = move || {
+                drop(temporary);
+                std::fs::remove_file(record)
+            };
+            let _ = spawn_blocking(clean_up).await;
+            watched.exited.cancel();
+            watched.done.cancel();
         });
-        Ok(Running(job, pipes))
+        Ok(Running { job, pipes })
+    }
+
+    /// Follows the job until it ends or is stopped, and then ends the processes that must not outlive it.
+    async fn run_to_end(&self, child: Child, input: String, is_confined: bool) {
+        let mut following = std::pin::pin!(self.follow(child, input));
+        let was_stopped = self.stop.run_until_cancelled(&mut following).await.is_none();
+        // A confined command ran unasked, and may have hidden a process on purpose.
+        if was_stopped || is_confined {
+            let tree = Tree::live(&self.token, self.pid);
+            let _ = spawn_blocking(|| tree.end()).await;
+        }
+        if was_stopped {
+            let _ = timeout(OUTPUT_GRACE, following).await;
+        }
     }
 
     async fn follow(&self, mut child: Child, input: String) {
-        let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let stdin = child.stdin.take();
+        let stdout = child.stdout.take();
+        let stderr = child.stderr.take();
         let feed = async move { stdin?.write_all(input.as_bytes()).await.ok() };
         let exit = async {
-            child.wait().await.inspect(|status| _ = self.status.set(*status)).ok();
+            if let Ok(status) = child.wait().await {
+                let _ = self.status.set(status);
+            }
             self.exited.cancel();
         };
-        tokio::join!(feed, self.collect(stdout, &self.outputs[0]), self.collect(stderr, &self.outputs[1]), exit);
+        tokio::join!(feed, self.collect(stdout, &self.stdout), self.collect(stderr, &self.stderr), exit);
         while as_pid(self.pid).is_some_and(|group| test_kill_process_group(group).is_ok()) {
             // The group also counts processes that have ended and were not collected.
             let mut tree = Tree::live(&self.token, self.pid);
@@ -124,10 +148,10 @@ impl Job {
         }
     }
 
-    async fn collect(&self, pipe: Option<impl AsyncRead + Unpin>, output: &Mutex<Output>) -> Option<()> {
-        let (mut pipe, mut chunk) = (pipe?, vec![0; 64 << 10]);
-        loop {
-            let count = pipe.read(&mut chunk).await.ok().filter(|&count| count > 0)?;
+    async fn collect(&self, pipe: Option<impl AsyncRead + Unpin>, output: &Mutex<Output>) {
+        let Some(mut pipe) = pipe else { return };
+        let mut chunk = vec![0; 64 << 10];
+        while let Ok(count @ 1..) = pipe.read(&mut chunk).await {
             output.lock().push(&chunk[..count], self.keep_bytes);
             if self.printed.fetch_add(count as u64, Relaxed) >> 20 >= MAX_PRINTED_MIB {
                 self.stop.cancel();
@@ -152,7 +176,7 @@ impl Job {
     /// Waits until its first process has exited, and a moment for the rest.
     pub async fn wait(&self) {
         self.exited.cancelled().await;
-        let _ = timeout(CLOSING, self.done.cancelled()).await;
+        let _ = timeout(OUTPUT_GRACE, self.done.cancelled()).await;
     }
 
     /// Ends all its processes, and waits for that.
@@ -180,33 +204,40 @@ impl Job {
 
     /// The last whole line of its stdout, or else of its stderr.
     pub fn last_line(&self) -> Option<String> {
-        self.outputs.iter().find_map(|output| output.lock().last_line())
+        let of_stdout = self.stdout.lock().last_line();
+        of_stdout.or_else(|| self.stderr.lock().last_line())
     }
 
     /// Takes its stdout and its stderr so far, in about `max_chars` together.
     pub fn take_output(&self, max_chars: usize, redactor: &Redactor) -> [String; 2] {
-        let [stdout, stderr] = [0, 1].map(|stream| std::mem::take(&mut *self.outputs[stream].lock()));
-        let beside = |other: &Output| max_chars - other.len().min(max_chars / 2);
-        let room = [beside(&stderr), beside(&stdout)];
-        [stdout.into_text(room[0], redactor), stderr.into_text(room[1], redactor)]
+        let stdout = std::mem::take(&mut *self.stdout.lock());
+        let stderr = std::mem::take(&mut *self.stderr.lock());
+        let stdout_chars = max_chars - stderr.len().min(max_chars / 2);
+        let stderr_chars = max_chars - stdout.len().min(max_chars / 2);
+        [stdout.into_text(stdout_chars, redactor), stderr.into_text(stderr_chars, redactor)]
     }
 }
 
 impl Running {
     pub(super) fn job(&self) -> Arc<Job> {
-        self.0.clone()
+        self.job.clone()
     }
 
-    /// The input and the stdout of an interactive one.
+    /// The input and the stdout of an interactive job.
     pub fn pipes(&mut self) -> Result<(ChildStdin, ChildStdout)> {
-        self.1.take().context("it was not started as interactive")
+        self.pipes.take().context("it was not started as interactive")
     }
 
     /// Lets it go on in the background, unless its `turn` is stopped.
     pub fn detach(&self, turn: CancellationToken) {
-        self.0.is_detached.store(true, Relaxed);
+        self.job.is_detached.store(true, Relaxed);
         let job = self.job();
-        tokio::spawn(async move { job.done.run_until_cancelled(turn.cancelled()).await.map(|()| job.stop.cancel()) });
+        tokio::spawn(async move {
+            let turn_was_stopped = job.done.run_until_cancelled(turn.cancelled()).await.is_some();
+            if turn_was_stopped {
+                job.stop.cancel();
+            }
+        });
     }
 }
 
@@ -214,14 +245,14 @@ impl Deref for Running {
     type Target = Job;
 
     fn deref(&self) -> &Job {
-        &self.0
+        &self.job
     }
 }
 
 impl Drop for Running {
     fn drop(&mut self) {
-        if !self.0.is_detached() {
-            self.0.stop.cancel();
+        if !self.job.is_detached() {
+            self.job.stop.cancel();
         }
     }
 }

@@ -22,7 +22,7 @@ use crate::confine::{self, Confinement};
 use crate::environment::{self, Variables};
 
 const MAX_RUNNING: usize = 32;
-/// Of those that ended in the background, this many can still be checked.
+/// This many jobs that ended in the background can still be checked.
 const MAX_REMEMBERED: usize = 64;
 
 /// A program to start.
@@ -36,7 +36,7 @@ pub struct Launch {
     pub variables: Variables,
     /// Its input, which then ends.
     pub input: String,
-    /// Its input and its stdout stay open instead, as [`Running::pipes`].
+    /// Whether its stdin and stdout stay open, to be taken with [`Running::pipes`].
     pub is_interactive: bool,
     /// What it may touch; `None` for all that the user may.
     pub confinement: Option<Confinement>,
@@ -84,16 +84,13 @@ impl Supervisor {
     pub fn start(&self, mut launch: Launch) -> Result<Running> {
         let mut state = self.state.lock();
         ensure!(!state.is_closed, "toolkeep is shutting down");
-        state.jobs.retain(|job| !job.is_done() || job.is_detached());
-        let running = state.jobs.iter().filter(|job| !job.is_done()).count();
+        state.forget_ended_jobs();
         // The config bounds the servers, and a full set of commands must not keep one from starting again.
         let commands = state.jobs.iter().filter(|job| !job.is_done() && !job.is_interactive).count();
         ensure!(
             launch.is_interactive || commands < MAX_RUNNING,
             "{MAX_RUNNING} commands are running already, in all sessions together; wait for one, or kill one of this session's"
         );
-        let surplus = (state.jobs.len() - running).saturating_sub(MAX_REMEMBERED);
-        state.jobs.extract_if(.., |job| job.is_done()).take(surplus).for_each(drop);
 
         let name = state.name(&self.home)?;
         let folder = self.home.running().join(&name);
@@ -108,9 +105,11 @@ impl Supervisor {
         own_session(&mut command);
         let mut temporary = None;
         if let Some(confinement) = &launch.confinement {
-            let private = temporary.insert(tempfile::Builder::new().prefix("tmp").tempdir_in(&folder)?).path();
-            confine::apply(&mut command, confinement, private).context("it cannot be confined, so it was not run")?;
-            environment::confine(&mut launch.variables, confinement, private);
+            let private = tempfile::Builder::new().prefix("tmp").tempdir_in(&folder)?;
+            confine::apply(&mut command, confinement, private.path())
+                .context("it cannot be confined, so it was not run")?;
+            environment::confine(&mut launch.variables, &confinement.program_folders, private.path());
+            temporary = Some(private);
         }
         command.env_clear().envs(&launch.variables).env("PWD", &launch.dir).env(TOKEN_VARIABLE, &token);
         let child =
@@ -139,6 +138,15 @@ impl Supervisor {
 }
 
 impl State {
+    /// Keeps the jobs that are running, and the newest of those that ended in the background.
+    fn forget_ended_jobs(&mut self) {
+        self.jobs.retain(|job| !job.is_done() || job.is_detached());
+        let ended = self.jobs.iter().filter(|job| job.is_done()).count();
+        let surplus = ended.saturating_sub(MAX_REMEMBERED);
+        self.jobs.extract_if(.., |job| job.is_done()).take(surplus).for_each(drop);
+    }
+
+    /// This process's name in `run/`, which is chosen on first use.
     fn name(&mut self, home: &Home) -> Result<String> {
         if let Some((name, _)) = &self.own {
             return Ok(name.clone());

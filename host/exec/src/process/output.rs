@@ -9,7 +9,7 @@ use toolkeep_core::text::head;
 pub(super) struct Output {
     start: Vec<u8>,
     end: VecDeque<u8>,
-    /// How many bytes lay between the two.
+    /// How many bytes lay between the start and the end.
     dropped: u64,
 }
 
@@ -35,7 +35,7 @@ impl Output {
         (!line.is_empty()).then(|| String::from_utf8_lossy(&line).into_owned())
     }
 
-    /// As text of about `max_chars`. Secrets go first, since one that is cut in two is no longer found.
+    /// The output as text of about `max_chars`. Secrets are redacted first, since one that is cut in two is no longer found.
     pub(super) fn into_text(mut self, max_chars: usize, redactor: &Redactor) -> String {
         self.start.extend(self.end);
         let text = redactor.redact(String::from_utf8_lossy(&self.start));
@@ -44,7 +44,8 @@ impl Output {
             return text.into_owned();
         }
         let half = chars.min(max_chars) / 2;
-        let (first, last) = (head(&text, half), &text[head(&text, chars - half).len()..]);
+        let first = head(&text, half);
+        let last = &text[head(&text, chars - half).len()..];
         let left_out = (text.len() - first.len() - last.len()) as u64 + self.dropped;
         format!("{first}\n[… {left_out} bytes left out …]\n{last}")
     }

@@ -8,10 +8,10 @@ use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate
 
 /// Every process inherits this from its job.
 pub(super) const TOKEN_VARIABLE: &str = "TOOLKEEP_JOB";
-/// From the request to end until the kill.
+/// The time between asking a process to end and killing it.
 const GRACE: Duration = Duration::from_secs(1);
 /// What outlasts this belongs to another user, or is stuck in the kernel.
-const PATIENCE: Duration = Duration::from_secs(3);
+const GIVE_UP_AFTER: Duration = Duration::from_secs(3);
 const POLL: Duration = Duration::from_millis(10);
 /// How far a process's start may lie from its record's. Any other process has only reused the number.
 const START_SLACK_SECS: u64 = 3;
@@ -21,16 +21,17 @@ pub(super) struct Tree {
     token: String,
     /// Every job starts a session, so all that is in a member's session is a member.
     sessions: HashSet<Pid>,
+    /// The first process of each job, and when it was recorded.
     leaders: Vec<(u32, SystemTime)>,
 }
 
 impl Tree {
-    /// Of a job that this process has been watching.
+    /// The processes of a job that this process has been watching.
     pub(super) fn live(token: &str, leader: u32) -> Self {
         Self { sessions: [Pid::from_u32(leader)].into(), ..Self::recorded(token.into(), Vec::new()) }
     }
 
-    /// Of jobs that are known by their first processes, and when those were recorded.
+    /// The processes of jobs that are known by their first processes, and when those were recorded.
     pub(super) fn recorded(token: String, leaders: Vec<(u32, SystemTime)>) -> Self {
         Self { token: format!("{TOKEN_VARIABLE}={token}"), sessions: HashSet::new(), leaders }
     }
@@ -70,26 +71,35 @@ impl Tree {
 
     /// Asks all members to end, then kills them. Blocks, and returns how many there were.
     pub(super) fn end(mut self) -> usize {
-        let (started, mut asked) = (Instant::now(), HashSet::new());
+        let started = Instant::now();
+        let mut asked = HashSet::new();
         loop {
             let members = self.members();
-            if members.is_empty() || started.elapsed() > PATIENCE {
+            if members.is_empty() || started.elapsed() > GIVE_UP_AFTER {
                 return asked.len();
             }
             let is_late = started.elapsed() > GRACE;
-            for pid in members.into_iter().filter(|&pid| asked.insert(pid) || is_late).filter_map(as_pid) {
-                let _ = kill_process(pid, if is_late { Signal::KILL } else { Signal::TERM });
+            let signal = if is_late { Signal::KILL } else { Signal::TERM };
+            for member in members {
+                let is_new = asked.insert(member);
+                if (is_new || is_late)
+                    && let Some(pid) = as_pid(member)
+                {
+                    let _ = kill_process(pid, signal);
+                }
             }
-            // A whole group at once also catches what forks faster than it can be listed.
-            for leader in self.sessions.iter().filter(|_| is_late).filter_map(|id| as_pid(id.as_u32())) {
-                let _ = kill_process_group(leader, Signal::KILL);
+            if is_late {
+                // Killing a whole group at once also catches what forks faster than it can be listed.
+                for leader in self.sessions.iter().filter_map(|id| as_pid(id.as_u32())) {
+                    let _ = kill_process_group(leader, Signal::KILL);
+                }
             }
             std::thread::sleep(POLL);
         }
     }
 }
 
-/// Never 0 or 1, which as a group would mean toolkeep's own, or every process.
+/// The process `number`, unless that is 0 or 1, which as a group would mean toolkeep's own, or every process.
 pub(super) fn as_pid(number: u32) -> Option<rustix::process::Pid> {
     rustix::process::Pid::from_raw(number.try_into().ok()?).filter(|pid| !pid.is_init())
 }

@@ -2,7 +2,7 @@
 
 use super::options::{Argument, Kind};
 use super::rules::{Operands, Rule, Style, Trait};
-use super::{Judge, Level};
+use super::{Assessor, Level};
 use crate::shell::{Position, Word};
 
 /// What a safe command's words are used for.
@@ -16,7 +16,7 @@ pub(super) struct Uses<'a> {
     stray_globs: Vec<&'a Word>,
 }
 
-/// An error is the word that the rule does not allow.
+/// Sorts `words` by what `rule` uses them for. The error is the word that the rule does not allow.
 pub(super) fn check<'a>(rule: &Rule, words: &'a [Word]) -> Result<Uses<'a>, &'a str> {
     let is_banned = |word: &&Word| rule.never.as_ref().is_some_and(|never| never.fits(&word.text));
     if let Some(word) = words.iter().find(is_banned) {
@@ -27,15 +27,16 @@ pub(super) fn check<'a>(rule: &Rule, words: &'a [Word]) -> Result<Uses<'a>, &'a 
     {
         return Err(words.first().map_or("", |word| &word.text));
     }
-    let (mut uses, mut scripts) = (Uses::default(), Vec::new());
+    let mut uses = Uses::default();
+    let mut scripts = Vec::new();
     for argument in rule.options.sort(words, rule.style)? {
         match argument {
             Argument::Operand(word) => uses.operands.push(word),
             Argument::Value(Kind::Script, script, _) => scripts.push(script),
             Argument::Value(Kind::File, file, _) => uses.files.push(file),
             Argument::Value(Kind::Dir, dir, _) => return Err(dir),
-            Argument::Value(Kind::Text, _, own) => uses.values.extend(own.filter(|_| rule.style == Style::Getopt)),
-            Argument::Flag => {}
+            Argument::Value(Kind::Text, _, Some(word)) if rule.style == Style::Getopt => uses.values.push(word),
+            Argument::Value(Kind::Text, ..) | Argument::Flag => {}
         }
     }
     if let Some(pattern) = &rule.script {
@@ -59,22 +60,31 @@ pub(super) fn check<'a>(rule: &Rule, words: &'a [Word]) -> Result<Uses<'a>, &'a 
     Ok(uses)
 }
 
-impl Judge<'_> {
+impl Assessor<'_> {
     /// Follows the paths of a command that [`check`] has passed.
-    pub(super) fn harmless(&mut self, rule: &Rule, uses: &Uses<'_>, position: Position) {
+    pub(super) fn follow_safe_command(&mut self, rule: &Rule, uses: &Uses<'_>, position: Position) {
         let literal = |text: &str| Word { text: text.into(), is_glob: false, is_known: true };
-        uses.operands.iter().for_each(|word| self.operand(word, rule.operands));
-        uses.files.iter().for_each(|file| self.operand(&literal(file), Operands::Files));
-        uses.values.iter().for_each(|word| self.mention(word));
+        for word in &uses.operands {
+            self.follow_operand(word, rule.operands);
+        }
+        for file in &uses.files {
+            self.follow_operand(&literal(file), Operands::Files);
+        }
+        for word in &uses.values {
+            self.check_for_secret_path(word);
+        }
         if uses.operands.is_empty() && rule.is(Trait::Here) && !(position.piped && rule.is(Trait::Filter)) {
-            self.operand(&literal("."), rule.operands);
+            self.follow_operand(&literal("."), rule.operands);
         }
         for word in &uses.stray_globs {
-            if !self.matches_of(word).is_empty() {
-                self.object(Level::Medium, format!("the shell would expand {}; put it in quotes", word.shown()));
+            if !self.glob_matches(word).is_empty() {
+                self.add_line_finding(
+                    Level::Medium,
+                    format!("the shell would expand {}; put it in quotes", word.shown()),
+                );
             }
         }
-        self.reaches_out |= !rule.is(Trait::Local);
+        self.needs_more_than_files |= !rule.is(Trait::Local);
         if rule.is(Trait::Project) || rule.is(Trait::Pinned) {
             self.obey_project(rule.is(Trait::Pinned));
         }

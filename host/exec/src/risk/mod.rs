@@ -40,11 +40,11 @@ pub enum Level {
 /// What is known of a line before it runs.
 #[derive(Debug, Default, Serialize)]
 pub struct Risk {
-    /// That of its riskiest part.
+    /// The level of its riskiest part.
     pub level: Level,
-    /// It is refused in every mode.
+    /// Whether it is refused in every mode.
     pub blocked: bool,
-    /// Why, the gravest first.
+    /// The reasons for its level, the gravest first.
     pub reasons: Vec<String>,
     /// Its commands that are not safe, or only so when confined. `None` if it has more to it than those, such as a redirection.
     #[serde(skip)]
@@ -54,7 +54,7 @@ pub struct Risk {
     pub reach: Reach,
 }
 
-/// One command of a line that needs the owner's leave.
+/// One command of a line that needs the owner's approval.
 #[derive(Debug)]
 pub struct Part {
     /// The program and its arguments.
@@ -72,11 +72,11 @@ pub struct Part {
 pub struct Reach {
     /// The exposed folders that it runs in or names.
     pub exposed: BTreeSet<PathBuf>,
-    /// A link or a name in one of them could lead it elsewhere while it runs.
+    /// Whether a link or a name in an exposed folder could lead it elsewhere while it runs.
     pub is_steerable: bool,
-    /// It obeys settings in one of them.
+    /// Whether it obeys settings in an exposed folder.
     pub obeys_exposed: bool,
-    /// Outside them, the files and folders that it was found to read.
+    /// The files and folders that it was found to read, outside the exposed folders.
     pub reads: BTreeSet<PathBuf>,
     /// The folders that it lists.
     pub lists: BTreeSet<PathBuf>,
@@ -89,16 +89,16 @@ pub struct Reach {
 }
 
 /// The state of one line's assessment.
-struct Judge<'a> {
+struct Assessor<'a> {
     places: &'a Places,
     exposed: Vec<&'a Path>,
     /// Each folder that the next command may run in: as `cd` named it, and where it really is.
     dirs: Vec<(PathBuf, PathBuf)>,
     budget: Budget,
     findings: Vec<(Level, String)>,
-    /// It needs more than files, and so fails under confinement.
-    reaches_out: bool,
-    /// It runs text whose content is not known.
+    /// Whether the line would fail under confinement.
+    needs_more_than_files: bool,
+    /// Whether the line runs text whose content is not known.
     runs_unknown: bool,
     downloads: bool,
     risk: Risk,
@@ -107,39 +107,44 @@ struct Judge<'a> {
 /// Judges `line` as it would run in the real folder `dir`. `written` are the folders, beside the workspace, in which
 /// plugins have changed something. Fails only for a line past the limits.
 pub fn assess(line: &str, dir: &Path, places: &Places, written: &[PathBuf]) -> Result<Risk> {
-    let mut judge = Judge {
+    let mut assessor = Assessor {
         places,
         exposed: [&places.workspace, &places.inbox].into_iter().chain(written).map(PathBuf::as_path).collect(),
         dirs: Vec::new(),
         budget: Budget::new(),
         findings: Vec::new(),
-        reaches_out: false,
+        needs_more_than_files: false,
         runs_unknown: false,
         downloads: false,
         risk: Risk { parts: Some(Vec::new()), ..Risk::default() },
     };
-    judge.enter(dir.into(), dir.into());
-    judge.line(line, 0)?;
-    Ok(judge.verdict())
+    assessor.enter(dir.into(), dir.into());
+    assessor.assess_line(line, 0)?;
+    Ok(assessor.verdict())
 }
 
-impl Judge<'_> {
-    fn line(&mut self, text: &str, depth: usize) -> Result<()> {
+impl Assessor<'_> {
+    fn assess_line(&mut self, text: &str, depth: usize) -> Result<()> {
         ensure!(depth <= MAX_WRAPPING, "more than {MAX_WRAPPING} commands are nested in one another; simplify it");
         let line = shell::parse(text, &self.places.user.to_string_lossy())?;
         for doubt in line.doubts {
             self.risk.blocked |= doubt == Doubt::ForkBomb;
             match doubt {
-                Doubt::Unparsed => self.object(Level::High, "it does not parse as a shell command".into()),
-                Doubt::ForkBomb => self.object(Level::Critical, "it starts copies of itself without end".into()),
-                Doubt::Syntax(what) => self.object(Level::Medium, format!("it uses {what}")),
+                Doubt::Unparsed => self.add_line_finding(Level::High, "it does not parse as a shell command".into()),
+                Doubt::ForkBomb => {
+                    self.add_line_finding(Level::Critical, "it starts copies of itself without end".into())
+                }
+                Doubt::Syntax(what) => self.add_line_finding(Level::Medium, format!("it uses {what}")),
             }
         }
-        line.commands.iter().try_for_each(|simple| self.simple(simple, depth))
+        for command in &line.commands {
+            self.assess_simple(command, depth)?;
+        }
+        Ok(())
     }
 
-    /// Notes something that no rule about a program and its subcommand may cover.
-    fn object(&mut self, level: Level, reason: String) {
+    /// Notes a finding about the whole line, which no approval of a program and its subcommand may cover.
+    fn add_line_finding(&mut self, level: Level, reason: String) {
         self.risk.parts = None;
         self.findings.push((level, reason));
     }
@@ -150,12 +155,12 @@ impl Judge<'_> {
 
     fn verdict(mut self) -> Risk {
         if self.downloads && self.runs_unknown {
-            self.object(Level::Critical, "it runs what it downloads".into());
+            self.add_line_finding(Level::Critical, "it runs what it downloads".into());
         }
-        if self.risk.reach.is_steerable && self.reaches_out && self.level_since(0) == Level::Safe {
+        if self.risk.reach.is_steerable && self.needs_more_than_files && self.level_since(0) == Level::Safe {
             let reason = "it depends on files that plugins can change, and cannot be confined since it also reaches \
                           beyond them; run its parts apart, or in another working_dir";
-            self.object(Level::Medium, reason.into());
+            self.add_line_finding(Level::Medium, reason.into());
         }
         let level = self.level_since(0);
         self.findings.retain(|(own, _)| *own > Level::Safe || level == Level::Safe);

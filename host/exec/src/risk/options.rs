@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::rules::Style;
 use crate::shell::Word;
 
-/// Written as in `-al -n= --color=? --file=FILE -o=wide|name -#`.
+/// A set of options, which a rule writes as in `-al -n= --color=? --file=FILE -o=wide|name -#`.
 #[derive(Clone, Default, Deserialize)]
 #[serde(from = "String")]
 pub(super) struct Options(Vec<String>);
@@ -23,7 +23,7 @@ pub(super) enum Kind {
     Text,
     File,
     Dir,
-    /// It takes the place of the first operand.
+    /// A script that takes the place of the first operand.
     Script,
 }
 
@@ -97,17 +97,20 @@ impl Options {
             (Some(spec), None) => rest.split_off_first().map(|word| (spec, &*word.text, Some(word)))?,
         };
         // Where another version of the program takes no value here, this would be an option.
-        let after_dash = value.strip_prefix('-').filter(|_| own.is_some() && style == Style::Getopt);
-        if after_dash.is_some_and(|rest| rest.starts_with(|c: char| c == '-' || c.is_alphabetic())) {
+        let looks_like_option =
+            value.strip_prefix('-').is_some_and(|rest| rest.starts_with(|c: char| c == '-' || c.is_alphabetic()));
+        if looks_like_option && own.is_some() && style == Style::Getopt {
             return None;
         }
         let kind = match spec {
             "" | "?" => Kind::Text,
             // To `tar`, a colon names another host.
-            "FILE" => (!value.contains(':')).then_some(Kind::File)?,
+            "FILE" if value.contains(':') => return None,
+            "FILE" => Kind::File,
             "DIR" => Kind::Dir,
             "SCRIPT" => Kind::Script,
-            choices => choices.split('|').any(|choice| choice == value).then_some(Kind::Text)?,
+            choices if choices.split('|').any(|choice| choice == value) => Kind::Text,
+            _ => return None,
         };
         Some(Argument::Value(kind, value, own))
     }

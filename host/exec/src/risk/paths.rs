@@ -8,43 +8,49 @@ use toolkeep_config::files::real_path;
 use toolkeep_core::text::matches;
 
 use crate::Places;
-use crate::places::{is_processes_secret, is_secret_name};
+use crate::places::{is_process_secret, is_secret_name};
 
 const MAX_LINKS: usize = 40;
 
 /// Each name on the way along `path` from the real folder `dir`, and last where it really leads.
 pub(super) fn route(dir: &Path, path: &Path) -> Vec<PathBuf> {
     let parts = |path: &Path| path.iter().rev().map(OsString::from).collect::<Vec<_>>();
-    let (mut here, mut ahead, mut stops) = (dir.to_owned(), parts(path), Vec::new());
+    let mut here = dir.to_owned();
+    let mut ahead = parts(path);
+    let mut stops = Vec::new();
     while let Some(part) = ahead.pop() {
         if part == ".." {
             here.pop();
         } else if part != "." {
             here.push(part);
-            if is_processes_secret(&here) {
+            if is_process_secret(&here) {
                 break;
             }
-            if let Some(target) = here.read_link().ok().filter(|_| stops.len() < MAX_LINKS) {
+            if stops.len() < MAX_LINKS
+                && let Ok(target) = here.read_link()
+            {
                 ahead.extend(parts(&target));
                 stops.push(here.clone());
                 here.pop();
             }
         }
     }
-    // There names match in any letter case, and the rules know only the real one.
+    // On macOS names match in any letter case, and the rules know only the real one.
     stops.push(if cfg!(target_os = "macos") { real_path(&here) } else { here });
     stops
 }
 
 /// `path` with `..` taken literally, as `cd` takes it.
 pub(super) fn lexical(path: &Path) -> PathBuf {
-    path.components().fold(PathBuf::new(), |mut whole, part| {
-        match part {
-            Component::ParentDir => drop(whole.pop()),
-            other => whole.push(other),
+    let mut whole = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir {
+            whole.pop();
+        } else {
+            whole.push(part);
         }
-        whole
-    })
+    }
+    whole
 }
 
 /// How many more entries of folders one line may have looked at.
@@ -75,8 +81,10 @@ impl Budget {
     ) -> Result<Vec<PathBuf>, TooMany> {
         let mut found = vec![PathBuf::new()];
         for part in Path::new(glob).iter().map(|part| part.to_string_lossy()) {
-            let Some(pattern) = loosened(&part) else {
-                found.iter_mut().for_each(|path| path.push(&*part));
+            let Some(pattern) = widened_pattern(&part) else {
+                for path in &mut found {
+                    path.push(&*part);
+                }
                 continue;
             };
             let is_dotted = part.starts_with('.');
@@ -100,12 +108,14 @@ impl Budget {
         places: &Places,
         mut visit_link: impl FnMut(&[PathBuf]),
     ) -> Result<Option<(PathBuf, &'static str)>, TooMany> {
-        let (mut folders, mut seen) = (vec![top.to_owned()], HashSet::new());
+        let mut folders = vec![top.to_owned()];
+        let mut seen = HashSet::new();
         while let Some(folder) = folders.pop() {
-            // Elsewhere only its name can make a file a secret, which is much quicker to tell.
+            // In any other folder only its name can make a file a secret, which is much quicker to tell.
             let is_special = places.has_secrets_by_place(&folder);
             for entry in self.list(&folder)? {
-                let (Ok(kind), name) = (entry.file_type(), entry.file_name()) else { continue };
+                let Ok(kind) = entry.file_type() else { continue };
+                let name = entry.file_name();
                 if kind.is_file() && !is_special && !is_secret_name(&name.to_string_lossy()) {
                     continue;
                 }
@@ -116,7 +126,12 @@ impl Budget {
                 if kind.is_symlink() {
                     visit_link(&stops);
                 }
-                folders.extend(stops.pop().filter(|real| real.is_dir() && seen.insert(real.clone())));
+                if let Some(real) = stops.pop()
+                    && real.is_dir()
+                    && seen.insert(real.clone())
+                {
+                    folders.push(real);
+                }
             }
         }
         Ok(None)
@@ -124,7 +139,7 @@ impl Budget {
 }
 
 /// A part of a glob with `*` for each `?` and for its brackets, on which shells and locales differ.
-fn loosened(part: &str) -> Option<String> {
+fn widened_pattern(part: &str) -> Option<String> {
     let brackets = part.find('[').zip(part.rfind(']')).filter(|(open, close)| open < close);
     let part = brackets.map_or(part.into(), |(open, close)| format!("{}*{}", &part[..open], &part[close + 1..]));
     Some(part.replace('?', "*")).filter(|pattern| pattern.contains('*'))

@@ -21,10 +21,10 @@ const FILES: [&str; 9] = [
     include_str!("../../rules/packages.toml"),
 ];
 
-pub(super) static BOOK: LazyLock<Book> = LazyLock::new(Book::load);
+pub(super) static RULES: LazyLock<RuleSet> = LazyLock::new(RuleSet::load);
 
 #[derive(Default)]
-pub(super) struct Book {
+pub(super) struct RuleSet {
     pub(super) rules: Vec<Rule>,
     /// For each program in order: the subcommand, and the place of its rule.
     by_program: HashMap<String, Vec<(Vec<String>, usize)>>,
@@ -103,7 +103,7 @@ pub(super) enum Trait {
     Pinned,
     /// With no operand, it reads the folder where it runs.
     Here,
-    /// Unless its input is a pipe.
+    /// With no operand it reads a pipe, if it has one, and then not the folder where it runs.
     Filter,
     /// "Always" covers it with any other arguments, among the rule's options if it lists any.
     Family,
@@ -124,18 +124,21 @@ pub(super) enum Trait {
 /// A regular expression for a whole text, compiled when first used.
 #[derive(Deserialize)]
 #[serde(from = "String")]
-pub(super) struct Pattern(String, OnceLock<Regex>);
+pub(super) struct Pattern {
+    source: String,
+    compiled: OnceLock<Regex>,
+}
 
 impl From<String> for Pattern {
     fn from(source: String) -> Self {
-        Self(source, OnceLock::new())
+        Self { source, compiled: OnceLock::new() }
     }
 }
 
 impl Pattern {
     pub(super) fn fits(&self, text: &str) -> bool {
-        let compile = || Regex::new(&format!("(?s)^(?:{})$", self.0)).expect("each rule's examples are tested");
-        self.1.get_or_init(compile).is_match(text)
+        let compile = || Regex::new(&format!("(?s)^(?:{})$", self.source)).expect("each rule's examples are tested");
+        self.compiled.get_or_init(compile).is_match(text)
     }
 }
 
@@ -145,31 +148,31 @@ impl Rule {
     }
 }
 
-impl Book {
+impl RuleSet {
     fn load() -> Self {
-        let mut book = Self::default();
+        let mut rule_set = Self::default();
         for text in FILES {
             let file: File = toml::from_str(text).expect("a test reads these files");
             for (programs, options) in file.leading {
-                book.leading.extend(programs.split('|').map(|program| (program.into(), options.clone())));
+                rule_set.leading.extend(programs.split('|').map(|program| (program.into(), options.clone())));
             }
             for mut rule in file.rules {
-                rule.sets.iter().for_each(|name| rule.options.add(&file.sets[name]));
-                rule.traits.extend(file.local.then_some(Trait::Local));
-                book.add(rule);
+                for name in &rule.sets {
+                    rule.options.add(&file.sets[name]);
+                }
+                if file.local {
+                    rule.traits.push(Trait::Local);
+                }
+                rule_set.add(rule);
             }
         }
-        book
+        rule_set
     }
 
     /// `run` holds forms parted by commas, and each word of a form may hold choices: `git log|show`.
     fn add(&mut self, rule: Rule) {
         for form in rule.run.split(',') {
-            let spellings = form.split_whitespace().fold(vec![Vec::new()], |starts: Vec<Vec<String>>, choices| {
-                let longer = |start| choices.split('|').map(move |word| [start, &[word.to_owned()][..]].concat());
-                starts.iter().map(Vec::as_slice).flat_map(longer).collect()
-            });
-            for mut words in spellings {
+            for mut words in spellings(form) {
                 self.by_program.entry(words.remove(0)).or_default().push((words, self.rules.len()));
             }
         }
@@ -186,4 +189,19 @@ impl Book {
     pub(super) fn leading(&self, program: &str) -> Option<&Options> {
         self.leading.get(program)
     }
+}
+
+/// Each command that `form` stands for: `git log|show` gives `git log` and `git show`.
+fn spellings(form: &str) -> Vec<Vec<String>> {
+    let mut commands: Vec<Vec<String>> = vec![Vec::new()];
+    for choices in form.split_whitespace() {
+        for start in std::mem::take(&mut commands) {
+            for word in choices.split('|') {
+                let mut longer = start.clone();
+                longer.push(word.to_owned());
+                commands.push(longer);
+            }
+        }
+    }
+    commands
 }

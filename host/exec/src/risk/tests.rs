@@ -1,6 +1,6 @@
 use toolkeep_config::{Config, Home};
 
-use super::rules::BOOK;
+use super::rules::RULES;
 use super::*;
 
 /// A user's folder with a home in it. Commands are only judged here, never run.
@@ -18,7 +18,7 @@ fn judge(line: &str, places: &Places) -> Risk {
 #[test]
 fn each_rule_gives_its_reason_for_its_examples_and_not_for_its_near_misses() {
     let ((places, _user), mut faults) = (places(), Vec::new());
-    for rule in &BOOK.rules {
+    for rule in &RULES.rules {
         assert!(!rule.examples.is_empty() && !rule.reason.is_empty(), "{} lacks examples or a reason", rule.run);
         for example in &rule.examples {
             let risk = judge(example, &places);
@@ -65,7 +65,7 @@ fn no_safe_command_stays_safe_beside_or_around_an_unsafe_one() {
     ];
     let (places, _user) = places();
     let examples = |safe: bool| {
-        let rules = BOOK.rules.iter().filter(|rule| (rule.level == Level::Safe) == safe);
+        let rules = RULES.rules.iter().filter(|rule| (rule.level == Level::Safe) == safe);
         rules.flat_map(|rule| &rule.examples).collect::<Vec<_>>()
     };
     let (safe, unsafe_ones, mut random) = (examples(true), examples(false), fastrand::Rng::with_seed(11));

@@ -13,19 +13,19 @@ use tree_sitter::Node;
 
 pub(crate) use self::word::Word;
 
-/// In the parser's tree, where one substitution takes up to four levels.
+/// The most levels of the parser's tree, in which one substitution takes up to four levels.
 const MAX_NESTING: usize = 64;
 const MAX_COMMANDS: usize = 1000;
 
 #[derive(Debug, Default)]
 pub(crate) struct Line {
-    pub(crate) commands: Vec<Simple>,
+    pub(crate) commands: Vec<SimpleCommand>,
     pub(crate) doubts: Vec<Doubt>,
 }
 
 /// A program with its arguments.
 #[derive(Debug, Default)]
-pub(crate) struct Simple {
+pub(crate) struct SimpleCommand {
     pub(crate) words: Vec<Word>,
     pub(crate) reads: Vec<Word>,
     pub(crate) writes: Vec<Word>,
@@ -71,7 +71,7 @@ struct Walk<'a> {
     line: Line,
     /// What has been understood, each with its command if it is part of one.
     tokens: Vec<(Range<usize>, Token)>,
-    /// Of the command that comes next.
+    /// The position of the command that comes next.
     next: Position,
     /// The function that is being defined.
     function: Option<&'a str>,
@@ -114,11 +114,11 @@ impl<'a> Walk<'a> {
                 operator @ (";" | "&&" | "||" | "|") => {
                     self.tokens.push((node.byte_range(), Token::Separator));
                     self.next = Position { piped: operator == "|", uncertain: operator != ";" };
-                    self.line
-                        .commands
-                        .last_mut()
-                        .into_iter()
-                        .for_each(|last| last.position.uncertain |= operator == "|");
+                    if operator == "|"
+                        && let Some(last) = self.line.commands.last_mut()
+                    {
+                        last.position.uncertain = true;
+                    }
                 }
                 kind => {
                     self.doubt(Doubt::Syntax(describe(kind)));
@@ -137,19 +137,22 @@ impl<'a> Walk<'a> {
     /// Finds the commands within what is not understood, since they may be riskier still.
     fn inside(&mut self, node: Node<'_>, depth: usize) -> Result<()> {
         ensure!(depth < MAX_NESTING, "the command is nested more than {MAX_NESTING} levels deep; simplify it");
-        children(node).into_iter().filter(|child| child.child_count() > 0).try_for_each(|child| match child.kind() {
-            "command" | "list" | "pipeline" | "redirected_statement" | "file_redirect" | "function_definition" => {
-                self.statement(child, depth + 1)
+        for child in children(node).into_iter().filter(|child| child.child_count() > 0) {
+            match child.kind() {
+                "command" | "list" | "pipeline" | "redirected_statement" | "file_redirect" | "function_definition" => {
+                    self.statement(child, depth + 1)?
+                }
+                _ => self.inside(child, depth + 1)?,
             }
-            _ => self.inside(child, depth + 1),
-        })
+        }
+        Ok(())
     }
 
     fn begin_command(&mut self, depth: usize) -> Result<usize> {
         ensure!(self.line.commands.len() < MAX_COMMANDS, "the line holds more than {MAX_COMMANDS} commands");
         let mut position = std::mem::take(&mut self.next);
         position.uncertain |= depth > 0;
-        self.line.commands.push(Simple { position, ..Simple::default() });
+        self.line.commands.push(SimpleCommand { position, ..SimpleCommand::default() });
         Ok(self.line.commands.len() - 1)
     }
 
@@ -168,7 +171,7 @@ impl<'a> Walk<'a> {
                 }
             }
         }
-        let Simple { words, position, .. } = &self.line.commands[index];
+        let SimpleCommand { words, position, .. } = &self.line.commands[index];
         if position.piped && words.first().is_some_and(|word| self.function == Some(&word.text)) {
             self.doubt(Doubt::ForkBomb);
         }
@@ -186,7 +189,8 @@ impl<'a> Walk<'a> {
     }
 
     fn redirect(&mut self, node: Node<'_>, command: usize, depth: usize) -> Result<()> {
-        let (mut operator, position) = (None, &mut self.line.commands[command].position);
+        let mut operator = None;
+        let position = &mut self.line.commands[command].position;
         // A redirection that fails skips its command, and one of its input replaces the pipe.
         position.uncertain = true;
         position.piped &= !self.text.get(node.byte_range()).is_some_and(|text| text.starts_with(['<', '0']));
@@ -217,12 +221,14 @@ impl<'a> Walk<'a> {
     /// Whether what lies between the tokens parts them, for any shell, as the parser took it to.
     fn gaps_are_blank(&self) -> bool {
         let edge = |at: usize| (at..at, Token::Separator);
-        let (start, end) = ([edge(0)], [edge(self.text.len())]);
+        let start = [edge(0)];
+        let end = [edge(self.text.len())];
         let tokens = || start.iter().chain(&self.tokens).chain(&end);
         tokens().zip(tokens().skip(1)).all(|((before, left), (after, right))| {
             let Some(gap) = self.text.get(before.end..after.start) else { return false };
             let gap = gap.replace(" \\\n", " ");
-            let (is_empty, breaks) = (gap.is_empty(), gap.contains('\n'));
+            let is_empty = gap.is_empty();
+            let breaks = gap.contains('\n');
             gap.bytes().all(|byte| matches!(byte, b' ' | b'\t' | b'\n'))
                 && match (*left, *right) {
                     (Token::Comment, _) => breaks || after.start == self.text.len(),

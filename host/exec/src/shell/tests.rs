@@ -60,14 +60,14 @@ fn a_line_without_doubts_has_the_words_that_real_shells_find() {
         let rest = (0..random.usize(1..8)).map(|_| PIECES[random.usize(..PIECES.len())]);
         let text: String = ["p "].into_iter().chain(rest).collect();
         let line = parse(&text, "/home/u").unwrap();
-        let is_print = |simple: &Simple| {
+        let is_print = |simple: &SimpleCommand| {
             simple.words.first().is_some_and(|word| word.text == "p") && simple.writes.len() + simple.reads.len() == 0
         };
         if !line.doubts.is_empty() || !line.commands.iter().all(is_print) {
             continue;
         }
         understood += 1;
-        let printed = |simple: &Simple| {
+        let printed = |simple: &SimpleCommand| {
             simple.words[1..].iter().map(|word| format!("<{}>", word.text)).chain(["\n".into()]).collect::<String>()
         };
         let expected: String = line.commands.iter().map(printed).collect();

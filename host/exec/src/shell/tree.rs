@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
 
 const MAX_BYTES: usize = 64 << 10;
@@ -23,7 +23,8 @@ pub(super) fn of(text: &str) -> Result<Tree> {
     ensure!(text.matches('|').count() <= MAX_PIPES, "the command holds more than {MAX_PIPES} `|`; write it to a file");
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok().context("the shell's grammar does not load")?;
-    let (pieces, started) = (Cell::new(0), Instant::now());
+    let pieces = Cell::new(0);
+    let started = Instant::now();
     let is_spent = || pieces.get() > MAX_PIECES || started.elapsed() > MAX_TIME;
     let mut read = |at: usize, _| {
         pieces.update(|count| count + 1);
@@ -31,6 +32,8 @@ pub(super) fn of(text: &str) -> Result<Tree> {
     };
     let mut progress = |_: &ParseState| if is_spent() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
     let options = ParseOptions::new().progress_callback(&mut progress);
-    let tree = parser.parse_with_options(&mut read, None, Some(options)).filter(|_| !is_spent());
-    tree.context("the command's syntax is too tangled to judge; check its quotes and brackets")
+    match parser.parse_with_options(&mut read, None, Some(options)) {
+        Some(tree) if !is_spent() => Ok(tree),
+        _ => bail!("the command's syntax is too tangled to judge; check its quotes and brackets"),
+    }
 }

@@ -8,11 +8,11 @@ const KNOWN_VARIABLES: [&str; 6] = ["HOME", "PATH", "USER", "LOGNAME", "SHELL", 
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Word {
-    /// Without its quotes, and with `~` and known variables expanded.
+    /// The word without its quotes, and with `~` and known variables expanded.
     pub(crate) text: String,
-    /// It holds an unquoted `*`, `?` or `[`.
+    /// Whether it holds an unquoted `*`, `?` or `[`.
     pub(crate) is_glob: bool,
-    /// Otherwise the shell will make something else of it than `text`.
+    /// Whether `text` is certain to be what the shell makes of the word.
     pub(crate) is_known: bool,
 }
 
@@ -24,7 +24,8 @@ impl Word {
             word.is_known = chars.peek().is_none_or(|&next| next == '/');
             word.text.push_str(if word.is_known { user_home } else { "~" });
         }
-        let (mut quote, mut in_braces) = (None, false);
+        let mut quote = None;
+        let mut in_braces = false;
         while let Some(c) = chars.next() {
             match (quote, c) {
                 (Some(open), _) if open == c => quote = None,
@@ -63,7 +64,8 @@ impl Word {
         let is_whole = !has_braces || chars.next_if_eq(&'}').is_some();
         let value = match &*name {
             "HOME" => Some(user_home.to_owned()),
-            name => KNOWN_VARIABLES.contains(&name).then(|| std::env::var(name).ok()).flatten(),
+            name if KNOWN_VARIABLES.contains(&name) => std::env::var(name).ok(),
+            _ => None,
         };
         let stays_one_word =
             |value: &String| is_quoted || !value.is_empty() && !value.contains([' ', '\t', '\n', '*', '?', '[']);

@@ -3,15 +3,13 @@
 use super::wit::toolkeep::plugin::attachments;
 use super::wit::toolkeep::plugin::types::Error;
 use crate::Limit;
-use crate::instance::State;
+use crate::state::State;
 
 const MAX_FILES: usize = 20;
 const MAX_NAME_BYTES: usize = 120;
 
 impl attachments::Host for State {
     fn add(&mut self, file_name: String, media_type: String, data: Vec<u8>) -> Result<(), Error> {
-        // A call that was given up may get this far before its next tick.
-        self.call.check().map_err(|error| Error::Limit(error.to_string()))?;
         if self.attachments == MAX_FILES {
             return Err(Error::Limit(format!("one call may attach at most {MAX_FILES} files")));
         }

@@ -2,7 +2,7 @@
 
 use wasmtime_wasi::WasiCtxBuilder;
 
-use crate::instance::Call;
+use crate::call::Call;
 
 pub(super) fn prepare(wasi: &mut WasiCtxBuilder, call: &Call) {
     wasi.envs(&call.grants.env);

@@ -19,10 +19,9 @@ use wasmtime::Engine;
 use wasmtime::component::{Component, HasSelf, Linker};
 use wasmtime_wasi::WasiCtxBuilder;
 
-pub(crate) use self::fs::Folders;
-pub(crate) use self::http::Http;
 use self::wit::toolkeep::plugin::types;
-use crate::instance::{Call, State};
+use crate::call::Call;
+use crate::state::State;
 use crate::{Denial, Error, HostError, Limit};
 
 pub(crate) const WIT_VERSION: &str = "1.0.0";
@@ -58,8 +57,9 @@ pub(crate) fn prepare(wasi: &mut WasiCtxBuilder, call: &Arc<Call>) -> Result<(),
 }
 
 /// Says which import the linker could not satisfy, and what this host has instead.
-pub(crate) fn misfit(component: &Component, error: &wasmtime::Error) -> anyhow::Error {
-    let (kind, detail) = (component.component_type(), format!("{error:#}"));
+pub(crate) fn link_error(component: &Component, error: &wasmtime::Error) -> anyhow::Error {
+    let kind = component.component_type();
+    let detail = format!("{error:#}");
     let blamed =
         kind.imports(component.engine()).map(|(name, _)| name).find(|name| detail.contains(&format!("`{name}`")));
     let Some(import) = blamed else {

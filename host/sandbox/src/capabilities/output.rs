@@ -13,7 +13,7 @@ use wasmtime_wasi::WasiCtxBuilder;
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamError, StreamResult};
 
-use crate::instance::Call;
+use crate::call::Call;
 use crate::{Error, Limit};
 
 const KEPT_BYTES: usize = 2048;

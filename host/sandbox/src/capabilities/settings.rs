@@ -1,7 +1,7 @@
 //! Values that the owner set for the skill.
 
 use super::wit::toolkeep::plugin::settings;
-use crate::instance::State;
+use crate::state::State;
 
 impl settings::Host for State {
     fn get(&mut self, key: String) -> Option<String> {

@@ -2,7 +2,7 @@
 
 use super::wit::toolkeep::plugin::store;
 use super::wit::toolkeep::plugin::types::Error;
-use crate::instance::State;
+use crate::state::State;
 use crate::{Denial, Limit, Store};
 
 const MAX_KEY_BYTES: usize = 1024;

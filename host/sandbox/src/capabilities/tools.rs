@@ -2,7 +2,7 @@
 
 use super::wit::toolkeep::plugin::host_tools;
 use super::wit::toolkeep::plugin::types::Error;
-use crate::instance::State;
+use crate::state::State;
 use crate::{Denial, Limit};
 
 impl host_tools::Host for State {

@@ -8,10 +8,10 @@ use wasmtime::component::{Component, ComponentExportIndex, Instance, Type, Val};
 
 use super::{ToolInfo, schema, values};
 use crate::Error;
-use crate::instance::State;
+use crate::state::State;
 
 /// What toolchains export for their own use.
-const PLUMBING: [&str; 3] = ["wasi:", "wizer-initialize", "exports"];
+const PLUMBING: [&str; 2] = ["wizer-initialize", "exports"];
 
 pub(crate) struct Function {
     /// The tool's name: the function's, after its interface's where two share one.
@@ -25,13 +25,16 @@ pub(crate) struct Function {
 }
 
 pub(super) fn functions(component: &Component) -> Result<Vec<Function>> {
-    let (kind, engine) = (component.component_type(), component.engine());
+    let kind = component.component_type();
+    let engine = component.engine();
     let mut found = Vec::new();
     let mut schemas = schema::Builder::default();
     let mut add = |interface: Option<&str>, function: &str, signature: &ComponentFunc| {
-        found.extend(Function::new(component, interface, function, signature, &mut schemas));
+        if let Some(function) = Function::new(component, interface, function, signature, &mut schemas) {
+            found.push(function);
+        }
     };
-    let is_plumbing = |name: &str| name.starts_with(PLUMBING[0]) || PLUMBING.contains(&name);
+    let is_plumbing = |name: &str| name.starts_with("wasi:") || PLUMBING.contains(&name);
     for (name, item) in kind.exports(engine).filter(|(name, _)| !is_plumbing(name)) {
         match item.ty {
             ComponentItem::ComponentFunc(signature) => add(None, name, &signature),
@@ -53,9 +56,8 @@ pub(super) fn functions(component: &Component) -> Result<Vec<Function>> {
     );
     let names: Vec<String> = found.iter().map(|function| function.name.clone()).collect();
     for function in &mut found {
-        if let Some(interface) =
-            function.interface.as_ref().filter(|_| names.iter().filter(|name| **name == function.name).count() > 1)
-        {
+        let is_shared = names.iter().filter(|name| **name == function.name).count() > 1;
+        if is_shared && let Some(interface) = &function.interface {
             function.name = format!("{interface}_{}", function.function);
         }
     }
@@ -73,7 +75,9 @@ impl Function {
     ) -> Option<Self> {
         let params: Vec<(String, Type)> = signature.params().map(|(name, kind)| (name.to_owned(), kind)).collect();
         let parameters = schemas.object(params.iter().map(|(name, kind)| (name.as_str(), kind.clone())))?;
-        signature.results().try_for_each(|kind| schemas.of(&kind).map(drop))?;
+        for kind in signature.results() {
+            schemas.of(&kind)?;
+        }
         let parent = interface.and_then(|name| component.get_export_index(None, name));
         // "ns:package/interface@1.0.0" is known by its middle.
         let short = |name: &str| name.rsplit('/').next()?.split('@').next().map(str::to_owned);
@@ -127,10 +131,9 @@ impl Function {
             None => String::new(),
         };
         Ok(match results.pop() {
-            Some(Val::Result(result)) => result.map(|ok| text(ok.map(|ok| *ok))).map_err(|error| match error {
-                Some(error) => text(Some(*error)),
-                None => "the function failed, and gave no reason".into(),
-            }),
+            Some(Val::Result(Ok(value))) => Ok(text(value.map(|value| *value))),
+            Some(Val::Result(Err(Some(error)))) => Err(text(Some(*error))),
+            Some(Val::Result(Err(None))) => Err("the function failed, and gave no reason".into()),
             other => Ok(text(other)),
         })
     }

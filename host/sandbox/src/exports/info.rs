@@ -42,13 +42,13 @@ impl ToolInfo {
         let fields = parameters.as_object_mut().with_context(not_object)?;
         ensure!(fields.entry("type").or_insert("object".into()) == "object", not_object());
         fields.entry("properties").or_insert(json!({}));
-        cut_loose(&mut parameters);
+        remove_external_refs(&mut parameters);
         Ok(Self { name, description, parameters })
     }
 }
 
 /// Removes references to other documents, which nobody will fetch: any value fits there instead.
-fn cut_loose(schema: &mut Value) {
+fn remove_external_refs(schema: &mut Value) {
     match schema {
         Value::Object(fields) => {
             fields.retain(|key, value| match (key.as_str(), value.as_str()) {
@@ -57,9 +57,9 @@ fn cut_loose(schema: &mut Value) {
                 ("$id" | "id" | "$dynamicRef" | "$recursiveRef", Some(_)) => false,
                 _ => true,
             });
-            fields.values_mut().for_each(cut_loose);
+            fields.values_mut().for_each(remove_external_refs);
         }
-        Value::Array(items) => items.iter_mut().for_each(cut_loose),
+        Value::Array(items) => items.iter_mut().for_each(remove_external_refs),
         _ => {}
     }
 }

@@ -15,7 +15,7 @@ pub use self::info::ToolInfo;
 pub(crate) use self::info::checked;
 use crate::Error;
 use crate::capabilities::WIT_VERSION;
-use crate::instance::State;
+use crate::state::State;
 
 pub(crate) enum Exports {
     Tool { name: Export, description: Export, schema: Export, call: Export },
@@ -38,7 +38,8 @@ impl Exports {
         {
             return Ok(Self::Tool { name, description, schema, call });
         }
-        let (kind, engine) = (component.component_type(), component.engine());
+        let kind = component.component_type();
+        let engine = component.engine();
         if let Some((name, _)) = kind.exports(engine).find(|(name, _)| name.starts_with("toolkeep:plugin/")) {
             bail!(
                 "the component exports {name}, which does not fit this host's toolkeep:plugin@{WIT_VERSION}. Upgrade \
@@ -119,7 +120,7 @@ where
     P: ComponentNamedList + Lower + Send + Sync,
     R: Lift + Send + Sync + 'static,
 {
-    let misfit = |error| Error::Setup(format!("an export does not have the type that the WIT gives it: {error:#}"));
-    let function = instance.get_typed_func::<P, (R,)>(&mut *store, export).map_err(misfit)?;
+    let wrong_type = |error| Error::Setup(format!("an export does not have the type that the WIT gives it: {error:#}"));
+    let function = instance.get_typed_func::<P, (R,)>(&mut *store, export).map_err(wrong_type)?;
     Ok(function.call_async(store, params).await?.0)
 }

@@ -18,7 +18,8 @@ impl Builder {
 
     /// A field of an `option` type may be left out.
     pub(super) fn object<'a>(&mut self, fields: impl Iterator<Item = (&'a str, Type)>) -> Option<Value> {
-        let (mut properties, mut required) = (Map::new(), Vec::new());
+        let mut properties = Map::new();
+        let mut required = Vec::new();
         for (name, kind) in fields {
             let kind = match kind {
                 Type::Option(option) => option.ty(),

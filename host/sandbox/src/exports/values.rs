@@ -1,4 +1,4 @@
-//! Between JSON and WIT values, in the shapes that `schema.rs` describes.
+//! Converts between JSON and WIT values, in the shapes that `schema.rs` describes.
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, from_value, json};
@@ -69,7 +69,7 @@ pub(super) fn to_json(value: Val) -> Value {
         Val::S16(number) => number.into(),
         Val::S32(number) => number.into(),
         Val::S64(number) => number.into(),
-        // Through its shortest text, or 0.1 would widen to 0.10000000149.
+        // The number is converted through its shortest text, or 0.1 would widen to 0.10000000149.
         Val::Float32(number) => number.to_string().parse::<f64>().ok().into(),
         Val::Float64(number) => number.into(),
         Val::Char(c) => c.to_string().into(),

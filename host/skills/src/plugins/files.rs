@@ -101,8 +101,8 @@ fn expanded(typed: &str) -> Result<PathBuf> {
 fn check_same_name(typed: &Path, on_disk: &Path) -> Result<()> {
     ensure!(
         look_alike::look_the_same(typed.file_name().unwrap_or_default(), on_disk.file_name().unwrap_or_default()),
-        "nothing was written, since {} exists and differs only in letter case. Give that path to replace it, or \
-         choose another name",
+        "nothing was written, since {} exists and differs only in letter case or in similar characters. Give that path \
+         to replace it, or choose another name",
         on_disk.display()
     );
     Ok(())

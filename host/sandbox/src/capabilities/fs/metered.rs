@@ -1,3 +1,5 @@
+//! Counts what a plugin writes to a file through a stream.
+
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -5,7 +7,7 @@ use bytes::Bytes;
 use wasmtime_wasi::p2::{DynOutputStream, OutputStream, Pollable, StreamError, StreamResult};
 
 use crate::Limit;
-use crate::instance::Call;
+use crate::call::Call;
 
 /// A stream to a file, which charges the write quota before each write.
 pub(super) struct Metered {

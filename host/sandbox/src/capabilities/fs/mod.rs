@@ -1,10 +1,8 @@
 //! Folders. Wasmtime keeps paths inside them; this adds what it lacks: a quota on writing, no
-//! special files, no links that lead elsewhere, and word of each refusal.
+//! special files, no links that lead elsewhere, and a report of each refusal to the host.
 
 mod metered;
 mod pinned;
-
-use std::collections::HashMap;
 
 use wasmtime::StoreContextMut;
 use wasmtime::component::{Linker, Resource};
@@ -18,18 +16,15 @@ use wasmtime_wasi::{FsPerms, WasiCtxBuilder};
 
 use self::metered::Metered;
 use super::WASI_VERSION;
+use crate::call::Call;
 use crate::grants::Folder;
-use crate::instance::{Call, State};
+use crate::state::State;
 use crate::{Act, Denial, Error, Limit};
 
 /// What a new file or folder costs the quota, so that empty ones cannot fill a disk.
 const ENTRY_BYTES: u64 = 4096;
 
 type Handle = Resource<Descriptor>;
-
-/// Which granted folder each open descriptor lies in.
-#[derive(Default)]
-pub(crate) struct Folders(HashMap<u32, usize>);
 
 pub(super) fn prepare(wasi: &mut WasiCtxBuilder, call: &Call) -> Result<(), Error> {
     for folder in &call.grants.folders {
@@ -47,7 +42,7 @@ pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     preopens.func_wrap("get-directories", |mut store: StoreContextMut<'_, State>, ()| {
         let state = store.data_mut();
         let folders = state.filesystem().get_directories()?;
-        state.folders.0.extend(folders.iter().enumerate().map(|(index, (handle, _))| (handle.rep(), index)));
+        state.folder_indices.extend(folders.iter().enumerate().map(|(index, (handle, _))| (handle.rep(), index)));
         Ok((folders,))
     })?;
 
@@ -90,8 +85,8 @@ impl State {
         open_flags: OpenFlags,
         flags: DescriptorFlags,
     ) -> FsResult<Handle> {
-        let place = dir.rep();
-        let found = self.filesystem().stat_at(Resource::new_borrow(place), path_flags, path.clone()).await;
+        let descriptor = dir.rep();
+        let found = self.filesystem().stat_at(Resource::new_borrow(descriptor), path_flags, path.clone()).await;
         match found.map(|stat| stat.type_) {
             Ok(DescriptorType::RegularFile | DescriptorType::Directory | DescriptorType::SymbolicLink) => {}
             // Opening a FIFO would block a thread for good, and a device is not a file.
@@ -102,42 +97,51 @@ impl State {
         let writes =
             flags.contains(DescriptorFlags::WRITE) || open_flags.intersects(OpenFlags::CREATE | OpenFlags::TRUNCATE);
         if writes {
-            self.permit(place).await?;
+            self.permit(descriptor).await?;
         }
         let opened = self.filesystem().open_at(dir, path_flags, path, open_flags, flags).await;
-        let opened = opened.inspect_err(|error| self.report(place, writes, error))?;
-        if let Some(&folder) = self.folders.0.get(&place) {
-            self.folders.0.insert(opened.rep(), folder);
+        let opened = opened.inspect_err(|error| self.report_refusal(descriptor, writes, error))?;
+        if let Some(&folder) = self.folder_indices.get(&descriptor) {
+            self.folder_indices.insert(opened.rep(), folder);
         }
         Ok(opened)
     }
 
     async fn create_directory_at(&mut self, dir: Handle, path: String) -> FsResult<()> {
         self.charge(ENTRY_BYTES)?;
-        let place = dir.rep();
-        self.permit(place).await?;
-        self.filesystem().create_directory_at(dir, path).await.inspect_err(|error| self.report(place, true, error))
+        let descriptor = dir.rep();
+        self.permit(descriptor).await?;
+        self.filesystem()
+            .create_directory_at(dir, path)
+            .await
+            .inspect_err(|error| self.report_refusal(descriptor, true, error))
     }
 
     async fn remove_directory_at(&mut self, dir: Handle, path: String) -> FsResult<()> {
-        let place = dir.rep();
-        self.permit(place).await?;
-        self.filesystem().remove_directory_at(dir, path).await.inspect_err(|error| self.report(place, true, error))
+        let descriptor = dir.rep();
+        self.permit(descriptor).await?;
+        self.filesystem()
+            .remove_directory_at(dir, path)
+            .await
+            .inspect_err(|error| self.report_refusal(descriptor, true, error))
     }
 
     async fn unlink_file_at(&mut self, dir: Handle, path: String) -> FsResult<()> {
-        let place = dir.rep();
-        self.permit(place).await?;
-        self.filesystem().unlink_file_at(dir, path).await.inspect_err(|error| self.report(place, true, error))
+        let descriptor = dir.rep();
+        self.permit(descriptor).await?;
+        self.filesystem()
+            .unlink_file_at(dir, path)
+            .await
+            .inspect_err(|error| self.report_refusal(descriptor, true, error))
     }
 
     async fn rename_at(&mut self, dir: Handle, path: String, new_dir: Handle, new_path: String) -> FsResult<()> {
-        let is_read_only = |place: &u32| self.folder(*place).is_some_and(|folder| !folder.writable);
-        let place = Some(new_dir.rep()).filter(is_read_only).unwrap_or(dir.rep());
+        let is_target_read_only = self.folder(new_dir.rep()).is_some_and(|folder| !folder.writable);
+        let descriptor = if is_target_read_only { new_dir.rep() } else { dir.rep() };
         self.permit(dir.rep()).await?;
         self.permit(new_dir.rep()).await?;
         let renamed = self.filesystem().rename_at(dir, path, new_dir, new_path).await;
-        renamed.inspect_err(|error| self.report(place, true, error))
+        renamed.inspect_err(|error| self.report_refusal(descriptor, true, error))
     }
 
     async fn link_at(
@@ -150,7 +154,7 @@ impl State {
     ) -> FsResult<()> {
         self.charge(ENTRY_BYTES)?;
         // From another folder the file could be changed unasked, and after its grant has gone.
-        if self.folders.0.get(&dir.rep()) != self.folders.0.get(&new_dir.rep()) {
+        if self.folder_indices.get(&dir.rep()) != self.folder_indices.get(&new_dir.rep()) {
             return Err(ErrorCode::CrossDevice.into());
         }
         self.permit(dir.rep()).await?;
@@ -206,9 +210,9 @@ impl State {
         Ok(self.table.push(metered)?)
     }
 
-    /// Asks the host before a change in the folder that the descriptor `place` lies in.
-    async fn permit(&mut self, place: u32) -> FsResult<()> {
-        let Some(folder) = self.folder(place).filter(|folder| folder.writable) else { return Ok(()) };
+    /// Asks the host before a change in the folder that `descriptor` lies in.
+    async fn permit(&mut self, descriptor: u32) -> FsResult<()> {
+        let Some(folder) = self.folder(descriptor).filter(|folder| folder.writable) else { return Ok(()) };
         let permitted = self.call.host.permit(Act::Change(&folder.path));
         if permitted.await { Ok(()) } else { Err(ErrorCode::Access.into()) }
     }
@@ -225,12 +229,12 @@ impl State {
         }
     }
 
-    fn folder(&self, place: u32) -> Option<&Folder> {
-        self.call.grants.folders.get(*self.folders.0.get(&place)?)
+    fn folder(&self, descriptor: u32) -> Option<&Folder> {
+        self.call.grants.folders.get(*self.folder_indices.get(&descriptor)?)
     }
 
-    fn report(&self, place: u32, writes: bool, error: &FsError) {
-        if let (Some(ErrorCode::NotPermitted), Some(folder)) = (error.downcast_ref(), self.folder(place)) {
+    fn report_refusal(&self, descriptor: u32, writes: bool, error: &FsError) {
+        if let (Some(ErrorCode::NotPermitted), Some(folder)) = (error.downcast_ref(), self.folder(descriptor)) {
             let denial = if writes && !folder.writable { Denial::Write } else { Denial::Escape };
             self.call.host.denied(denial(folder.path.clone()));
         }

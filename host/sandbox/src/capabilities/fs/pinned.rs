@@ -20,7 +20,7 @@ pub(super) fn with(folder: &Folder, open: impl FnOnce(&Path) -> Result<()>) -> R
     open(path.as_ref())
 }
 
-/// Here no command runs confined, so none makes a link unasked.
+/// On other systems no command runs confined, so none can make a link unasked.
 #[cfg(not(target_os = "linux"))]
 pub(super) fn with(folder: &Folder, open: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
     open(folder.real.as_ref().unwrap_or(&folder.path))

@@ -3,14 +3,14 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::sections::section;
+use crate::section::section;
 
 section! {
     /// Files that are exchanged with the owner.
     Files {
         /// Whether chats take files, and `send_file` exists.
         enabled: bool = true,
-        /// Where they are put, and what `$INBOX` stands for in a grant.
+        /// Where received files are put, and what `$INBOX` stands for in a grant.
         inbox_dir: String = "files/inbox".into(),
         /// What `send_file` may send from, beside the inbox and the workspace.
         outbox_dirs: Vec<String> = Vec::new(),

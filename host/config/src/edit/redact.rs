@@ -3,18 +3,18 @@
 use toml::Value;
 use toolkeep_core::PLACEHOLDER;
 
-use crate::load::{Reference, is_credential};
+use crate::reference::{Reference, is_credential};
 use crate::toml_file::normal;
 
 /// `value`, which stands at the dotted `key`, with a placeholder for each secret.
-pub(super) fn hidden(key: &str, value: Value) -> Value {
-    hidden_but(&[], key, value)
+pub(super) fn redacted(key: &str, value: Value) -> Value {
+    redacted_except(&[], key, value)
 }
 
-/// As [`hidden`], except for the strings in `open`.
-pub(super) fn hidden_but(open: &[String], key: &str, value: Value) -> Value {
+/// As [`redacted`], except for the strings in `supplied`.
+pub(super) fn redacted_except(supplied: &[String], key: &str, value: Value) -> Value {
     match value {
-        Value::String(text) if !open.contains(&text) => hidden_text(key, text).into(),
+        Value::String(text) if !supplied.contains(&text) => redacted_text(key, text).into(),
         Value::Array(items) => {
             // Among a program's arguments, an option names the one that follows it.
             let mut option = String::new();
@@ -22,20 +22,21 @@ pub(super) fn hidden_but(open: &[String], key: &str, value: Value) -> Value {
                 let own = item.as_str().filter(|word| word.starts_with('-')).unwrap_or_default();
                 let before = std::mem::replace(&mut option, own.into());
                 let is_value = option.is_empty() && !before.is_empty() && !before.contains('=');
-                hidden_but(open, if is_value { &before } else { key }, item)
+                redacted_except(supplied, if is_value { &before } else { key }, item)
             };
             Value::Array(items.into_iter().map(each).collect())
         }
         Value::Table(table) => {
-            let each =
-                |(name, value): (String, Value)| (name.clone(), hidden_but(open, &format!("{key}.{name}"), value));
+            let each = |(name, value): (String, Value)| {
+                (name.clone(), redacted_except(supplied, &format!("{key}.{name}"), value))
+            };
             Value::Table(table.into_iter().map(each).collect())
         }
         other => other,
     }
 }
 
-fn hidden_text(key: &str, text: String) -> String {
+fn redacted_text(key: &str, text: String) -> String {
     let is_variable = text.rsplit(' ').next().is_some_and(|last| last.starts_with("${") && last.ends_with('}'));
     if text.is_empty() || is_variable || !matches!(Reference::of(&text, ""), Reference::Literal(_)) {
         return text;
@@ -48,17 +49,17 @@ fn hidden_text(key: &str, text: String) -> String {
         return PLACEHOLDER.into();
     }
     if let Some((scheme, rest)) = text.split_once("://") {
-        return format!("{scheme}://{}", hidden_in_url(rest));
+        return format!("{scheme}://{}", redacted_url(rest));
     }
-    // As in `--token=abc` and `Authorization: Bearer abc`.
+    // A secret may follow its name in the same text, as in `--token=abc` and `Authorization: Bearer abc`.
     match text.match_indices(['=', ':']).find(|(at, _)| is_credential(&text[..*at])) {
         Some((at, _)) => format!("{}{PLACEHOLDER}", &text[..=at]),
         None => text,
     }
 }
 
-/// By position, so that a login never hides the host.
-fn hidden_in_url(rest: &str) -> String {
+/// Redacts what follows a URL's scheme. Secrets are found by their position, so that a login never hides the host.
+fn redacted_url(rest: &str) -> String {
     let (authority, rest) = rest.split_at(rest.find(['/', '\\', '?', '#']).unwrap_or(rest.len()));
     let host = authority.rsplit_once('@').map_or(authority.into(), |(_, host)| format!("{PLACEHOLDER}@{host}"));
     let Some((path, query)) = rest.split_once('?') else { return host + rest };

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use crate::load::MAX_BYTES;
+use crate::home::MAX_CONFIG_BYTES;
 use crate::{Home, files};
 
-/// The newest first.
+/// The endings of the backups' names, the newest first.
 const BACKUPS: [&str; 3] = ["bak", "bak.1", "bak.2"];
 const REPLACED: [&str; 3] = ["replaced", "replaced.1", "replaced.2"];
 const LAST_GOOD: &str = "lastgood";
@@ -17,15 +17,15 @@ fn copy(home: &Home, ending: &str) -> PathBuf {
 }
 
 fn read(home: &Home, ending: &str) -> Option<Vec<u8>> {
-    files::read(&copy(home, ending), MAX_BYTES).ok().flatten()
+    files::read(&copy(home, ending), MAX_CONFIG_BYTES).ok().flatten()
 }
 
-pub(super) fn back_up(home: &Home, old: &[u8]) -> Result<()> {
+pub(crate) fn back_up(home: &Home, old: &[u8]) -> Result<()> {
     rotate(home, BACKUPS, old)
 }
 
 /// What a restore replaces may hold edits by hand, so it is kept too.
-pub(super) fn set_aside(home: &Home, old: &[u8]) -> Result<()> {
+pub(crate) fn set_aside(home: &Home, old: &[u8]) -> Result<()> {
     rotate(home, REPLACED, old)
 }
 
@@ -36,16 +36,20 @@ fn rotate(home: &Home, endings: [&str; 3], newest: &[u8]) -> Result<()> {
     files::write_atomic(&copy(home, endings[0]), newest)
 }
 
-pub(super) fn to_restore(home: &Home, is_valid: bool) -> Result<Vec<u8>> {
-    let good = last_good(home).filter(|_| !is_valid);
-    good.or_else(|| read(home, BACKUPS[0])).context("there is no backup of the config to restore")
+pub(crate) fn to_restore(home: &Home, is_valid: bool) -> Result<Vec<u8>> {
+    if !is_valid && let Some(good) = last_good(home) {
+        return Ok(good);
+    }
+    read(home, BACKUPS[0]).context("there is no backup of the config to restore")
 }
 
 /// Once the newest backup is `restored`, the next restore goes one further back.
-pub(super) fn drop_backup(home: &Home, restored: &[u8]) {
+pub(crate) fn drop_backup(home: &Home, restored: &[u8]) {
     if read(home, BACKUPS[0]).as_deref() == Some(restored) {
         let _ = std::fs::remove_file(copy(home, BACKUPS[0]));
-        BACKUPS.windows(2).for_each(|pair| _ = std::fs::rename(copy(home, pair[1]), copy(home, pair[0])));
+        for pair in BACKUPS.windows(2) {
+            let _ = std::fs::rename(copy(home, pair[1]), copy(home, pair[0]));
+        }
     }
 }
 

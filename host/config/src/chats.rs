@@ -1,0 +1,51 @@
+//! The sections for chat services: `[telegram]` and `[slack]`.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::section::section;
+
+/// Newer accounts have ids beyond 32 bits, which is the limit for every other number in the config.
+const MAX_TELEGRAM_ID: u64 = 1 << 52;
+
+section! {
+    /// A Telegram bot.
+    Telegram {
+        /// Its token, or `secret:NAME`. Empty for no bot.
+        bot_token: String = String::new(),
+        /// Who may chat.
+        #[schemars(inner(range(min = 1, max = MAX_TELEGRAM_ID)))]
+        allowed_user_ids: Vec<u64> = Vec::new(),
+        /// Who answers approvals; empty for the first who is allowed.
+        #[schemars(inner(range(min = 1, max = MAX_TELEGRAM_ID)))]
+        owner_ids: Vec<u64> = Vec::new(),
+        /// The Bot API's address.
+        api_url: String = "https://api.telegram.org".into(),
+        /// How long a poll stays open.
+        #[schemars(range(min = 1, max = 600))]
+        poll_timeout_secs: u32 = 30,
+    }
+}
+
+section! {
+    /// A Slack app.
+    Slack {
+        /// Whether to connect.
+        enabled: bool = false,
+        /// The app-level token, or `secret:NAME`.
+        app_token: String = String::new(),
+        /// The bot's token, or `secret:NAME`.
+        bot_token: String = String::new(),
+        /// Who may chat.
+        allowed_user_ids: Vec<String> = Vec::new(),
+        /// Who answers approvals; empty for the first who is allowed.
+        owner_ids: Vec<String> = Vec::new(),
+        /// Whether a mention in a channel is answered in a thread.
+        use_threads: bool = true,
+        /// The Web API's address.
+        api_url: String = "https://slack.com/api".into(),
+        /// After how much silence the connection is checked.
+        #[schemars(range(min = 1, max = 600))]
+        ping_secs: u32 = 15,
+    }
+}
