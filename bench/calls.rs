@@ -16,8 +16,8 @@ use wasmtime::component::{Component, ComponentExportIndex, InstancePre, Linker, 
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
+use crate::figures::{median, millis, report};
 use crate::support::{Home, guests};
-use crate::{median, millis, report};
 
 const ROUNDS: usize = 15;
 /// A multiple of the audit log's batch, so that each round pays for writing its records.

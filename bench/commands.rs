@@ -1,13 +1,13 @@
-//! Judging the hundred everyday commands. None is run.
+//! Times the judging of the hundred everyday commands. None is run.
 
 use std::time::Instant;
 
 use toolkeep_config::Config;
 use toolkeep_exec::{Places, risk};
 
+use crate::figures::{median, millis, report};
 use crate::support::Home;
 use crate::support::everyday::{commands, fill_workspace};
-use crate::{median, millis, report};
 
 pub fn classifying() {
     let home = Home::cold();

@@ -1,27 +1,29 @@
-//! The headline figures: toolkeep's and, in turns with it, those of the ZeroClaw that `PEER` names.
+//! Measures the headline figures for toolkeep and, in turns with it, for the ZeroClaw that `PEER` names.
 
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use crate::figures::{median, millis, report};
 use crate::subject::{ANSWER, MOST_CALLS, Script, Subject};
 use crate::support::server::Request;
 use crate::support::telegram::OWNER;
 use crate::support::{Daemon, Run, Server, awaited, memory};
-use crate::{median, millis, report};
 
 const ONE_SHOTS: usize = 51;
 const DAEMONS: usize = 15;
-/// So that what is done after an answer does not land in the next figure.
+/// The pause keeps the work that follows an answer out of the next figure.
 const PAUSE: Duration = Duration::from_secs(1);
 
 pub fn headline() {
-    let subjects =
-        Vec::from_iter([Subject::toolkeep()].into_iter().chain(std::env::var("PEER").map(Subject::zeroclaw)));
+    let mut subjects = vec![Subject::toolkeep()];
+    if let Ok(path) = std::env::var("PEER") {
+        subjects.push(Subject::zeroclaw(path));
+    }
     for subject in &subjects {
-        // As after a reboot: a file that was just written is cached in larger pieces, which count as its memory.
+        // A file that was just written is cached in larger pieces, which count as its memory, so the cache is dropped.
         let drop_cache = ["-ec", r#"sync; dd if="$0" iflag=nocache count=0 status=none"#, subject.program()];
         Run::of(subject.home.program("sh").args(drop_cache).spawn().unwrap()).ok();
-        // So that no run pays for creating databases.
+        // A first run creates the databases, so that no measured run pays for that.
         let daemon = Daemon::of(subject.daemon());
         sleep(3 * PAUSE);
         daemon.stop();
@@ -61,7 +63,10 @@ fn compare<const N: usize>(
     rows: [(&str, Option<f64>); N],
     measure: impl Fn(&Subject) -> [f64; N],
 ) {
-    let run = |subject: &Subject| (subject.reset(), measure(subject)).1;
+    let run = |subject: &Subject| {
+        subject.reset();
+        measure(subject)
+    };
     let runs: Vec<Vec<[f64; N]>> = (0..runs).map(|_| subjects.iter().map(run).collect()).collect();
     for (row, (what, most)) in rows.into_iter().enumerate() {
         let of = |subject: usize| median(runs.iter().map(|run| run[subject][row]).collect());
@@ -92,7 +97,7 @@ fn turn_requests(model: &Server, since: Instant) -> Vec<Request> {
 fn one_shot(subject: &Subject) -> [f64; 3] {
     let time = millis(ask(subject, "Read the first note.", 1).elapsed());
 
-    // Through GNU time, since a child of this process would inherit its peak.
+    // GNU time measures the peak, since a direct child of this process would inherit this process's peak.
     let mut timed = subject.home.program("/usr/bin/time");
     timed.args(["-f", "%M", "-o", "peak", subject.program()]).args(subject.ask("Read the first note."));
     begin(subject, 1);
@@ -106,22 +111,26 @@ fn one_shot(subject: &Subject) -> [f64; 3] {
 }
 
 fn daemon(subject: &Subject) -> [f64; 5] {
-    let until = |started: Instant, is_it: &dyn Fn(&Request) -> bool| {
+    let until = |started: Instant, is_wanted: &dyn Fn(&Request) -> bool| {
         sleep(PAUSE);
-        millis(
-            awaited("Telegram", || subject.telegram.server.requests_since(started).into_iter().find(is_it)).arrived
-                - started,
-        )
+        let request =
+            awaited("Telegram", || subject.telegram.server.requests_since(started).into_iter().find(is_wanted));
+        millis(request.arrived - started)
     };
-    let (command, started) = (subject.daemon(), Instant::now());
+    let command = subject.daemon();
+    let started = Instant::now();
     let daemon = Daemon::of(command);
     let ready = until(started, &|request| request.target.contains("getUpdates"));
-    let idle = || (sleep(2 * PAUSE), memory(daemon.child.id(), "VmRSS")).1;
+    let idle = || {
+        sleep(2 * PAUSE);
+        memory(daemon.child.id(), "VmRSS")
+    };
     let turn = |text: &str, calls: usize| {
         let started = begin(subject, calls);
         subject.telegram.say(OWNER, text);
         until(started, &|request| request.body.contains(ANSWER))
     };
-    let (before, first) = (idle(), turn("hi", 0));
+    let before = idle();
+    let first = turn("hi", 0);
     [ready, before, turn("Read the first note.", 1), first, idle()]
 }

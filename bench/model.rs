@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use toolkeep_net::Net;
 
-use crate::report;
+use crate::figures::report;
 use crate::support::Model;
 use crate::support::model::say;
 

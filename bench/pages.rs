@@ -6,15 +6,17 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
+use crate::figures::{median, millis, report};
 use crate::support::{Home, Response, Server};
-use crate::{median, millis, report};
 
 /// How often each run of four words occurs.
 fn shingles(text: &str) -> HashMap<Vec<&str>, usize> {
     let words: Vec<&str> =
         text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect();
     let mut counts = HashMap::new();
-    words.windows(words.len().clamp(1, 4)).for_each(|run| *counts.entry(run.to_vec()).or_default() += 1);
+    for run in words.windows(words.len().clamp(1, 4)) {
+        *counts.entry(run.to_vec()).or_default() += 1;
+    }
     counts
 }
 
@@ -34,14 +36,18 @@ pub fn articles() {
         let page = std::fs::read(folder.join(&request.target[1..])).unwrap();
         Response::new(200, page).header("content-type", "text/html; charset=utf-8")
     });
-    let (home, mut precision, mut recall, mut processes) = (Home::new(), 0.0, 0.0, Vec::new());
+    let home = Home::new();
+    let mut precision = 0.0;
+    let mut recall = 0.0;
+    let mut processes = Vec::new();
     home.config("[network]\nallow_private = \"127.0.0.1\"");
     for (name, page) in &truth {
         let started = Instant::now();
         let run = home.call("web_fetch", json!({"url": format!("{}/{name}.html", site.url), "max_chars": 1_000_000}));
         processes.push(millis(started.elapsed()));
         let text = without_link_targets(&run.stdout);
-        let (found, wanted) = (shingles(&text), shingles(page["articleBody"].as_str().unwrap()));
+        let found = shingles(&text);
+        let wanted = shingles(page["articleBody"].as_str().unwrap());
         let shared: usize = found.iter().map(|(run, &count)| count.min(wanted.get(run).copied().unwrap_or(0))).sum();
         let share = |all: &HashMap<_, usize>| shared as f64 / all.values().sum::<usize>().max(1) as f64;
         precision += share(&found) / truth.len() as f64;

@@ -2,15 +2,18 @@
 
 use serde_json::json;
 
+use crate::figures::{RUNS, median, report, time};
 use crate::support::model::{call, last, say};
 use crate::support::{Home, Model};
-use crate::{RUNS, median, report, time};
 
 /// All but the last 200 messages have left the context, as they would have by being summarised.
 fn fill(home: &Home, messages: u32, facts: u32, records: u32) {
     let rows =
         |count: u32| format!("WITH RECURSIVE n (i) AS (SELECT {count} UNION ALL SELECT i - 1 FROM n WHERE i > 1)");
-    let (messages, facts, records, now) = (rows(messages), rows(facts), rows(records), toolkeep_store::now_ms());
+    let messages = rows(messages);
+    let facts = rows(facts);
+    let records = rows(records);
+    let now = toolkeep_store::now_ms();
     home.run("audit").ok();
     let inserts = format!(
         "INSERT INTO sessions (id, user, created_at, summary, facts_told) VALUES ('long', 'owner', {now}, 'Earlier', 0);
@@ -24,9 +27,8 @@ fn fill(home: &Home, messages: u32, facts: u32, records: u32) {
 }
 
 pub fn large_database() {
-    let model = Model::new(|request| match last(request)["role"] == "tool" {
-        true => say("ok"),
-        false => call("calculate", json!({"expression": "17*23"})),
+    let model = Model::new(|request| {
+        if last(request)["role"] == "tool" { say("ok") } else { call("calculate", json!({"expression": "17*23"})) }
     });
     let homes = [(); 2].map(|()| model.home("[agent]\ncontext_tokens = 1000000"));
     fill(&homes[0], 200, 100, 1);

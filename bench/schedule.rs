@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 use toolkeep_store::now_ms;
 
+use crate::figures::{median, millis, report};
 use crate::support::model::{content, last, say};
 use crate::support::{Model, Response, Server, eventually, memory};
-use crate::{median, millis, report};
 
 const TIMED: i64 = 500;
 const GAP_MS: i64 = 47;
@@ -21,7 +21,8 @@ fn cpu_seconds(pid: u32) -> f64 {
 }
 
 pub fn many_jobs() {
-    let (model, site) = (Model::new(|_| say("NOTHING_TO_REPORT")), Server::new(|_| Response::new(200, "up")));
+    let model = Model::new(|_| say("NOTHING_TO_REPORT"));
+    let site = Server::new(|_| Response::new(200, "up"));
     let home = model.home("[network]\nallow_private = \"127.0.0.1\"");
     home.call("scheduler", json!({"action": "create", "schedule": "0 0 29 2 *", "prompt": "x"})).ok();
     home.call("health_probe", json!({"action": "create", "target": site.url, "schedule": "every 1h"})).ok();
@@ -29,11 +30,13 @@ pub fn many_jobs() {
     let copy = "WITH RECURSIVE n (i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < ?2)
                 INSERT INTO jobs (kind, source, name, work, timing, maker, next_at, planned_at, wanted_at)
                 SELECT kind, source, name, work, timing, maker, next_at, planned_at, wanted_at FROM jobs, n WHERE kind = ?1";
-    [("turn", 10_000), ("probe", 500)].into_iter().for_each(|row| _ = db.execute(copy, row).unwrap());
+    for row in [("turn", 10_000), ("probe", 500)] {
+        db.execute(copy, row).unwrap();
+    }
 
     let daemon = home.daemon();
     eventually("the first checks", || site.requests().len() >= 500);
-    // By then the threads for blocking work have ended, and with them their counts.
+    // The threads for blocking work must end first, since a thread's processor time goes with it.
     sleep(Duration::from_secs(12));
     let before = cpu_seconds(daemon.child.id());
     sleep(IDLE);
@@ -42,7 +45,8 @@ pub fn many_jobs() {
     report("  idle memory, MiB", memory(daemon.child.id(), "VmRSS"), None);
 
     // Each timed task's prompt is its due time, and meanwhile each probe is due once.
-    let (started, start) = (Instant::now(), now_ms());
+    let started = Instant::now();
+    let start = now_ms();
     let due = format!("{start} + 2000 + id % {TIMED} * {GAP_MS}");
     db.execute_batch(&format!(
         "UPDATE jobs SET next_at = {due} + id % 40 WHERE kind = 'probe';

@@ -6,8 +6,9 @@ use std::time::Instant;
 use serde_json::{Value, json};
 use toolkeep_core::{Answer, Caller, Dispatch, Status};
 
+use crate::calls;
+use crate::figures::{RUNS, median, millis, report};
 use crate::support::Home;
-use crate::{RUNS, calls, median, millis, report};
 
 fn source(factor: usize) -> String {
     format!(
@@ -18,7 +19,8 @@ fn source(factor: usize) -> String {
 }
 
 pub fn create_and_call() {
-    let (home, started) = (Home::new(), Instant::now());
+    let home = Home::new();
+    let started = Instant::now();
     home.script("1").ok();
     report("The first script, which unpacks the engine, s", started.elapsed().as_secs_f64(), Some(2.0));
 

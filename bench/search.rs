@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
+use crate::figures::{median, report};
 use crate::support::mcp::Fake;
 use crate::support::model::{call, content, list, say};
 use crate::support::{Home, Model};
-use crate::{median, report};
 
 const SEARCHES: usize = 9;
 
@@ -15,7 +15,8 @@ const SEARCHES: usize = 9;
 fn searching_model(times: usize) -> Model {
     Model::new(move |request| {
         let messages = list(&request["messages"]);
-        let (query, made) = (content(&messages[1]).lines().last().unwrap().to_owned(), messages.len() / 2 - 1);
+        let query = content(&messages[1]).lines().last().unwrap().to_owned();
+        let made = messages.len() / 2 - 1;
         if query == "hi" || made == times {
             return say(&content(messages.last().unwrap()));
         }
@@ -36,7 +37,9 @@ pub fn thousand_tools() {
     const THINGS: [&str; 10] =
         ["invoice", "ticket", "event", "file", "message", "contact", "order", "branch", "page", "alert"];
     let tool = |n: usize| {
-        let (verb, thing, team) = (VERBS[n % 10], THINGS[n / 10 % 10], format!("team{}", n / 100));
+        let verb = VERBS[n % 10];
+        let thing = THINGS[n / 10 % 10];
+        let team = format!("team{}", n / 100);
         let text = |what: &str| json!({"type": "string", "description": format!("The {what} of the {thing}, as {team} shows it")});
         json!({
             "name": format!("{verb}_{thing}_{team}"),
@@ -49,8 +52,9 @@ pub fn thousand_tools() {
     home.run("ask hi").ok();
     report("Request for \"hi\" with 1,000 MCP tools, bytes", model.posts()[0].body.len() as f64, Some(20_000.0));
 
-    (0..11)
-        .for_each(|_| assert!(home.run("ask 'remove the old ticket of team3'").ok().contains("delete_ticket_team3")));
+    for _ in 0..11 {
+        assert!(home.run("ask 'remove the old ticket of team3'").ok().contains("delete_ticket_team3"));
+    }
     let records = home.run("audit --json -n 1000").json();
     let mut records = list(&records).to_vec();
     records.sort_by_key(|record| record["id"].as_i64());
@@ -62,7 +66,7 @@ pub fn thousand_tools() {
     report("  the first of a process, which makes the index, ms", times(true), None);
 }
 
-/// On the Berkeley Function Calling Leaderboard's tools and requests.
+/// Measures how often a search misses, on the Berkeley Function Calling Leaderboard's tools and requests.
 pub fn right_tool() {
     let Some(folder) = std::env::var_os("TOOL_SEARCH").map(PathBuf::from) else {
         return println!("Finding the right tool: skipped, since TOOL_SEARCH names no folder");
@@ -76,8 +80,9 @@ pub fn right_tool() {
         let schema: Value = serde_json::from_str(&schema).unwrap();
         json!({"name": plain(&tool["name"]), "description": tool["description"], "inputSchema": schema})
     });
-    // So that none of them is offered without a search.
-    let (model, queries) = (searching_model(1), read("queries.json"));
+    // With `max_tools = 1`, none of these tools is offered without a search.
+    let model = searching_model(1);
+    let queries = read("queries.json");
     let home = home_with(&model, tools.collect(), "max_tools = 1");
     let is_missed = |query: &&Value| {
         let found = home.feed("ask -", query["query"].as_str().unwrap().replace('\n', " ")).ok();

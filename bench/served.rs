@@ -4,9 +4,9 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
+use crate::figures::{median, millis, report};
 use crate::support::mcp::Client;
 use crate::support::{Home, guests};
-use crate::{median, millis, report};
 
 const ROUNDS: usize = 2001;
 

@@ -5,10 +5,10 @@ use std::process::Stdio;
 
 use serde_json::json;
 
+use crate::figures::{RUNS, median, report, time};
 use crate::support::guests::Tiny;
 use crate::support::model::say;
 use crate::support::{Home, Model, Run, memory};
-use crate::{RUNS, median, report, time};
 
 pub fn many_plugins() {
     let model = Model::new(|_| say("ok"));
@@ -34,8 +34,8 @@ pub fn many_plugins() {
 pub fn many_instruction_skills() {
     let model = Model::new(|_| say("ok"));
     let homes = [model.home(""), model.home("")];
-    let (description, body) =
-        ("Use when the task is of one particular kind. ".repeat(6), "One step of the procedure.\n".repeat(300));
+    let description = "Use when the task is of one particular kind. ".repeat(6);
+    let body = "One step of the procedure.\n".repeat(300);
     for n in 0..600 {
         let text = format!("---\nname: skill-{n}\ndescription: {description}\ntriggers: topic {n}\n---\n{body}");
         homes[1].write(format!(".toolkeep/skills/skill-{n}/SKILL.md"), text);
@@ -44,13 +44,13 @@ pub fn many_instruction_skills() {
     report("`ask` with 600 instruction skills, times that with none", many / none, Some(2.0));
 }
 
-/// In turns, so that a change in the machine's load falls on both alike.
+/// Times `line` in both homes by turns, so that a change in the machine's load falls on both alike.
 fn compare(homes: &[Home; 2], line: &str) -> (f64, f64) {
     let (first, second) = (0..RUNS).map(|_| (time(&homes[0], line), time(&homes[1], line))).unzip();
     (median(first), median(second))
 }
 
-/// Of a chat that has had one turn.
+/// The resident memory of a chat that has had one turn.
 fn idle_memory(home: &Home) -> f64 {
     let mut chat = home.command("chat").stdin(Stdio::piped()).spawn().unwrap();
     writeln!(chat.stdin.as_mut().unwrap(), "hi").unwrap();

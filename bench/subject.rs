@@ -21,7 +21,7 @@ pub struct Subject {
     pub model: Server,
     pub telegram: Telegram,
     pub script: Arc<Mutex<Script>>,
-    /// `None` for toolkeep.
+    /// The path of the peer's program, or `None` for toolkeep.
     peer: Option<String>,
 }
 
@@ -45,7 +45,9 @@ impl Subject {
     /// ZeroClaw 0.8.7, whose program is at `path`.
     pub fn zeroclaw(path: String) -> Self {
         let subject = Self::new(Home::cold(), "file_read", Some(path));
-        let (model, telegram, (gateway, _)) = (&subject.model.url, &subject.telegram.server.url, closed_port());
+        let model = &subject.model.url;
+        let telegram = &subject.telegram.server.url;
+        let (gateway, _) = closed_port();
         let port = gateway.rsplit(':').next().unwrap();
         let config = format!(
             r#"schema_version = 3
@@ -69,11 +71,14 @@ impl Subject {
     }
 
     fn new(home: Home, tool: &'static str, peer: Option<String>) -> Self {
-        let (script, telegram) = (Arc::<Mutex<Script>>::default(), Telegram::new());
-        let own = script.clone();
-        let model = Server::new(move |request| match request.target.ends_with("/chat/completions") {
-            true => reply(&request.json(), tool, &mut own.lock()),
-            false => Response::json(200, json!({"data": []})),
+        let script = Arc::<Mutex<Script>>::default();
+        let telegram = Telegram::new();
+        let shared = script.clone();
+        let model = Server::new(move |request| {
+            if !request.target.ends_with("/chat/completions") {
+                return Response::json(200, json!({"data": []}));
+            }
+            reply(&request.json(), tool, &mut shared.lock())
         });
         // The fake's strictness is about toolkeep's habits, and a peer has others.
         let sent = json!({"message_id": 1, "date": 1, "chat": {"id": 1, "type": "private"}, "text": "sent"});
@@ -86,7 +91,9 @@ impl Subject {
     }
 
     fn with_notes(self, workspace: &str) -> Self {
-        (1..=MOST_CALLS).for_each(|n| drop(self.home.write(format!("{workspace}/note{n}.txt"), format!("{NOTE} {n}"))));
+        for n in 1..=MOST_CALLS {
+            self.home.write(format!("{workspace}/note{n}.txt"), format!("{NOTE} {n}"));
+        }
         self
     }
 
@@ -127,7 +134,8 @@ fn reply(request: &Value, tool: &str, script: &mut Script) -> Response {
         let result = list(&request["messages"]).iter().rfind(|message| message["role"] == "tool").map(content);
         assert!(result.as_ref().is_some_and(|result| result.contains(NOTE)), "the call gave {result:?}");
     }
-    let (text, args) = (if is_turn { ANSWER } else { "REPLY" }, json!({"path": format!("note{}.txt", made + 1)}));
+    let text = if is_turn { ANSWER } else { "REPLY" };
+    let args = json!({"path": format!("note{}.txt", made + 1)});
     let is_call = is_turn && made < script.calls;
     let response = if request["stream"] != true {
         let function = json!({"name": tool, "arguments": args.to_string()});
@@ -143,6 +151,8 @@ fn reply(request: &Value, tool: &str, script: &mut Script) -> Response {
     } else {
         say(text)
     };
-    script.answered.extend(is_turn.then(Instant::now));
+    if is_turn {
+        script.answered.push(Instant::now());
+    }
     response
 }

@@ -1,3 +1,5 @@
+//! Anthropic's Messages API.
+
 use serde_json::{Value, json};
 
 use crate::support::anthropic::{KEY, config, error, say, server, stream, stream_events, text, thinking, tool_use};
@@ -6,7 +8,8 @@ use crate::support::model::{self, events, in_order, list};
 use crate::support::{Home, Model, Response, Text, gemini};
 
 fn start(replies: Vec<Response>) -> (Model, Home) {
-    let (model, home) = (server(in_order(replies)), Home::new());
+    let model = server(in_order(replies));
+    let home = Home::new();
     home.config(&config(&model));
     (model, home)
 }
@@ -121,7 +124,8 @@ fn a_cut_off_call_is_not_run_and_an_overflow_shortens_the_history() {
 
 #[test]
 fn init_connects_it_and_a_key_in_the_environment_is_enough() {
-    let (model, home) = (server(|_| say("ok")), Home::new());
+    let model = server(|_| say("ok"));
+    let home = Home::new();
     let init = format!("init --kind Anthropic --base-url {} --model scripted", model.server.url);
     home.feed(&init, "wrong\n").fails().has("invalid x-api-key").has("provider.api_key");
     home.feed(&init, format!("{KEY}\n")).ok();
@@ -146,7 +150,8 @@ fn a_session_changes_provider_midway_and_each_gets_only_its_own_reasoning() {
     let signed = json!({"functionCall": {"name": "system_info"}, "thoughtSignature": "of-gemini"});
     let google =
         gemini::server(in_order(vec![gemini::stream(&[signed], "STOP"), gemini::say("three"), gemini::say("six")]));
-    let (home, configs) = (Home::new(), [openai.config(""), config(&anthropic), gemini::config(&google)]);
+    let home = Home::new();
+    let configs = [openai.config(""), config(&anthropic), gemini::config(&google)];
     for (config, answer) in configs.iter().cycle().zip(["one", "two", "three", "four", "five", "six"]) {
         home.config(config);
         assert_eq!(home.run("ask go --session s").ok(), answer);

@@ -44,7 +44,8 @@ fn a_stream_that_ends_early_is_retried_and_runs_no_tool() {
 
 #[test]
 fn a_server_that_is_down_is_named_and_the_message_is_kept() {
-    let ((url, _socket), home) = (closed_port(), Home::new());
+    let (url, _socket) = closed_port();
+    let home = Home::new();
     home.config(&model::config(&url, ""));
     home.run("ask 'the first' --session s")
         .fails()

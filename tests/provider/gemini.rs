@@ -1,3 +1,5 @@
+//! Google's Gemini API.
+
 use serde_json::{Value, json};
 
 use crate::support::gemini::{KEY, config, error, say, server, stream};
@@ -7,7 +9,8 @@ use crate::support::model::{events, in_order, list};
 use crate::support::{Home, Model, PNG_BASE64, Response, Text};
 
 fn start(replies: Vec<Response>) -> (Model, Home) {
-    let (model, home) = (server(in_order(replies)), Home::new());
+    let model = server(in_order(replies));
+    let home = Home::new();
     home.config(&config(&model));
     (model, home)
 }
@@ -96,7 +99,9 @@ fn pictures_of_the_user_and_of_a_tool_are_sent() {
     home.shell(&format!("echo {PNG_BASE64} | base64 -d > dot.png"));
     home.run("ask what --image dot.png").ok();
     let contents = &model.requests()[1]["contents"];
-    [0, 3].iter().for_each(|turn| assert_eq!(contents[turn]["parts"][0]["inlineData"]["data"], PNG_BASE64));
+    for turn in [0, 3] {
+        assert_eq!(contents[turn]["parts"][0]["inlineData"]["data"], PNG_BASE64);
+    }
 }
 
 #[test]
@@ -124,7 +129,8 @@ fn its_failures_are_told_apart() {
 
 #[test]
 fn init_lists_its_models_and_checks_its_key() {
-    let (model, home) = (server(|_| say("ok")), Home::new());
+    let model = server(|_| say("ok"));
+    let home = Home::new();
     let init = format!("init --kind google-genai --base-url {}", model.server.url);
     home.feed(&init, "wrong\nscripted\n").fails().has("provider.api_key");
     home.feed(&init, format!("{KEY}\n1\n")).stderr.has("1. scripted").lacks("embedder");

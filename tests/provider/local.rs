@@ -1,3 +1,5 @@
+//! A local model, with a fake hub and a stand-in for llama.cpp's server.
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -31,7 +33,8 @@ fn hub(give: impl Fn(&str, usize) -> Response + Send + Sync + 'static) -> (Serve
         let from = request.header("range").map_or(0, |range| range["bytes=".len()..range.len() - 1].parse().unwrap());
         give(&weights(&request.target[1..]), from)
     });
-    let (files, url) = (["mmproj-Q4_K_M.gguf", "m-Q8_0.gguf", "m-Q4_K_M.gguf"], store.url.clone());
+    let files = ["mmproj-Q4_K_M.gguf", "m-Q8_0.gguf", "m-Q4_K_M.gguf"];
+    let url = store.url.clone();
     let hub = Server::new(move |request| match request.target.split_once("/resolve/main/") {
         Some((_, file)) => Response::redirect(302, &format!("{url}/{file}")),
         None if request.target == format!("/api/models/{}/tree/main", toolkeep_config::LOCAL_MODEL) => {
@@ -107,9 +110,9 @@ fn a_name_chooses_a_quantisation_or_a_file_and_a_wrong_one_says_so() {
     let (hub, _store) = hub(whole);
     let ask = |primary: &str| {
         let home = home(&hub.url, primary, "");
-        [("own.gguf", "GGUF mine"), ("text.gguf", "<html>"), ("cut.gguf", "GGUF damaged")]
-            .into_iter()
-            .for_each(|(name, content)| drop(home.write(name, content)));
+        for (name, content) in [("own.gguf", "GGUF mine"), ("text.gguf", "<html>"), ("cut.gguf", "GGUF damaged")] {
+            home.write(name, content);
+        }
         home.run("ask hi")
     };
     let known = toolkeep_config::LOCAL_MODEL;
@@ -127,7 +130,10 @@ fn the_server_starts_with_a_turn_stops_when_idle_and_comes_back_after_a_crash() 
         let home = home("http://127.0.0.1:1", "~/own.gguf", &format!("local.idle_stop_secs = {idle_secs}"));
         home.write("own.gguf", "GGUF mine");
         let mut chat = home.terminal("chat");
-        let mut turn = || drop((chat.answer("> ", "hi"), chat.expect("GGUF mine")));
+        let mut turn = || {
+            chat.answer("> ", "hi");
+            chat.expect("GGUF mine");
+        };
         assert!(!home.user.join("llama.log").exists());
         turn();
         let pid = starts(&home)[0]["pid"].as_u64().unwrap() as u32;

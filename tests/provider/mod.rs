@@ -1,3 +1,5 @@
+//! Model providers, against fakes on loopback.
+
 mod anthropic;
 mod cut_off;
 mod failures;

@@ -94,9 +94,12 @@ fn a_corrupt_picture_costs_only_itself() {
 
 #[test]
 fn a_picture_that_one_model_cannot_see_is_shown_to_the_next() {
-    let model = Model::new(|request| match request["model"] == "scripted" && !files_in(request).is_empty() {
-        true => error(404, "No endpoints found that support image input"),
-        false => say("ok"),
+    let model = Model::new(|request| {
+        if request["model"] == "scripted" && !files_in(request).is_empty() {
+            error(404, "No endpoints found that support image input")
+        } else {
+            say("ok")
+        }
     });
     let home = model.home("");
     write_noise(&home, "photo.png", 20, 20);

@@ -204,9 +204,12 @@ fn reasoning_is_not_delivered_and_a_reply_of_only_that_is_asked_again() {
 
 #[test]
 fn a_model_that_refuses_images_gets_a_note_instead() {
-    let model = Model::new(|request| match request.to_string().contains("data:image/png;base64,iVBOR") {
-        true => model::error(500, "image input is not supported"),
-        false => say("ok"),
+    let model = Model::new(|request| {
+        if request.to_string().contains("data:image/png;base64,iVBOR") {
+            model::error(500, "image input is not supported")
+        } else {
+            say("ok")
+        }
     });
     let home = model.home("");
     home.write("photo.png", b"\x89PNG\r\n\x1a\n....");
@@ -227,7 +230,8 @@ fn a_server_that_neither_streams_nor_knows_stream_options_works() {
 
 #[test]
 fn the_address_works_in_every_usual_spelling_or_is_named() {
-    let (model, home) = (Model::new(|_| say("ok")), Home::new());
+    let model = Model::new(|_| say("ok"));
+    let home = Home::new();
     for path in ["", "/", "/v1", "/v1/", "/v1/chat/completions"] {
         home.config(&model::config(&format!("{}{path}", model.server.url), ""));
         assert_eq!(home.run("ask hi").ok(), "ok", "{path}");
@@ -254,7 +258,8 @@ fn tls_needs_a_certificate_that_the_system_or_the_config_trusts() {
 
 #[test]
 fn the_proxy_variables_are_obeyed() {
-    let (model, proxy) = (Model::new(|_| say("direct")), Server::new(|_| say("proxied")));
+    let model = Model::new(|_| say("direct"));
+    let proxy = Server::new(|_| say("proxied"));
     let home = model.home("").with_env("HTTP_PROXY", &proxy.url);
     assert_eq!(home.run("ask hi").ok(), "proxied");
     assert_eq!(proxy.requests()[0].target, format!("{}/v1/chat/completions", model.server.url));

@@ -88,9 +88,12 @@ fn an_old_turn_or_a_summary_that_a_new_provider_refuses_is_found() {
     }
     home.database().execute("UPDATE sessions SET summary = 'POISON'", []).unwrap();
 
-    let strict = gemini::server(|request| match request.to_string().contains("POISON") {
-        true => events(&[json!({"promptFeedback": {"blockReason": "OTHER"}})]),
-        false => gemini::say("fine"),
+    let strict = gemini::server(|request| {
+        if request.to_string().contains("POISON") {
+            events(&[json!({"promptFeedback": {"blockReason": "OTHER"}})])
+        } else {
+            gemini::say("fine")
+        }
     });
     home.config(&gemini::config(&strict));
     assert_eq!(ask(&home, "hi"), "fine");
@@ -146,9 +149,8 @@ fn reasoning_that_a_server_will_not_take_back_is_left_out_from_then_on() {
         Response::json(422, json!({"detail": detail})),
         error(400, "Bad request"),
     ] {
-        let model = Model::new(move |request| match reasoning_sent(request).iter().any(|sent| !sent.is_null()) {
-            true => refusal.clone(),
-            false => thoughtful(),
+        let model = Model::new(move |request| {
+            if reasoning_sent(request).iter().any(|sent| !sent.is_null()) { refusal.clone() } else { thoughtful() }
         });
         let home = model.home("");
         for _ in 0..4 {
@@ -160,9 +162,12 @@ fn reasoning_that_a_server_will_not_take_back_is_left_out_from_then_on() {
 
 #[test]
 fn a_server_that_demands_reasoning_gets_it_on_every_answer() {
-    let model = Model::new(|request| match reasoning_sent(request).iter().any(|sent| sent.is_null()) {
-        true => error(400, "The `reasoning_content` in the thinking mode must be passed back to the API."),
-        false => thoughtful(),
+    let model = Model::new(|request| {
+        if reasoning_sent(request).iter().any(|sent| sent.is_null()) {
+            error(400, "The `reasoning_content` in the thinking mode must be passed back to the API.")
+        } else {
+            thoughtful()
+        }
     });
     let home = model.home("");
     ask(&home, "one");

@@ -1,3 +1,5 @@
+//! OpenAI's Responses API.
+
 use serde_json::{Value, json};
 
 use crate::support::guests::repository;

@@ -5,14 +5,13 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 use toolkeep_core::names::is_portable;
 
-use super::model::{CHECK_TOOL, events, has_choice_at_top, list, pass_check};
-use super::server::Request;
-use super::{Model, Response};
+use super::model::{CHECK_TOOL, Model, events, has_choice_at_top, list, pass_check};
+use super::server::{Request, Response};
 
 pub const KEY: &str = "sk-ant-marker-key";
 
 pub fn server(reply: impl Fn(&Value) -> Response + Send + Sync + 'static) -> Model {
-    Model::strict(fault, move |request| match request.target.as_str() {
+    Model::strict(violation, move |request| match request.target.as_str() {
         _ if request.header("x-api-key") != Some(KEY) => error(401, "authentication_error", "invalid x-api-key"),
         "/v1/messages" => pass_check(&request.json(), reply(&request.json()), || {
             stream(&[tool_use("toolu_1", CHECK_TOOL, json!({}))], "tool_use")
@@ -59,7 +58,8 @@ pub fn stream_events(blocks: &[Value], stop_reason: &str) -> Vec<Value> {
         json!({"type": "ping"}),
     ];
     for (index, block) in blocks.iter().enumerate() {
-        let (mut start, mut deltas) = (block.clone(), Vec::new());
+        let mut start = block.clone();
+        let mut deltas = Vec::new();
         for (field, kind, name) in [
             ("text", "text", "text"),
             ("thinking", "thinking", "thinking"),
@@ -82,7 +82,7 @@ pub fn stream_events(blocks: &[Value], stop_reason: &str) -> Vec<Value> {
     all
 }
 
-fn fault(request: &Request) -> Option<&'static str> {
+fn violation(request: &Request) -> Option<&'static str> {
     let body = request.json();
     let is_word = |word: &Value| word.as_str().is_some_and(is_portable);
     let is_tool = |tool: &Value| {
@@ -104,11 +104,12 @@ fn fault(request: &Request) -> Option<&'static str> {
         (body["tool_choice"].is_null() || body["tools"].is_array(), "tool_choice needs tools"),
         (body["thinking"]["block_binding"].is_null() || has_beta, "block_binding needs its beta"),
     ];
-    rules.iter().find(|(holds, _)| !holds).map(|(_, why)| *why).or_else(|| fault_in(list(&body["messages"])))
+    rules.iter().find(|(holds, _)| !holds).map(|(_, why)| *why).or_else(|| violation_in(list(&body["messages"])))
 }
 
-fn fault_in(messages: &[Value]) -> Option<&'static str> {
-    let (mut open, mut ids) = (Vec::<&Value>::new(), HashSet::new());
+fn violation_in(messages: &[Value]) -> Option<&'static str> {
+    let mut open = Vec::<&Value>::new();
+    let mut ids = HashSet::new();
     for (message, role) in messages.iter().zip(["user", "assistant"].iter().cycle()) {
         let blocks = list(&message["content"]);
         let results = blocks.iter().take_while(|block| block["type"] == "tool_result");

@@ -1,10 +1,13 @@
+//! Runs a server in the background, and collects its log.
+
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command};
 use std::sync::{Arc, Mutex};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::{Home, awaited};
+use super::home::Home;
+use super::wait::awaited;
 
 /// `toolkeep run`, or another server. Dropping it kills it.
 pub struct Daemon {
@@ -25,10 +28,14 @@ impl Home {
 
 impl Daemon {
     pub fn of(mut command: Command) -> Self {
-        let (mut child, log) = (command.spawn().unwrap(), Arc::<Mutex<String>>::default());
-        let (stderr, lines) = (BufReader::new(child.stderr.take().unwrap()), log.clone());
+        let mut child = command.spawn().unwrap();
+        let log = Arc::<Mutex<String>>::default();
+        let stderr = BufReader::new(child.stderr.take().unwrap());
+        let lines = log.clone();
         std::thread::spawn(move || {
-            stderr.lines().map_while(Result::ok).for_each(|line| lines.lock().unwrap().extend([&line, "\n"]))
+            for line in stderr.lines().map_while(Result::ok) {
+                lines.lock().unwrap().extend([&line, "\n"]);
+            }
         });
         Self { child, log }
     }

@@ -1,8 +1,8 @@
 //! A hundred everyday commands, and a project for their paths to lead to.
 
-use super::Home;
+use super::home::Home;
 
-/// Each with whether it only reads.
+/// The commands, each with whether it only reads.
 pub fn commands() -> impl Iterator<Item = (bool, &'static str)> {
     let lines = include_str!("everyday.txt").lines().filter(|line| !line.starts_with('#'));
     lines.map(|line| (line.starts_with('r'), &line[2..]))

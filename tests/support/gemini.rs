@@ -2,9 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::model::{CHECK_TOOL, events, list, pass_check};
-use super::server::Request;
-use super::{Model, Response};
+use super::model::{CHECK_TOOL, Model, events, list, pass_check};
+use super::server::{Request, Response};
 
 pub const KEY: &str = "AIza-marker-key";
 const KEYWORDS: [&str; 14] = [
@@ -26,7 +25,7 @@ const KEYWORDS: [&str; 14] = [
 
 pub fn server(reply: impl Fn(&Value) -> Response + Send + Sync + 'static) -> Model {
     let listed = |name: &str, method: &str| json!({"name": name, "supportedGenerationMethods": [method], "inputTokenLimit": 1_000_000});
-    Model::strict(fault, move |request| match request.target.as_str() {
+    Model::strict(violation, move |request| match request.target.as_str() {
         _ if request.header("x-goog-api-key") != Some(KEY) => {
             error(400, "API key not valid.", json!({"reason": "API_KEY_INVALID"}))
         }
@@ -64,7 +63,7 @@ pub fn stream(parts: &[Value], finish_reason: &str) -> Response {
     events(&parts.iter().map(chunk).chain([end]).collect::<Vec<_>>())
 }
 
-fn fault(request: &Request) -> Option<&'static str> {
+fn violation(request: &Request) -> Option<&'static str> {
     let body = request.json();
     let is_name = |name: &str| {
         name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')

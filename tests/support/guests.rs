@@ -16,7 +16,8 @@ pub fn target_dir() -> &'static Path {
 /// A fixture or example from `plugins/`.
 pub fn built(name: &str) -> Vec<u8> {
     static OUTPUT: LazyLock<PathBuf> = LazyLock::new(|| {
-        let (toolchain, target) = (Toolchain::find().expect(toolkeep_bundled::MISSING), target_dir().join("plugins"));
+        let toolchain = Toolchain::find().expect(toolkeep_bundled::MISSING);
+        let target = target_dir().join("plugins");
         let mut cargo = toolchain.build(&repository().join("plugins"), &target);
         let built = cargo
             .arg("--locked")
@@ -33,11 +34,11 @@ pub fn built(name: &str) -> Vec<u8> {
 pub struct Tiny<'a> {
     pub name: &'a str,
     pub schema: &'a str,
-    /// The version of the WIT that it exports.
+    /// The version of the WIT that the component exports.
     pub version: &'a str,
-    /// Goes at the start of the component.
+    /// Text that goes at the start of the component.
     pub imports: &'a str,
-    /// Goes at the end of its core module.
+    /// Text that goes at the end of the core module.
     pub core: &'a str,
 }
 
@@ -49,7 +50,8 @@ impl<'a> Tiny<'a> {
     pub fn build(&self) -> Vec<u8> {
         let Self { name, schema, version, imports, core } = self;
         let texts = [("name", *name, 1000), ("description", "Returns its arguments.", 2000), ("schema", *schema, 3000)];
-        let (mut getters, mut lifts) = (String::new(), String::new());
+        let mut getters = String::new();
+        let mut lifts = String::new();
         for (export, text, place) in texts {
             let escaped: String = text.bytes().map(|byte| format!("\\{byte:02x}")).collect();
             getters += &format!(

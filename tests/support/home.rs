@@ -1,3 +1,5 @@
+//! Runs the real executable in a temporary home.
+
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -7,8 +9,9 @@ use std::sync::{LazyLock, OnceLock};
 use serde_json::Value;
 use tempfile::TempDir;
 
+use super::guests;
 use super::terminal::Terminal;
-use super::{awaited, guests};
+use super::wait::awaited;
 
 /// A user with a home folder of their own, and an environment that holds nothing of the tester's.
 pub struct Home {
@@ -31,13 +34,13 @@ pub struct Run {
 }
 
 impl Home {
-    /// With the bundled plugins and the probe compiled already, since that is most of a test's time.
+    /// Makes a home whose bundled plugins and probe are compiled already, since compiling is most of a test's time.
     pub fn new() -> Self {
         static WARM: LazyLock<Cache> = LazyLock::new(|| Home::cold().cache_after(|home| home.install_probe("")));
         Self::with_cache(&WARM)
     }
 
-    /// With the script engine unpacked too.
+    /// As [`new`](Self::new), with the script engine unpacked too.
     pub fn for_scripts() -> Self {
         let compile = |home: &Home| drop(home.script("1").ok());
         static WARM: OnceLock<Cache> = OnceLock::new();
@@ -52,17 +55,20 @@ impl Home {
 
     fn with_cache(cache: &Cache) -> Self {
         let home = Self::cold();
-        cache.iter().for_each(|(path, bytes)| drop(home.write(path, bytes)));
+        for (path, bytes) in cache {
+            home.write(path, bytes);
+        }
         home
     }
 
+    /// Makes a home with an empty cache.
     pub fn cold() -> Self {
         let dir = tempfile::tempdir().unwrap();
         let user = dir.path().canonicalize().unwrap();
         Self { _dir: dir, state: user.join(".toolkeep"), user, env: Vec::new() }
     }
 
-    /// With the tester's compilers and other programs, and their settings.
+    /// Makes the tester's compilers and other programs available, with their settings.
     pub fn with_toolchains(mut self) -> Self {
         let real = std::env::home_dir().unwrap();
         let defaults = [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup"), ("XDG_CACHE_HOME", ".cache")];
@@ -79,7 +85,7 @@ impl Home {
         self
     }
 
-    /// With a shell script as the program `name`, first on PATH.
+    /// Puts a shell script first on PATH, as the program `name`.
     pub fn with_stand_in(self, name: &str, script: &str) -> Self {
         self.write(format!("bin/{name}"), format!("#!/bin/sh\n{script}\n"));
         self.shell("chmod +x bin/*");
@@ -154,7 +160,8 @@ impl Home {
 
     pub fn feed(&self, line: &str, stdin: impl AsRef<[u8]>) -> Run {
         let mut child = self.command(line).stdin(Stdio::piped()).spawn().unwrap();
-        let (mut pipe, bytes) = (child.stdin.take().unwrap(), stdin.as_ref().to_vec());
+        let mut pipe = child.stdin.take().unwrap();
+        let bytes = stdin.as_ref().to_vec();
         std::thread::spawn(move || pipe.write_all(&bytes));
         Run::of(child)
     }

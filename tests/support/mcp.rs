@@ -7,7 +7,8 @@ use std::process::{Child, ChildStdout, Stdio};
 use serde_json::{Value, json};
 
 use super::guests::repository;
-use super::{Home, PYTHON};
+use super::home::Home;
+use super::system::{PYTHON, is_alive};
 
 pub const CURRENT: &str = "2026-07-28";
 
@@ -18,7 +19,7 @@ pub struct Fake {
 }
 
 impl Fake {
-    /// With one tool, `echo`, unless `script` names others.
+    /// Makes a server with one tool, `echo`, unless `script` names others.
     pub fn new(home: &Home, name: &str, script: Value) -> Self {
         let fake = Self { name: name.into(), script: home.write(format!("servers/{name}.json"), "") };
         fake.rewrite(script);
@@ -30,7 +31,7 @@ impl Fake {
         toolkeep_config::files::write_atomic(&self.script, script.to_string().as_bytes()).unwrap();
     }
 
-    /// Its section of the config, which `more` goes on.
+    /// The server's section of the config, with `more` at the end.
     pub fn config(&self, more: &str) -> String {
         let args = json!([repository().join("tests/support/mcp_server.py"), self.script, "~/docs"]);
         format!("[mcp.\"{}\"]\ncommand = {:?}\nargs = {args}\n{more}\n", self.name, *PYTHON)
@@ -45,10 +46,10 @@ impl Fake {
             .collect()
     }
 
-    /// Those of all the processes that it has ever had which are still running.
+    /// Counts the processes of all the server's starts that are still running.
     pub fn alive(&self) -> usize {
         let pids = self.got("start").into_iter().flat_map(|start| start["pids"].as_array().unwrap().clone());
-        pids.filter(|pid| super::is_alive(pid.as_u64().unwrap() as u32)).count()
+        pids.filter(|pid| is_alive(pid.as_u64().unwrap() as u32)).count()
     }
 }
 
@@ -69,8 +70,8 @@ impl Client {
     pub fn start(home: &Home, flags: &str, version: &str, capabilities: Value) -> Self {
         let mut child =
             home.command(&format!("mcp serve {flags}")).stdin(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
-        let (lines, info) =
-            (BufReader::new(child.stdout.take().unwrap()).lines(), json!({"name": "tester", "version": "1"}));
+        let lines = BufReader::new(child.stdout.take().unwrap()).lines();
+        let info = json!({"name": "tester", "version": "1"});
         let meta = (version == CURRENT).then(|| {
             json!({
                 "io.modelcontextprotocol/protocolVersion": version,
@@ -101,7 +102,9 @@ impl Client {
 
     /// Sends a request, and returns the next message.
     pub fn ask(&mut self, method: &str, mut params: Value) -> Value {
-        self.meta.iter().for_each(|meta| params["_meta"] = meta.clone());
+        if let Some(meta) = &self.meta {
+            params["_meta"] = meta.clone();
+        }
         self.id += 1;
         self.send(json!({"id": self.id, "method": method, "params": params}));
         self.receive()

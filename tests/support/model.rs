@@ -5,15 +5,15 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-use super::server::Request;
-use super::{Home, Response, Server};
+use super::home::Home;
+use super::server::{Request, Response, Server};
 
 /// The tool with which `init` and `doctor` check a model.
 pub const CHECK_TOOL: &str = "get_code_word";
 
 pub struct Model {
     pub server: Server,
-    faults: Arc<Mutex<Vec<String>>>,
+    violations: Arc<Mutex<Vec<String>>>,
 }
 
 impl Model {
@@ -28,8 +28,10 @@ impl Model {
 
     /// Lists `models` at `/v1/models`.
     pub fn listing(models: Value, reply: impl Fn(&Value) -> Response + Send + Sync + 'static) -> Self {
-        let fault = |request: &Request| (request.target == "/v1/chat/completions").then(|| fault(&request.json()))?;
-        Self::strict(fault, move |request| match request.target.as_str() {
+        let violation = |request: &Request| {
+            if request.target == "/v1/chat/completions" { violation(&request.json()) } else { None }
+        };
+        Self::strict(violation, move |request| match request.target.as_str() {
             "/v1/models" => Response::json(200, json!({"object": "list", "data": models})),
             "/v1/chat/completions" => {
                 pass_check(&request.json(), reply(&request.json()), || call(CHECK_TOOL, json!({})))
@@ -38,19 +40,22 @@ impl Model {
         })
     }
 
-    /// A server of any protocol, whose real counterpart would object to what `fault` finds in a POST.
+    /// A server of any protocol, whose real counterpart would object to what `violation` finds in a POST.
     pub fn strict(
-        fault: fn(&Request) -> Option<&'static str>,
+        violation: fn(&Request) -> Option<&'static str>,
         reply: impl Fn(&Request) -> Response + Send + Sync + 'static,
     ) -> Self {
-        let faults = Arc::<Mutex<Vec<String>>>::default();
-        let seen = faults.clone();
+        let violations = Arc::<Mutex<Vec<String>>>::default();
+        let seen = violations.clone();
         let server = Server::new(move |request| {
-            let found = (request.method == "POST").then(|| fault(request)).flatten();
-            seen.lock().unwrap().extend(found.map(|fault| format!("{fault}: {}", request.body)));
+            if request.method == "POST"
+                && let Some(violation) = violation(request)
+            {
+                seen.lock().unwrap().push(format!("{violation}: {}", request.body));
+            }
             reply(request)
         });
-        Self { server, faults }
+        Self { server, violations }
     }
 
     /// The config for this model. `more` goes on under `[provider]`.
@@ -86,12 +91,12 @@ impl Model {
 
 impl Drop for Model {
     fn drop(&mut self) {
-        let faults = self.faults.lock().unwrap();
-        assert!(faults.is_empty() || std::thread::panicking(), "a real server would refuse this: {faults:#?}");
+        let violations = self.violations.lock().unwrap();
+        assert!(violations.is_empty() || std::thread::panicking(), "a real server would refuse this: {violations:#?}");
     }
 }
 
-/// A fake that would answer at all calls the tool of a check, as a model that can call tools does.
+/// Replaces `reply` with a call of [`CHECK_TOOL`] if `request` opens a check, so that every fake passes the check.
 pub fn pass_check(request: &Value, reply: Response, call: impl Fn() -> Response) -> Response {
     let is_check = request["tools"].to_string().contains(CHECK_TOOL);
     let is_first = list(request.get("messages").unwrap_or(&request["contents"]))
@@ -175,7 +180,7 @@ pub fn has_choice_at_top(schema: &Value) -> bool {
 }
 
 /// What the strictest of OpenAI and the common chat templates would object to.
-fn fault(request: &Value) -> Option<&'static str> {
+fn violation(request: &Value) -> Option<&'static str> {
     let is_name = |name: &Value| name.as_str().is_some_and(toolkeep_core::names::is_portable);
     let mut names = HashSet::new();
     if !list(&request["tools"])
@@ -187,7 +192,9 @@ fn fault(request: &Value) -> Option<&'static str> {
     if list(&request["tools"]).iter().any(|tool| has_choice_at_top(&tool["function"]["parameters"])) {
         return Some("a schema has a choice at its top");
     }
-    let (mut open, mut ids, mut previous) = (Vec::<&Value>::new(), HashSet::new(), "start");
+    let mut open = Vec::<&Value>::new();
+    let mut ids = HashSet::new();
+    let mut previous = "start";
     for message in list(&request["messages"]) {
         let role = message["role"].as_str()?;
         let fits = match (previous, role) {

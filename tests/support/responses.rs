@@ -5,15 +5,14 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 use toolkeep_core::names::is_portable;
 
-use super::model::{has_choice_at_top, list};
-use super::server::Request;
-use super::{Model, Response};
+use super::model::{Model, has_choice_at_top, list};
+use super::server::{Request, Response};
 
 pub const KEY: &str = "sk-responses-marker";
 
-/// It also answers as a proxy for any host.
+/// Starts the fake, which also answers as a proxy for any host.
 pub fn server(reply: impl Fn(&Value) -> Response + Send + Sync + 'static) -> Model {
-    Model::strict(fault, move |request| match request.target.rsplit_once("/v1/").map(|(_, leaf)| leaf) {
+    Model::strict(violation, move |request| match request.target.rsplit_once("/v1/").map(|(_, leaf)| leaf) {
         _ if request.header("authorization") != Some(&format!("Bearer {KEY}")) => error(401, "invalid_api_key", "No"),
         Some("responses") => reply(&request.json()),
         Some("models") => Response::json(200, json!({"object": "list", "data": [{"id": "scripted"}]})),
@@ -128,7 +127,7 @@ fn item_events(index: usize, item: &Value) -> Vec<Value> {
     events
 }
 
-fn fault(request: &Request) -> Option<&'static str> {
+fn violation(request: &Request) -> Option<&'static str> {
     let body = request.json();
     let known = ["model", "stream", "store", "instructions", "include", "tools", "tool_choice", "input"];
     let is_tool = |tool: &Value| {
@@ -145,10 +144,10 @@ fn fault(request: &Request) -> Option<&'static str> {
         (tools.iter().all(is_tool), "a tool's name or schema is refused"),
         (tools.iter().all(|tool| tool["strict"] == false), "a tool would be made strict"),
     ];
-    rules.iter().find(|(holds, _)| !holds).map(|(_, why)| *why).or_else(|| fault_in(list(&body["input"])))
+    rules.iter().find(|(holds, _)| !holds).map(|(_, why)| *why).or_else(|| violation_in(list(&body["input"])))
 }
 
-fn fault_in(items: &[Value]) -> Option<&'static str> {
+fn violation_in(items: &[Value]) -> Option<&'static str> {
     let mut open = HashSet::new();
     for (place, item) in items.iter().enumerate() {
         let parts = list(&item["content"]).iter().chain(list(&item["output"]));

@@ -39,7 +39,9 @@ impl Request {
         for (head, value) in self.body.split(&format!("--{boundary}")).filter_map(|part| part.split_once("\r\n\r\n")) {
             let names: Vec<&str> = head.split('"').collect();
             fields[names[1]] = value.strip_suffix("\r\n").unwrap().into();
-            names.get(3).inspect(|name| fields["filename"] = (**name).into());
+            if let Some(&name) = names.get(3) {
+                fields["filename"] = name.into();
+            }
         }
         fields
     }
@@ -49,7 +51,7 @@ impl Request {
 pub struct Response {
     pub status: u16,
     pub headers: Vec<(String, String)>,
-    /// Each is sent by itself.
+    /// The pieces of the body, each of which is sent by itself.
     pub chunks: Vec<Vec<u8>>,
     /// After the chunks, the connection stays open and silent.
     pub hangs: bool,
@@ -108,7 +110,9 @@ impl Server {
         let log = requests.clone();
         std::thread::spawn(move || {
             for socket in listener.incoming().flatten() {
-                let (handler, tls, log) = (handler.clone(), tls.clone(), log.clone());
+                let handler = handler.clone();
+                let tls = tls.clone();
+                let log = log.clone();
                 socket.set_nodelay(true).unwrap();
                 std::thread::spawn(move || match tls {
                     Some(tls) => serve(StreamOwned::new(ServerConnection::new(tls).unwrap(), socket), &*handler, &log),
@@ -161,7 +165,9 @@ fn serve(socket: impl Read + Write, handler: &Handler, log: &Mutex<Vec<Request>>
             }
             pending.extend([format!("{:x}\r\n", chunk.len()).as_bytes(), chunk, b"\r\n"].concat());
         }
-        pending.extend(if response.hangs { &b""[..] } else { b"0\r\n\r\n" });
+        if !response.hangs {
+            pending.extend(b"0\r\n\r\n");
+        }
         socket.get_mut().write_all(&pending)?;
         socket.get_mut().flush()?;
     }

@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 use tokio_tungstenite::tungstenite::{self, Message};
 
 use super::model::list;
-use super::server::Request;
-use super::{Response, Server, awaited, eventually};
+use super::server::{Request, Response, Server};
+use super::wait::{awaited, eventually};
 
 pub const APP_TOKEN: &str = "xapp-marker-of-the-app";
 pub const BOT_TOKEN: &str = "xoxb-marker-of-the-bot";
@@ -29,7 +29,7 @@ pub struct State {
     pub silenced: usize,
     /// The bot's messages as they stand, each with its `ts`.
     pub sent: Vec<Value>,
-    /// Given in place of the answers to the next messages.
+    /// Responses that are given in place of the answers to the next messages.
     pub failures: VecDeque<Response>,
     /// By path, what the file server answers in place of a file's content.
     pub downloads: HashMap<String, Response>,
@@ -41,23 +41,29 @@ pub struct State {
     serial: usize,
     envelopes: VecDeque<Value>,
     acknowledged: Vec<Value>,
-    faults: Vec<String>,
+    violations: Vec<String>,
 }
 
 impl Slack {
     pub fn start(tls: Option<Arc<ServerConfig>>) -> Self {
-        let (listener, state) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::<Mutex<State>>::default());
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let state = Arc::<Mutex<State>>::default();
         let link =
             format!("{}://{}/link/?ticket=1", if tls.is_some() { "wss" } else { "ws" }, listener.local_addr().unwrap());
-        let (for_api, for_sockets) = (state.clone(), state.clone());
+        let for_api = state.clone();
+        let for_sockets = state.clone();
         let server = Server::start(Arc::new(move |request| for_api.lock().unwrap().serve(request, &link)), tls.clone());
         state.lock().unwrap().url = server.url.clone();
         std::thread::spawn(move || {
             for socket in listener.incoming().flatten() {
-                let (state, tls, raw) = (for_sockets.clone(), tls.clone(), socket.try_clone().unwrap());
+                let state = for_sockets.clone();
+                let tls = tls.clone();
+                let raw = socket.try_clone().unwrap();
                 std::thread::spawn(move || match tls {
-                    Some(tls) => talk(StreamOwned::new(ServerConnection::new(tls).unwrap(), socket), &raw, &state),
-                    None => talk(socket, &raw, &state),
+                    Some(tls) => {
+                        serve_socket(StreamOwned::new(ServerConnection::new(tls).unwrap(), socket), &raw, &state)
+                    }
+                    None => serve_socket(socket, &raw, &state),
                 });
             }
         });
@@ -121,7 +127,8 @@ impl Slack {
     pub fn press(&self, user: &str, sent: &Value, label: &str) {
         let button =
             list(&sent["blocks"][1]["elements"]).iter().find(|button| button["text"]["text"] == label).unwrap();
-        let (user, channel) = (json!({"id": user}), json!({"id": sent["channel"]}));
+        let user = json!({"id": user});
+        let channel = json!({"id": sent["channel"]});
         self.deliver(
             "interactive",
             json!({"type": "block_actions", "user": user, "channel": channel, "actions": [button]}),
@@ -148,35 +155,40 @@ impl Drop for Slack {
             return eprintln!(
                 "Slack shows: {:#?}\n{:#?}",
                 state.sent.iter().map(Value::to_string).collect::<Vec<_>>(),
-                state.faults
+                state.violations
             );
         }
-        assert!(state.faults.is_empty(), "Slack would refuse this: {:#?}", state.faults);
+        assert!(state.violations.is_empty(), "Slack would refuse this: {:#?}", state.violations);
     }
 }
 
-fn talk(stream: impl Read + Write, raw: &TcpStream, state: &Mutex<State>) -> Option<()> {
+fn serve_socket(stream: impl Read + Write, raw: &TcpStream, state: &Mutex<State>) -> Option<()> {
     let mut socket = tungstenite::accept(stream).ok()?;
     raw.set_read_timeout(Some(Duration::from_millis(5))).ok()?;
     socket.send(Message::text(json!({"type": "hello", "num_connections": 1}).to_string())).ok()?;
-    let number = Some(state.lock().ok()?).map(|mut state| (state.connections += 1, state.connections).1)?;
+    let number = {
+        let mut state = state.lock().ok()?;
+        state.connections += 1;
+        state.connections
+    };
     while state.lock().ok()?.silenced < number {
         match socket.read() {
             Ok(Message::Text(text)) => state.lock().ok()?.acknowledged.push(serde_json::from_str(&text).ok()?),
             Err(tungstenite::Error::Io(error)) if error.kind() == std::io::ErrorKind::WouldBlock => {}
             other => drop(other.ok()?),
         }
-        let Some(envelope) = Some(state.lock().ok()?)
-            .filter(|state| state.silenced < number)
-            .and_then(|mut state| state.envelopes.pop_front())
-        else {
-            continue;
-        };
+        let mut state = state.lock().ok()?;
+        if state.silenced >= number {
+            break;
+        }
+        let Some(envelope) = state.envelopes.pop_front() else { continue };
+        drop(state);
         socket.send(Message::text(envelope.to_string())).ok()?;
         if envelope["type"] == "disconnect" {
             break;
         }
     }
+    // The socket stays open and silent, as a dead connection does.
     loop {
         std::thread::park();
     }
@@ -214,12 +226,12 @@ impl State {
         };
         let mut answer = result.clone().unwrap_or_else(|error| json!({"error": error}));
         answer["ok"] = result.is_ok().into();
-        let fault = result.err().filter(|error| !["invalid_auth", "cant_delete_message"].contains(error));
-        self.faults.extend(fault.map(|error| format!("{error}: {method} {}", request.body)));
+        let violation = result.err().filter(|error| !["invalid_auth", "cant_delete_message"].contains(error));
+        self.violations.extend(violation.map(|error| format!("{error}: {method} {}", request.body)));
         Response::json(200, answer)
     }
 
-    /// Oldest first, in pages of 15, which is the least that Slack gives any app.
+    /// Gives a thread's messages, oldest first, in pages of 15, which is the least that Slack gives any app.
     fn replies(&self, args: &Value) -> Result<Value, &'static str> {
         let in_thread = |message: &&Value| {
             let is_early = args["latest"].as_str().is_none_or(|latest| message["ts"].as_str() < Some(latest));
@@ -236,7 +248,7 @@ impl State {
     }
 
     fn call(&mut self, method: &str, mut args: Value) -> Result<Value, &'static str> {
-        let own = self.sent.iter().position(|sent| sent["ts"] == args["ts"] && sent["channel"] == args["channel"]);
+        let index = self.sent.iter().position(|sent| sent["ts"] == args["ts"] && sent["channel"] == args["channel"]);
         let is_channel = |id: &Value| id.as_str().is_some_and(|id| id.starts_with(['C', 'D']));
         Ok(match method {
             "auth.test" => json!({"user": "toolkeep", "user_id": "UBOT", "bot_id": "B1"}),
@@ -250,7 +262,10 @@ impl State {
                 json!({})
             }
             "chat.postEphemeral" if args["user"].is_string() && is_channel(&args["channel"]) => json!({}),
-            "chat.delete" => (self.sent.remove(own.ok_or("cant_delete_message")?), json!({})).1,
+            "chat.delete" => {
+                self.sent.remove(index.ok_or("cant_delete_message")?);
+                json!({})
+            }
             "chat.postMessage" if is_channel(&args["channel"]) => {
                 check_message(&args)?;
                 args["ts"] = self.next_ts().into();
@@ -260,8 +275,9 @@ impl State {
             "chat.update" => {
                 check_message(&args)?;
                 args["text"].as_str().filter(|text| text.len() <= 4000).ok_or("msg_too_long")?;
-                let old = &mut self.sent[own.ok_or("message_not_found")?];
-                (old["text"], old["blocks"]) = (args["text"].take(), args["blocks"].take());
+                let old = &mut self.sent[index.ok_or("message_not_found")?];
+                old["text"] = args["text"].take();
+                old["blocks"] = args["blocks"].take();
                 json!({"ts": args["ts"], "channel": args["channel"]})
             }
             _ => return Err("invalid_arguments"),

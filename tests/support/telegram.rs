@@ -8,8 +8,9 @@ use rustls::ServerConfig;
 use serde_json::{Value, json};
 
 use super::model::list;
-use super::server::Request;
-use super::{Response, Server, awaited, telegram_html};
+use super::server::{Request, Response, Server};
+use super::telegram_html;
+use super::wait::awaited;
 
 pub const TOKEN: &str = "99:marker-of-the-bots-token";
 pub const OWNER: i64 = 1;
@@ -27,7 +28,7 @@ pub struct Telegram {
 #[derive(Default)]
 pub struct State {
     pub next_update: i64,
-    /// Those that are not confirmed.
+    /// The updates that the bot has not confirmed.
     pub updates: Vec<Value>,
     /// The bot's messages as they stand.
     pub sent: Vec<Sent>,
@@ -37,10 +38,22 @@ pub struct State {
     pub migrated: HashMap<i64, i64>,
     last_message: i64,
     topics: HashSet<(i64, i64)>,
-    /// For each chat, when the bot wrote there (`true`) and when a person did.
-    traffic: Vec<(i64, Instant, bool)>,
+    /// Every message so far, for the rate limits.
+    traffic: Vec<Traffic>,
     interference: Option<Interference>,
-    faults: Vec<String>,
+    violations: Vec<String>,
+}
+
+struct Traffic {
+    chat: i64,
+    at: Instant,
+    writer: Writer,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Writer {
+    Bot,
+    Person,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -48,7 +61,7 @@ pub struct Sent {
     pub id: i64,
     pub chat: i64,
     pub thread: Option<i64>,
-    /// As it is shown, or a file's caption.
+    /// The text as it is shown, or a file's caption.
     pub text: String,
     /// The last request that made or changed it.
     pub request: Value,
@@ -84,8 +97,8 @@ impl Telegram {
 
     pub fn start(tls: Option<Arc<ServerConfig>>) -> Self {
         let shared = Arc::new((Mutex::new(State { next_update: 10, ..State::default() }), Condvar::new()));
-        let own = shared.clone();
-        Self { server: Server::start(Arc::new(move |request| serve(&own, request)), tls), shared }
+        let served = shared.clone();
+        Self { server: Server::start(Arc::new(move |request| serve(&served, request)), tls), shared }
     }
 
     /// Its section, with `more` at the end.
@@ -120,10 +133,12 @@ impl Telegram {
     pub fn send(&self, chat: i64, from: i64, more: Value) -> Value {
         let mut state = self.state();
         state.last_message += 1;
-        state.traffic.push((chat, Instant::now(), false));
-        state.topics.extend(
-            more["message_thread_id"].as_i64().filter(|_| more["is_topic_message"] == true).map(|id| (chat, id)),
-        );
+        state.traffic.push(Traffic { chat, at: Instant::now(), writer: Writer::Person });
+        if more["is_topic_message"] == true
+            && let Some(topic) = more["message_thread_id"].as_i64()
+        {
+            state.topics.insert((chat, topic));
+        }
         let message = message(state.last_message, chat, from, more);
         drop(state);
         self.push("message", message)
@@ -144,14 +159,15 @@ impl Telegram {
         self.send(new, STRANGER, json!({"migrate_from_chat_id": old}));
     }
 
-    /// In that person's private chat.
+    /// Sends `text` in the private chat of the person `from`.
     pub fn say(&self, from: i64, text: &str) -> Value {
         self.send(from, from, json!({"text": text}))
     }
 
     /// Holds a file, and describes it as a message would.
     pub fn file(&self, name: &str, content: impl Into<Vec<u8>>) -> Value {
-        let (mut state, content) = (self.state(), content.into());
+        let mut state = self.state();
+        let content = content.into();
         let id = format!("file{}", state.files.len());
         let file = json!({"file_id": id, "file_unique_id": id, "file_size": content.len(), "file_name": name});
         state.files.insert(id, content);
@@ -179,7 +195,8 @@ impl Telegram {
             .find(|button| button["text"] == label)
             .unwrap();
         let id = format!("press{}", self.state().next_update);
-        let (message, data) = (self.quoting(sent), &button["callback_data"]);
+        let message = self.quoting(sent);
+        let data = &button["callback_data"];
         self.push(
             "callback_query",
             json!({"id": id, "from": user(from), "chat_instance": "1", "message": message, "data": data}),
@@ -227,10 +244,10 @@ impl Drop for Telegram {
             return eprintln!(
                 "Telegram shows: {:#?}\n{:#?}",
                 state.sent.iter().map(|sent| (sent.chat, &sent.text)).collect::<Vec<_>>(),
-                state.faults
+                state.violations
             );
         }
-        assert!(state.faults.is_empty(), "Telegram would refuse this: {:#?}", state.faults);
+        assert!(state.violations.is_empty(), "Telegram would refuse this: {:#?}", state.violations);
     }
 }
 
@@ -256,8 +273,8 @@ fn serve((state, arrived): &(Mutex<State>, Condvar), request: &Request) -> Respo
     }
     let result = match method {
         "getUpdates" => {
-            let (offset, time) =
-                (args["offset"].as_i64().unwrap_or(0), Duration::from_secs(args["timeout"].as_u64().unwrap_or(0)));
+            let offset = args["offset"].as_i64().unwrap_or(0);
+            let time = Duration::from_secs(args["timeout"].as_u64().unwrap_or(0));
             state.updates.retain(|update| update["update_id"].as_i64() >= Some(offset));
             let wants_edits = list(&args["allowed_updates"]).contains(&json!("edited_message"));
             let is_new = |update: &&Value| {
@@ -278,7 +295,7 @@ fn serve((state, arrived): &(Mutex<State>, Condvar), request: &Request) -> Respo
             failure(400, &format!("Bad Request: {why}"))
         }
         Err(why) => {
-            state.faults.push(format!("{why}: {method} {args}"));
+            state.violations.push(format!("{why}: {method} {args}"));
             if why.contains("too fast") { retry_after(5) } else { failure(400, &format!("Bad Request: {why}")) }
         }
     }
@@ -299,7 +316,9 @@ fn units(text: &Value) -> usize {
 impl State {
     fn call(&mut self, method: &str, args: &Value) -> Result<Value, String> {
         let number = |name: &str| number(&args[name]);
-        let (chat, thread, id) = (number("chat_id").unwrap_or(0), number("message_thread_id"), number("message_id"));
+        let chat = number("chat_id").unwrap_or(0);
+        let thread = number("message_thread_id");
+        let id = number("message_id");
         require(thread.is_none_or(|thread| self.topics.contains(&(chat, thread))), "no such thread")?;
         match method {
             "getMe" => return Ok(user(BOT)),
@@ -338,10 +357,14 @@ impl State {
                             ["text", "reply_markup"].iter().any(|key| old.request[key] != args[key]),
                             "message is not modified",
                         )?;
-                        (new.id, new.thread) = (old.id, old.thread);
+                        new.id = old.id;
+                        new.thread = old.thread;
                         *old = new.clone();
                     }
-                    None => require(id.is_none(), "message to edit not found").map(|()| self.sent.push(new.clone()))?,
+                    None => {
+                        require(id.is_none(), "message to edit not found")?;
+                        self.sent.push(new.clone());
+                    }
                 }
                 return Ok(message(new.id, chat, BOT, json!({"text": new.text})));
             }
@@ -350,21 +373,18 @@ impl State {
         Ok(json!(true))
     }
 
-    /// 30 messages a second in all and one in a chat, both with short bursts, and 20 a minute in a group.
+    /// Counts a message against Telegram's limits: 30 a second in all and one a second in a chat, both with short
+    /// bursts, and 20 a minute in a group.
     fn count(&mut self, chat: i64) -> Result<(), String> {
-        let within = |seconds: u64, only: Option<i64>, by_bot: bool| {
-            let recent = self.traffic.iter().rev().take_while(|(_, at, _)| at.elapsed() < Duration::from_secs(seconds));
-            recent.filter(|(to, _, by)| only.is_none_or(|chat| chat == *to) && *by == by_bot).count()
+        let within = |seconds: u64, only_chat: Option<i64>, writer: Writer| {
+            let recent = self.traffic.iter().rev().take_while(|past| past.at.elapsed() < Duration::from_secs(seconds));
+            recent.filter(|past| only_chat.is_none_or(|chat| chat == past.chat) && past.writer == writer).count()
         };
-        let in_chat = within(5, Some(chat), true) < 8 + within(10, Some(chat), false);
-        require(
-            in_chat
-                && within(1, None, true) < 45
-                && within(3, None, true) < 90
-                && (chat > 0 || within(60, Some(chat), true) < 20),
-            "too fast",
-        )?;
-        self.traffic.push((chat, Instant::now(), true));
+        let fits_chat = within(5, Some(chat), Writer::Bot) < 8 + within(10, Some(chat), Writer::Person);
+        let fits_overall = within(1, None, Writer::Bot) < 45 && within(3, None, Writer::Bot) < 90;
+        let fits_group = chat > 0 || within(60, Some(chat), Writer::Bot) < 20;
+        require(fits_chat && fits_overall && fits_group, "too fast")?;
+        self.traffic.push(Traffic { chat, at: Instant::now(), writer: Writer::Bot });
         Ok(())
     }
 }

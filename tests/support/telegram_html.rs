@@ -5,7 +5,9 @@ const MAX_ENTITIES: usize = 100;
 
 /// The text that `html` shows, or why Telegram would not take it as it is.
 pub fn text_of(html: &str) -> Result<String, String> {
-    let (mut pieces, mut open, mut entities) = (html.split('<'), Vec::<&str>::new(), 0);
+    let mut pieces = html.split('<');
+    let mut open = Vec::<&str>::new();
+    let mut entities = 0;
     let mut text = unescape(pieces.next().unwrap_or_default())?;
     for piece in pieces {
         let (tag, after) = piece.split_once('>').ok_or("a tag is not closed")?;

@@ -1,3 +1,5 @@
+//! Drives a program through a pseudo-terminal.
+
 use std::fs::File;
 use std::io::{Read, Write};
 use std::os::unix::process::CommandExt;
@@ -7,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use nix::pty::{Winsize, openpty};
 use rustix::io::{FdFlags, fcntl_setfd};
 
-use super::eventually;
+use super::wait::eventually;
 
 /// A program at a real terminal.
 pub struct Terminal {
@@ -20,7 +22,9 @@ pub struct Terminal {
 impl Terminal {
     pub fn start(mut command: Command) -> Self {
         let pty = openpty(&Winsize { ws_row: 50, ws_col: 200, ws_xpixel: 0, ws_ypixel: 0 }, None).unwrap();
-        [&pty.master, &pty.slave].iter().for_each(|end| fcntl_setfd(end, FdFlags::CLOEXEC).unwrap());
+        for end in [&pty.master, &pty.slave] {
+            fcntl_setfd(end, FdFlags::CLOEXEC).unwrap();
+        }
         let slave = || pty.slave.try_clone().unwrap();
         command.env("TERM", "xterm").stdin(slave()).stdout(slave()).stderr(slave());
         let controlling = slave();
@@ -30,8 +34,10 @@ impl Terminal {
         // SAFETY: between fork and exec this makes two system calls, and neither allocates nor locks.
         let child = unsafe { command.pre_exec(take_terminal) }.spawn().unwrap();
 
-        let (keyboard, screen) = (File::from(pty.master), Arc::<Mutex<String>>::default());
-        let (mut output, shown) = (keyboard.try_clone().unwrap(), screen.clone());
+        let keyboard = File::from(pty.master);
+        let screen = Arc::<Mutex<String>>::default();
+        let mut output = keyboard.try_clone().unwrap();
+        let shown = screen.clone();
         std::thread::spawn(move || {
             let mut bytes = [0; 4096];
             while let Ok(count @ 1..) = output.read(&mut bytes) {

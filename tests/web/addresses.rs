@@ -53,7 +53,9 @@ fn any_other_is_refused_with_its_remedy_even_where_nothing_asks() {
     ]));
     model.home("[approvals]\nauto_approve = true").run(&format!("ask is {} up", nas.url)).ok();
     let results = model.results();
-    [0, 1, 2, 3, 5].iter().for_each(|&place| _ = results[place].has("Denied").has("network.allow_private"));
+    for index in [0, 1, 2, 3, 5] {
+        results[index].has("Denied").has("network.allow_private");
+    }
     assert_eq!((targets(&nas), targets(&other)), (vec!["/".into()], vec![]));
 }
 
@@ -64,7 +66,8 @@ fn a_listed_host_or_range_is_open_and_no_hop_leaves_it() {
     let open = Server::new(
         move |request| if request.target == "/" { html("<p>open") } else { Response::redirect(302, &onward) },
     );
-    let (home, by_name) = (Home::new(), open.url.replace("127.0.0.1", "localhost"));
+    let home = Home::new();
+    let by_name = open.url.replace("127.0.0.1", "localhost");
     let call = |listed: &str, url: &str| {
         home.config(&format!("[network]\nallow_private = [\"{listed}\"]"));
         home.call("web_fetch", json!({"url": url}))
@@ -86,7 +89,8 @@ fn a_listed_host_or_range_is_open_and_no_hop_leaves_it() {
 
 #[test]
 fn behind_a_proxy_a_private_host_is_not_even_asked_for() {
-    let (nas, proxy) = (nas(), Server::new(|_| html("<p>proxied")));
+    let nas = nas();
+    let proxy = Server::new(|_| html("<p>proxied"));
     let model = Model::script([fetch(&nas.url.replace("127.0.0.1", "localhost")), say("done")]);
     let home = model
         .home("[network]\nallow_private = \"10.0.0.0/8\"")

@@ -21,7 +21,7 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
     packer.finish().unwrap()
 }
 
-/// With a page for each of `contents`.
+/// Makes a PDF with a page for each of `contents`.
 pub fn pdf(contents: &[&str]) -> Vec<u8> {
     let kids: String = (0..contents.len()).map(|page| format!("{} 0 R ", 4 + 2 * page)).collect();
     let mut objects = vec![
@@ -36,12 +36,14 @@ pub fn pdf(contents: &[&str]) -> Vec<u8> {
         ));
         objects.push(format!("<</Length {}>>\nstream\n{content}\nendstream", content.len()));
     }
-    let (mut file, mut table) = ("%PDF-1.4\n".to_owned(), "0000000000 65535 f \n".to_owned());
+    let mut file = "%PDF-1.4\n".to_owned();
+    let mut table = "0000000000 65535 f \n".to_owned();
     for (object, number) in objects.iter().zip(1..) {
         table += &format!("{:010} 00000 n \n", file.len());
         file += &format!("{number} 0 obj\n{object}\nendobj\n");
     }
-    let (size, start) = (objects.len() + 1, file.len());
+    let size = objects.len() + 1;
+    let start = file.len();
     format!("{file}xref\n0 {size}\n{table}trailer\n<</Size {size}/Root 1 0 R>>\nstartxref\n{start}\n%%EOF").into()
 }
 
@@ -84,7 +86,8 @@ fn a_declared_charset_and_compression_are_undone() {
         (encoding_rs::GBK, "中文网页"),
         (encoding_rs::WINDOWS_1252, "café"),
     ] {
-        let (name, bytes) = (encoding.name(), |head: &str| encoding.encode(&format!("{head}<p>{text}")).0.to_vec());
+        let name = encoding.name();
+        let bytes = |head: &str| encoding.encode(&format!("{head}<p>{text}")).0.to_vec();
         for response in [
             typed(&format!("Text/HTML; Charset=\"{name}\""), bytes("<meta charset=utf-8>")),
             html(bytes(&format!("<meta charset={name}>"))),
@@ -102,7 +105,8 @@ fn the_parts_of_a_long_text_fit_together_and_the_loop_clips_none() {
     let text: String = (0..6000).map(|n| format!("wörd{n} ")).collect();
     let served = text.clone();
     let site = Server::new(move |_| typed("text/plain", served.clone()));
-    let (url, first) = (site.url.clone(), std::sync::Once::new());
+    let url = site.url.clone();
+    let first = std::sync::Once::new();
     let model = Model::new(move |request| {
         let said = crate::support::model::content(crate::support::model::last(request));
         let mut offset = said.split_once("offset=").map(|(_, rest)| rest.split(' ').next().unwrap().to_owned());

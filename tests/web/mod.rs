@@ -28,7 +28,7 @@ fn home(more: &str) -> Home {
     home
 }
 
-/// Fetches `response`.
+/// Serves `response`, and runs `web_fetch` on it.
 fn fetched(response: Response) -> Run {
     home("").call("web_fetch", json!({"url": Server::new(move |_| response.clone()).url}))
 }

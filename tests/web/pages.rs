@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{fetched, home, html};
 use crate::support::{Server, Text};
 
-const FURNITURE: &str = r#"<nav><a href="/">Home page</a></nav><div class="cookie-notice">We use cookies</div>
+const BOILERPLATE: &str = r#"<nav><a href="/">Home page</a></nav><div class="cookie-notice">We use cookies</div>
     <div id="sidebar"><p>Most read today, in a sentence that is long enough to pass for one of the article's.</p></div>"#;
 const ARTICLE: &str = r#"<meta property="og:type" content="article">"#;
 
@@ -15,7 +15,7 @@ fn prose(topic: &str) -> String {
 }
 
 fn read(head: &str, body: &str) -> String {
-    let text = fetched(html(format!("<html><head>{head}</head><body>{FURNITURE}{body}</body></html>"))).ok();
+    let text = fetched(html(format!("<html><head>{head}</head><body>{BOILERPLATE}{body}</body></html>"))).ok();
     text.lacks("Home page").lacks("cookies").lacks("Most read");
     text
 }
@@ -104,7 +104,7 @@ fn reference_docs_keep_their_short_entries() {
 
 #[test]
 fn whole_page_gives_the_rest_too() {
-    let site = Server::new(|_| html(format!("{ARTICLE}{FURNITURE}<article><p>{}</p></article>", prose("tea"))));
+    let site = Server::new(|_| html(format!("{ARTICLE}{BOILERPLATE}<article><p>{}</p></article>", prose("tea"))));
     home("")
         .call("web_fetch", json!({"url": site.url, "whole_page": true}))
         .ok()
@@ -134,7 +134,7 @@ fn a_page_that_needs_scripts_and_a_wall_are_reported_as_that() {
 }
 
 #[test]
-fn what_only_looks_like_furniture_is_kept() {
+fn what_only_looks_like_boilerplate_is_kept() {
     let text = format!("<p>{}</p>", prose("kettles")).repeat(3);
     let article = |more: &str| format!("<article><h1>Title</h1>{text}{more}{text}</article>");
     for (body, kept) in [

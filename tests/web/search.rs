@@ -1,4 +1,4 @@
-//! The fakes answer in each service's own form.
+//! `web_search`, against fakes that answer in each service's own form.
 
 use serde_json::{Value, json};
 
@@ -25,7 +25,8 @@ pub fn duckduckgo(urls: &[String]) -> Response {
 }
 
 fn search(backend: &str, answer: Response, args: Value) -> (Run, Server) {
-    let (home, server) = (Home::new(), Server::new(move |_| answer.clone()));
+    let home = Home::new();
+    let server = Server::new(move |_| answer.clone());
     home.config(&format!("[search]\nbackend = \"{backend}\"\nbase_url = \"{}/\"\napi_key = \"{KEY}\"", server.url));
     (home.call("web_search", args), server)
 }
@@ -106,8 +107,12 @@ fn only_a_real_lack_of_results_is_reported_as_one() {
 
 #[test]
 fn what_a_service_lacks_is_named() {
-    let (home, server) = (Home::new(), Server::new(|_| Response::json(200, json!({"results": []}))));
-    let call = |config: &str, query: &str| (home.config(config), home.call("web_search", json!({"query": query}))).1;
+    let home = Home::new();
+    let server = Server::new(|_| Response::json(200, json!({"results": []})));
+    let call = |config: &str, query: &str| {
+        home.config(config);
+        home.call("web_search", json!({"query": query}))
+    };
     call("[search]\nbackend = \"searxng\"", "tea").fails().has("search.base_url");
     call(&format!("[search]\nbackend = \"brave\"\nbase_url = \"{}\"", server.url), "tea")
         .fails()

@@ -29,7 +29,7 @@ fn chromium() -> PathBuf {
     found.expect("these tests need chromium on PATH; `make test` skips them where it is missing")
 }
 
-/// Its cookie would end with the browser.
+/// A site with a login. It sets a session cookie, which a browser normally drops when it closes.
 fn site() -> Server {
     Server::new(|request| match (&*request.method, request.target.split_once("?page=")) {
         ("POST", _) => Response::redirect(303, "/me")
@@ -79,7 +79,7 @@ impl Rig {
         run.ok() + &run.stderr
     }
 
-    /// Chrome's main process comes first.
+    /// The ids of Chrome's processes, the main one first.
     fn processes(&self) -> Vec<u32> {
         let pattern = format!("user-data-dir={}", self.home.state.display());
         let found = Command::new("pgrep").args(["-f", &pattern]).output().unwrap().stdout;
@@ -170,8 +170,10 @@ fn scripts_dialogs_waiting_and_new_windows_work_and_mistakes_are_named() {
 
 #[test]
 fn no_request_of_a_page_reaches_a_private_address_and_no_file_opens() {
-    let (rig, closed) = (Rig::with_no_model(""), Server::new(|_| html("private")));
-    let (url, file) = (&closed.url, format!("file://{}", rig.home.write("notes.txt", "private words").display()));
+    let rig = Rig::with_no_model("");
+    let closed = Server::new(|_| html("private"));
+    let url = &closed.url;
+    let file = format!("file://{}", rig.home.write("notes.txt", "private words").display());
     let page = rig.page(&format!(
         r#"<img src="{url}/image"><iframe src="{url}/frame"></iframe><iframe src="{file}"></iframe><a href="{url}/link">Link</a><script>
         const ended = (target) => new Promise((done) => {{ target.onerror = target.onmessage = done }});
@@ -202,8 +204,8 @@ fn no_request_of_a_page_reaches_a_private_address_and_no_file_opens() {
 #[test]
 fn acting_asks_once_for_each_site_and_a_composed_url_asks() {
     let site = site();
-    let (other, click) =
-        (site.url.replace("127.0.0.1", "localhost"), || browse(json!({"action": "click", "selector": "#ask"})));
+    let other = site.url.replace("127.0.0.1", "localhost");
+    let click = || browse(json!({"action": "click", "selector": "#ask"}));
     let go = |url: &str| browse(json!({"action": "navigate", "url": url}));
     let model = Model::script([
         go(&site.url),
@@ -224,8 +226,8 @@ fn acting_asks_once_for_each_site_and_a_composed_url_asks() {
     terminal.answer("Allow it once?", "y").has("it is a private address");
     terminal.answer("Allow it once?", "n").has(&format!("it acts on {other} with your logins"));
     terminal.expect("finished");
-    let statuses: Vec<Value> =
-        (terminal.exit_code(), rig.home.audit()).1.iter().map(|record| record["status"].clone()).collect();
+    terminal.exit_code();
+    let statuses: Vec<Value> = rig.home.audit().iter().map(|record| record["status"].clone()).collect();
     assert_eq!(statuses, ["ok", "ok", "ok", "ok", "ok", "denied", "ok", "denied"]);
 }
 
@@ -274,7 +276,7 @@ fn it_starts_on_first_use_comes_back_after_a_crash_closes_when_idle_and_ends_wit
     eventually("the browser to end", || rig.processes().is_empty());
 }
 
-/// Starts a Chrome of the owner's, which reaches loopback only.
+/// The command that starts a Chrome of the owner's, which reaches loopback only.
 fn own_chrome() -> String {
     format!("{} '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1' --no-proxy-server", chromium().display())
 }
@@ -301,7 +303,8 @@ fn with_the_real_window_a_login_is_there_for_the_agent() {
 
 #[test]
 fn a_running_chrome_lends_its_logins_under_the_same_rules_and_stays_open() {
-    let (rig, closed) = (Rig::with_no_model(""), Server::new(|_| html("private")));
+    let rig = Rig::with_no_model("");
+    let closed = Server::new(|_| html("private"));
     let flags = "--headless --no-sandbox --remote-debugging-port=0 --user-data-dir=$HOME/own";
     let line = format!("exec {} {flags} '{}'", own_chrome(), signing_in(&rig, ""));
     let mut own = rig.home.program("sh").args(["-c", &format!("{line} 2>/dev/null")]).spawn().unwrap();
@@ -327,7 +330,8 @@ fn a_running_chrome_lends_its_logins_under_the_same_rules_and_stays_open() {
 
 #[test]
 fn a_proxy_from_the_environment_carries_its_connections() {
-    let (mut rig, proxy) = (Rig::with_no_model(""), Server::new(|_| Response::new(403, "")));
+    let mut rig = Rig::with_no_model("");
+    let proxy = Server::new(|_| Response::new(403, ""));
     rig.home.env.extend(
         [("ALL_PROXY", proxy.url.replace("//", "//user:word@")), ("NO_PROXY", String::new())]
             .map(|(name, value)| (name.into(), value)),

@@ -1,37 +1,39 @@
-//! Putting a backup in place. All of it is unpacked and checked before anything is replaced.
+//! Puts a backup in place. All of it is unpacked and checked before anything is replaced.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use flate2::read::GzDecoder;
-use tar::Archive;
 use toolkeep_config::Home;
 use toolkeep_config::files::create_private_dir;
 use toolkeep_store::Store;
 
-use crate::{DATABASE, DATABASE_ENDINGS, FORMAT, HOME, LABEL, Label, REPLACED, is_left_out};
+use crate::format::{self, DATABASE, DATABASE_SUFFIXES, FORMAT_VERSION, HOME, Manifest, REPLACED, is_left_out};
 
-const MAX_LABEL_BYTES: u64 = 16 << 10;
-
-/// Replaces the state in `home` with that in `file`, once `prepare` has had its database. Returns the folder that
-/// holds what was replaced, if there was anything.
+/// Replaces the state in `home` with that in `file`. `prepare` may change the backup's database before it is put in
+/// place. Returns the folder that holds what was replaced, if there was anything.
 pub fn restore(home: &Home, file: &Path, prepare: impl FnOnce(&Store) -> Result<()>) -> Result<Option<PathBuf>> {
     let is_running = || format!("a daemon is running for {}; stop it first", home.path().display());
     let _no_daemon = home.claim_daemon()?.with_context(is_running)?;
-    let label = label(file)?;
-    ensure!(label.version <= FORMAT, "{} is from a later version of toolkeep; upgrade toolkeep", file.display());
-    let database = home.resolve(&label.database);
+    let manifest = Manifest::read(file)?;
+    ensure!(
+        manifest.version <= FORMAT_VERSION,
+        "{} is from a later version of toolkeep; upgrade toolkeep",
+        file.display()
+    );
+    let database = home.resolve(&manifest.database);
     ensure!(!toolkeep_store::is_in_use(&database), "another toolkeep has {} open; end it first", database.display());
 
     create_private_dir(&home.cache())?;
     let unpacked = tempfile::tempdir_in(home.cache())?;
-    let (new_home, new_database) = (unpacked.path().join(HOME), unpacked.path().join(DATABASE));
+    let new_home = unpacked.path().join(HOME);
+    let new_database = unpacked.path().join(DATABASE);
     let check = || {
         unpack(file, unpacked.path())?;
         create_private_dir(&new_home)?;
-        let is_plain = fs::symlink_metadata(&new_database).is_ok_and(|facts| facts.is_file()) && !new_home.is_symlink();
+        let is_plain =
+            fs::symlink_metadata(&new_database).is_ok_and(|metadata| metadata.is_file()) && !new_home.is_symlink();
         ensure!(is_plain, "it holds no database");
         let store = Store::open(&new_database)?;
         store.check().and_then(|()| prepare(&store))
@@ -54,22 +56,9 @@ pub fn restore(home: &Home, file: &Path, prepare: impl FnOnce(&Store) -> Result<
     Ok(old.exists().then_some(old))
 }
 
-pub(crate) fn label(file: &Path) -> Result<Label> {
-    let mut archive = open(file)?;
-    let mut read = || {
-        let first = archive.entries().ok()?.next()?.ok().filter(|entry| *entry.path_bytes() == *LABEL.as_bytes())?;
-        toml::from_str(&io::read_to_string(first.take(MAX_LABEL_BYTES)).ok()?).ok()
-    };
-    read().with_context(|| format!("{} was not made by `toolkeep backup`", file.display()))
-}
-
-fn open(file: &Path) -> Result<Archive<GzDecoder<File>>> {
-    Ok(Archive::new(GzDecoder::new(File::open(file).with_context(|| format!("cannot read {}", file.display()))?)))
-}
-
 fn unpack(file: &Path, folder: &Path) -> Result<()> {
-    let mut archive = open(file)?;
-    // The checksum stands after the last file.
+    let mut archive = format::open(file)?;
+    // The checksum follows the last file, so the stream is read to its end.
     let whole = archive.unpack(folder).and_then(|()| io::copy(&mut archive.into_inner(), &mut io::sink()));
     whole.map(drop).map_err(|error| match error.kind() {
         ErrorKind::StorageFull | ErrorKind::QuotaExceeded => anyhow!("the disk is full; free some space"),
@@ -79,21 +68,23 @@ fn unpack(file: &Path, folder: &Path) -> Result<()> {
 
 fn move_all(from: &Path, to: &Path) -> Result<()> {
     let names = from.read_dir()?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>()?;
-    names.iter().filter(|name| !is_left_out(name)).try_for_each(|name| {
+    for name in names.iter().filter(|name| !is_left_out(name)) {
         create_private_dir(to)?;
-        Ok(fs::rename(from.join(name), to.join(name))?)
-    })
+        fs::rename(from.join(name), to.join(name))?;
+    }
+    Ok(())
 }
 
-/// One that is outside the home may be on another disk, so the old one is kept beside it.
+/// A database outside the home may be on another disk, so the new one is copied, and the old one is kept beside it.
 fn put_database(new: &Path, place: &Path, stamp: &str) -> Result<()> {
     let folder = place.parent().context("the database has no folder")?;
     create_private_dir(folder)?;
     let copy = tempfile::NamedTempFile::new_in(folder)?;
     io::copy(&mut File::open(new)?, &mut copy.as_file())?;
     copy.as_file().sync_all()?;
-    for ending in DATABASE_ENDINGS {
-        let (old, kept) = (format!("{}{ending}", place.display()), format!("{}.{stamp}{ending}", place.display()));
+    for suffix in DATABASE_SUFFIXES {
+        let old = format!("{}{suffix}", place.display());
+        let kept = format!("{}.{stamp}{suffix}", place.display());
         if fs::exists(&old)? {
             fs::rename(&old, &kept)?;
             tracing::info!("{old} is kept as {kept}");

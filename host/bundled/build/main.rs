@@ -71,7 +71,8 @@ fn deflate(bytes: &[u8]) -> Result<Vec<u8>> {
     Ok(packed)
 }
 
-/// The folder that the guests are built in. It lies beside the profiles' folders, so that debug, release and clippy share one build of the guests.
+/// The folder that the guests are built in. It lies beside the profiles' folders, so that debug, release and clippy
+/// share one build of the guests.
 fn guests_folder(out: &Path) -> PathBuf {
     out.ancestors().nth(4).unwrap_or(out).join("plugins")
 }

@@ -6,8 +6,11 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::chats::{Slack, Telegram};
+use crate::config::Config;
+use crate::sections::SearchBackend;
 use crate::toml_file::{self, Rewrite, Unknown};
-use crate::{Config, ProbeType, SearchBackend, Slack, Telegram};
+use crate::unattended::ProbeType;
 
 /// The names under which aidaemon's keychain holds the values of these config keys.
 pub const KEYCHAIN_NAMES: [(&str, &str); 3] = [

@@ -8,9 +8,15 @@ use toolkeep_core::PrivateHosts;
 use toolkeep_core::text::one_line;
 use url::Url;
 
+use crate::config::Config;
+use crate::files;
+use crate::home::Home;
+use crate::mcp::McpServer;
+use crate::provider::ProviderKind;
+use crate::schedule::Schedule;
 use crate::toml_file::Source;
 use crate::unattended::MAX_NAME_CHARS;
-use crate::{Config, Home, McpServer, ProviderKind, Schedule, files, time_zone};
+use crate::zone::time_zone;
 
 const MAX_SERVERS: usize = 64;
 

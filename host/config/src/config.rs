@@ -9,11 +9,19 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolkeep_core::PrivateHosts;
 
+use crate::agent::Agent;
+use crate::chats::{Slack, Telegram};
+use crate::file_exchange::Files;
+use crate::home::Home;
+use crate::mcp::McpServer;
+use crate::prices::Price;
+use crate::provider::Provider;
 use crate::section::section;
-use crate::{
-    Agent, Approvals, Browser, CliAgents, Files, Health, Home, McpServer, Network, People, Price, Provider, Sandbox,
-    Scheduler, Search, Skills, Slack, State, Subagents, Telegram, Terminal, Transcription, time_zone,
+use crate::sections::{
+    Approvals, Browser, CliAgents, Network, Sandbox, Search, Skills, State, Subagents, Terminal, Transcription,
 };
+use crate::unattended::{Health, People, Scheduler};
+use crate::zone::time_zone;
 
 /// Declares the section that holds the others, and a function that gives the schema of any one of them.
 macro_rules! top {

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use crate::home::MAX_CONFIG_BYTES;
-use crate::{Home, files};
+use crate::files;
+use crate::home::{Home, MAX_CONFIG_BYTES};
 
 /// The endings of the backups' names, the newest first.
 const BACKUPS: [&str; 3] = ["bak", "bak.1", "bak.2"];
@@ -36,10 +36,7 @@ fn rotate(home: &Home, endings: [&str; 3], newest: &[u8]) -> Result<()> {
     files::write_atomic(&copy(home, endings[0]), newest)
 }
 
-pub(crate) fn to_restore(home: &Home, is_valid: bool) -> Result<Vec<u8>> {
-    if !is_valid && let Some(good) = last_good(home) {
-        return Ok(good);
-    }
+pub(crate) fn newest_backup(home: &Home) -> Result<Vec<u8>> {
     read(home, BACKUPS[0]).context("there is no backup of the config to restore")
 }
 

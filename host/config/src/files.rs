@@ -147,7 +147,9 @@ mod tests {
     fn paths_in_one_folder_lead_where_each_does_by_itself() {
         let top = tempfile::tempdir().unwrap();
         let at = |path: &str| top.path().join(path);
-        ["real/plain", "other/deep"].iter().for_each(|folder| create_private_dir(&at(folder)).unwrap());
+        for folder in ["real/plain", "other/deep"] {
+            create_private_dir(&at(folder)).unwrap();
+        }
         for (link, target) in [("home", "real"), ("real/out", "../other"), ("real/plain/in", ".."), ("real/lost", "no")]
         {
             symlink(target, at(link)).unwrap();

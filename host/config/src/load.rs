@@ -9,11 +9,11 @@ use toml::de::{DeTable, DeValue};
 use url::Url;
 
 use crate::check::check;
-use crate::config::schema_of_section;
-use crate::home::MAX_CONFIG_BYTES;
+use crate::config::{Config, schema_of_section};
+use crate::home::{Home, MAX_CONFIG_BYTES};
 use crate::reference::{Reference, is_credential};
 use crate::toml_file::{self, Unknown};
-use crate::{Config, Home, aidaemon, copies, files, variables};
+use crate::{aidaemon, copies, files, variables};
 
 /// The config, and what was learnt while reading it.
 pub struct Loaded {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use url::Url;
 
-use crate::Reference;
+use crate::reference::Reference;
 use crate::section::section;
 
 pub(crate) const MAX_NAME_CHARS: usize = 100;

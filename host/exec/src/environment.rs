@@ -9,7 +9,7 @@ use toolkeep_config::Uses;
 use toolkeep_config::files::real_path;
 use toolkeep_core::Redactor;
 
-use crate::Places;
+use crate::places::Places;
 
 /// Variables by name.
 pub type Variables = BTreeMap<OsString, OsString>;

@@ -155,7 +155,8 @@ pub(crate) fn is_system_secret(path: &Path) -> bool {
     is_device || is_withheld || is_process_secret(path) || SECRETS.system.iter().any(|own| path.starts_with(own))
 }
 
-/// Whether `path` is a private entry of a process in `/proc`. A link there leads elsewhere for a command than for toolkeep.
+/// Whether `path` is a private entry of a process in `/proc`. A link there leads elsewhere for a command than for
+/// toolkeep.
 pub(crate) fn is_process_secret(path: &Path) -> bool {
     let mut parts = path.strip_prefix("/proc").into_iter().flatten().map(|part| part.to_string_lossy());
     let is_process = |part: &str| part.ends_with("self") || part.bytes().all(|byte| byte.is_ascii_digit());

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use crate::confine::Confinement;
-use crate::places::is_system_secret;
+use crate::environment;
+use crate::places::{Places, is_system_secret};
 use crate::risk::Reach;
-use crate::{Places, environment};
 
 /// What every confined command may read, without the secrets in them.
 const SYSTEM: [&str; 14] = [

@@ -1,4 +1,4 @@
-//! HTTP to one provider: its address and key, its silences, and its streams.
+//! Sends HTTP requests to one provider, with its key and timeout, and reads the streams that come back.
 
 use std::io;
 use std::sync::Arc;
@@ -22,7 +22,7 @@ use url::Url;
 use crate::failure::{Failure, Kind};
 use crate::reply::Assemble;
 
-/// A streamed token takes a few hundred bytes.
+/// The limit is high because each streamed token takes a few hundred bytes.
 const MAX_RESPONSE_BYTES: usize = 64 << 20;
 const MAX_ERROR_BYTES: usize = 64 << 10;
 const LISTING_TIMEOUT: Duration = Duration::from_secs(10);
@@ -30,19 +30,21 @@ const LISTING_TIMEOUT: Duration = Duration::from_secs(10);
 const CLOSING_TIMEOUT: Duration = Duration::from_millis(50);
 
 /// What a protocol's addresses and keys look like.
-pub(crate) struct Manner {
-    /// The path of an address that has none.
-    pub(crate) root: &'static str,
-    /// What people paste after the address.
-    pub(crate) leaves: &'static [&'static str],
-    /// The key's header, and what stands before the key in it.
-    pub(crate) key: (&'static str, &'static str),
+pub(crate) struct EndpointDefaults {
+    /// The path that is given to an address without one.
+    pub(crate) default_path: &'static str,
+    /// The routes that people paste at the end of the address by mistake, and that are removed from it.
+    pub(crate) pasted_suffixes: &'static [&'static str],
+    /// The header that carries the key.
+    pub(crate) key_header: &'static str,
+    /// The text before the key in that header.
+    pub(crate) key_prefix: &'static str,
 }
 
 pub(crate) struct Endpoint {
     http: Client,
     base: Url,
-    /// `base` without credentials or query, to show and to store.
+    /// The base URL without credentials or query, which is safe to show and to store.
     pub(crate) address: String,
     pub(crate) headers: HeaderMap,
     idle_timeout: Duration,
@@ -50,17 +52,22 @@ pub(crate) struct Endpoint {
 }
 
 impl Endpoint {
-    pub(crate) fn new(settings: &Settings, secrets: &Secrets, http: &Client, manner: &Manner) -> Result<Self> {
+    pub(crate) fn new(
+        settings: &Settings,
+        secrets: &Secrets,
+        http: &Client,
+        defaults: &EndpointDefaults,
+    ) -> Result<Self> {
         let mut base: Url = settings.base_url.parse()?;
         let path = base.path().trim_end_matches('/');
-        let path = manner.leaves.iter().find_map(|leaf| path.strip_suffix(leaf)).unwrap_or(path);
+        let path = defaults.pasted_suffixes.iter().find_map(|suffix| path.strip_suffix(suffix)).unwrap_or(path);
         let path = path.trim_end_matches('/').to_owned();
-        base.set_path(if path.is_empty() { manner.root } else { &path });
+        base.set_path(if path.is_empty() { defaults.default_path } else { &path });
         Ok(Self {
             http: http.clone(),
-            address: format!("{}{}", base.origin().ascii_serialization(), base.path()),
+            address: shown_url(&base),
             base,
-            headers: headers(settings, secrets, manner)?,
+            headers: headers(settings, secrets, defaults)?,
             idle_timeout: Duration::from_secs(settings.idle_timeout_secs),
             redactor: secrets.redactor()?,
         })
@@ -71,82 +78,85 @@ impl Endpoint {
         self.address = format!("{}/{segment}", self.address);
     }
 
-    /// A request for the address with `segments` after it.
+    /// Starts a request for the base URL with `segments` after it.
     pub(crate) fn request(&self, method: Method, segments: &[&str], query: &[(&str, &str)]) -> RequestBuilder {
         let mut url = self.base.clone();
-        url.path_segments_mut().iter_mut().for_each(|path| _ = path.extend(segments));
+        if let Ok(mut path) = url.path_segments_mut() {
+            path.extend(segments);
+        }
         if !query.is_empty() {
             url.query_pairs_mut().extend_pairs(query);
         }
         self.http.request(method, url).headers(self.headers.clone())
     }
 
-    /// What a listing says, or `null` if that is not JSON.
+    /// Fetches a listing. An answer that is not JSON gives `null`.
     pub(crate) async fn get(&self, segments: &[&str], query: &[(&str, &str)]) -> Result<Value, Failure> {
         self.json(self.request(Method::GET, segments, query).timeout(LISTING_TIMEOUT)).await
     }
 
     pub(crate) async fn json(&self, http: RequestBuilder) -> Result<Value, Failure> {
-        let (response, _) = self.send(http).await?;
-        let body = self.patiently(read_capped(response, MAX_RESPONSE_BYTES)).await?.unwrap_or_default();
+        let response = self.send(http).await?;
+        let body = self.within_idle_timeout(read_capped(response, MAX_RESPONSE_BYTES)).await?.unwrap_or_default();
         Ok(serde_json::from_slice(&body).unwrap_or_default())
     }
 
     /// Sends `http`, whose body is JSON, and gives the answer to `reply` as it comes.
     pub(crate) async fn exchange(&self, http: RequestBuilder, reply: &mut impl Assemble) -> Result<(), Failure> {
-        let (response, url) = self.send(http.header(CONTENT_TYPE, "application/json")).await?;
-        let is_stream = response.headers().get(CONTENT_TYPE).is_none_or(|kind| {
-            !["application/json", "text/html"].iter().any(|whole| kind.as_bytes().starts_with(whole.as_bytes()))
-        });
+        let response = self.send(http.header(CONTENT_TYPE, "application/json")).await?;
+        let url = shown_url(response.url());
+        let content_type = response.headers().get(CONTENT_TYPE).map_or(&[][..], HeaderValue::as_bytes);
+        let is_stream = !content_type.starts_with(b"application/json") && !content_type.starts_with(b"text/html");
         if is_stream {
             self.read_events(response, &url, reply).await?;
         } else {
-            let body = self.patiently(read_capped(response, MAX_RESPONSE_BYTES)).await?;
+            let body = self.within_idle_timeout(read_capped(response, MAX_RESPONSE_BYTES)).await?;
             self.read_whole(&body.map_err(|error| broke_off(&url, &describe(&error)))?, &url, reply)?;
         }
         if reply.is_finished() { Ok(()) } else { Err(broke_off(&url, "the stream ended early")) }
     }
 
-    /// The response, and its URL as that may be shown.
-    async fn send(&self, http: RequestBuilder) -> Result<(Response, String), Failure> {
-        let request = http.build().map_err(|error| Failure::new(Kind::Lasting, describe(&error)))?;
-        let url = format!("{}{}", request.url().origin().ascii_serialization(), request.url().path());
-        let response = self.patiently(self.http.execute(request)).await?.map_err(|error| {
+    /// Sends a request, and turns any status but a success into a failure.
+    async fn send(&self, http: RequestBuilder) -> Result<Response, Failure> {
+        let request = http.build().map_err(|error| Failure::new(Kind::Permanent, describe(&error)))?;
+        let url = shown_url(request.url());
+        let response = self.within_idle_timeout(self.http.execute(request)).await?.map_err(|error| {
             let proxy = proxy_for(&self.base).map(|proxy| format!(" through the proxy {proxy}"));
             let cause = format!("cannot reach {url}{}: {}", proxy.unwrap_or_default(), describe(&error));
-            let kind = if error.is_connect() { Kind::Unreachable } else { Kind::Passing(None) };
+            let kind = if error.is_connect() { Kind::Unreachable } else { Kind::Transient(None) };
             Failure::new(kind, format!("{cause}. Check that the server is running and provider.base_url is right"))
         })?;
         if response.status().is_success() {
-            return Ok((response, url));
+            return Ok(response);
         }
-        let (status, headers) = (response.status().as_u16(), response.headers().clone());
-        let body = self.patiently(read_capped(response, MAX_ERROR_BYTES)).await?.unwrap_or_default();
+        let status = response.status().as_u16();
+        let headers = response.headers().clone();
+        let body = self.within_idle_timeout(read_capped(response, MAX_ERROR_BYTES)).await?.unwrap_or_default();
         let body = self.redactor.redact(String::from_utf8_lossy(&body));
         Err(Failure::from_response(&url, status, &headers, &body))
     }
 
-    async fn patiently<T>(&self, work: impl Future<Output = T>) -> Result<T, Failure> {
-        timeout(self.idle_timeout, work).await.map_err(|_| self.silence())
+    async fn within_idle_timeout<T>(&self, work: impl Future<Output = T>) -> Result<T, Failure> {
+        timeout(self.idle_timeout, work).await.map_err(|_| self.timed_out())
     }
 
-    fn silence(&self) -> Failure {
-        let (address, seconds) = (&self.address, self.idle_timeout.as_secs());
+    fn timed_out(&self) -> Failure {
+        let seconds = self.idle_timeout.as_secs();
         let message =
-            format!("{address} was silent for {seconds} s. For a slow model, raise provider.idle_timeout_secs");
-        Failure::new(Kind::Lasting, message)
+            format!("{} was silent for {seconds} s. For a slow model, raise provider.idle_timeout_secs", self.address);
+        Failure::new(Kind::Permanent, message)
     }
 
-    /// For a server that does not stream.
+    /// Reads the answer of a server that does not stream.
     fn read_whole(&self, body: &[u8], url: &str, reply: &mut impl Assemble) -> Result<(), Failure> {
         let json: Value = serde_json::from_slice(body).unwrap_or_default();
-        self.check(&json, url)?;
+        self.check_for_error(&json, url)?;
         if reply.whole(&json)? {
             return Ok(());
         }
         let start = one_line(&self.redactor.redact(String::from_utf8_lossy(body)), 80);
         Err(Failure::new(
-            Kind::Lasting,
+            Kind::Permanent,
             format!("{url} did not answer as a model server ({start}). Check provider.base_url"),
         ))
     }
@@ -171,12 +181,12 @@ impl Endpoint {
             };
             let json = match data.trim() {
                 "" => continue,
-                // OpenAI's last word is not JSON.
+                // OpenAI ends a stream with this word, which is not JSON.
                 word @ "[DONE]" => word.into(),
                 data => serde_json::from_str(data)
                     .map_err(|error| broke_off(url, &format!("an event is not JSON ({error})")))?,
             };
-            self.check(&json, url)?;
+            self.check_for_error(&json, url)?;
             if reply.event(&json)?.is_break() {
                 let _ = timeout(CLOSING_TIMEOUT, events.next()).await;
                 break;
@@ -186,9 +196,9 @@ impl Endpoint {
     }
 
     /// Fails on an error that came after the status 200.
-    fn check(&self, json: &Value, url: &str) -> Result<(), Failure> {
-        let own = if json["type"] == "error" { json } else { &Value::Null };
-        let places = [&json["error"], &json["choices"][0]["error"], &json["response"]["error"], own];
+    fn check_for_error(&self, json: &Value, url: &str) -> Result<(), Failure> {
+        let error_event = if json["type"] == "error" { json } else { &Value::Null };
+        let places = [&json["error"], &json["choices"][0]["error"], &json["response"]["error"], error_event];
         let Some(error) = places.into_iter().find(|error| !error.is_null()) else { return Ok(()) };
         let body = self.redactor.redact(error.to_string());
         Err(Failure::from_response(url, status_of(error), &HeaderMap::new(), &body))
@@ -200,14 +210,20 @@ impl Endpoint {
             _ => None,
         };
         match cause.map(io::Error::kind) {
-            Some(io::ErrorKind::TimedOut) => self.silence(),
+            Some(io::ErrorKind::TimedOut) => self.timed_out(),
             Some(io::ErrorKind::FileTooLarge) => {
-                let (address, mib) = (&self.address, MAX_RESPONSE_BYTES >> 20);
-                Failure::new(Kind::Lasting, format!("{address} sent more than {mib} MiB. Limit the model's output"))
+                let mib = MAX_RESPONSE_BYTES >> 20;
+                let message = format!("{} sent more than {mib} MiB. Limit the model's output", self.address);
+                Failure::new(Kind::Permanent, message)
             }
             _ => broke_off(url, &cause.map_or_else(|| error.to_string(), ToString::to_string)),
         }
     }
+}
+
+/// Leaves out the credentials and the query, which may hold a key.
+fn shown_url(url: &Url) -> String {
+    format!("{}{}", url.origin().ascii_serialization(), url.path())
 }
 
 /// The status that an error inside an answer stands for.
@@ -222,18 +238,17 @@ fn status_of(error: &Value) -> u16 {
 
 fn broke_off(url: &str, why: &str) -> Failure {
     let message = format!("the answer from {url} broke off: {why}. Try again, or look at the server's log");
-    Failure::new(Kind::Passing(None), message)
+    Failure::new(Kind::Transient(None), message)
 }
 
-fn headers(settings: &Settings, secrets: &Secrets, manner: &Manner) -> Result<HeaderMap> {
+fn headers(settings: &Settings, secrets: &Secrets, defaults: &EndpointDefaults) -> Result<HeaderMap> {
     let mut headers = HeaderMap::new();
     let key = secrets.resolve("provider.api_key", &settings.api_key)?;
     if !key.expose_secret().is_empty() {
-        let (name, prefix) = manner.key;
-        let mut value = HeaderValue::from_str(&format!("{prefix}{}", key.expose_secret()))
+        let mut value = HeaderValue::from_str(&format!("{}{}", defaults.key_prefix, key.expose_secret()))
             .context("provider.api_key holds a line break")?;
         value.set_sensitive(true);
-        headers.insert(HeaderName::from_static(name), value);
+        headers.insert(HeaderName::from_static(defaults.key_header), value);
     }
     headers.extend(secrets.headers("provider.headers", &settings.headers)?);
     Ok(headers)

@@ -9,8 +9,6 @@ use toolkeep_core::text::one_line;
 use crate::failure::{Failure, Kind};
 
 const MAX_CALLS: usize = 128;
-/// The most pages that are read of a list of models.
-pub(crate) const MAX_LISTING_PAGES: usize = 20;
 
 /// Builds a reply from what a server sends.
 pub(crate) trait Assemble: Send {
@@ -25,8 +23,11 @@ pub(crate) trait Assemble: Send {
 }
 
 pub(crate) fn check_call_count(count: usize) -> Result<(), Failure> {
-    let message = || format!("it asked for more than {MAX_CALLS} calls at once. Ask for less at a time");
-    if count > MAX_CALLS { Err(Failure::new(Kind::Lasting, message())) } else { Ok(()) }
+    if count > MAX_CALLS {
+        let message = format!("it asked for more than {MAX_CALLS} calls at once. Ask for less at a time");
+        return Err(Failure::new(Kind::Permanent, message));
+    }
+    Ok(())
 }
 
 /// What a provider's word for the end of an answer means, if it means that the answer is not whole.
@@ -55,7 +56,10 @@ pub(crate) fn conclude(mut reply: Reply, reason: &str, progress: OnProgress<'_>)
         None | Some(CutOff::OutputLimit) => return Ok(reply),
         Some(_) if has_text => {}
         Some(CutOff::Unfinished) => {
-            return Err(Failure::new(Kind::Passing(None), format!("it stopped with no answer ({reason}). Ask again")));
+            return Err(Failure::new(
+                Kind::Transient(None),
+                format!("it stopped with no answer ({reason}). Ask again"),
+            ));
         }
         Some(CutOff::ContentFilter | CutOff::Recitation) => {
             return Err(Failure::new(Kind::Filtered, format!("it declined to answer ({reason}). Word it differently")));
@@ -76,11 +80,7 @@ pub(crate) fn arguments_text(arguments: &Value) -> String {
     }
 }
 
-pub(crate) fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-/// A count of tokens. One that no request could reach would overflow the sums.
+/// Reads a count of tokens. It is capped, so that an absurd count from a server cannot overflow the sums.
 pub(crate) fn tokens(count: &Value) -> u64 {
     count.as_u64().unwrap_or(0).min(u32::MAX.into())
 }

@@ -5,28 +5,12 @@ use std::time::Duration;
 use async_trait::async_trait;
 use toolkeep_core::model::{Error, OnProgress, Progress, Provider, Reply, Request};
 
+use crate::client::Client;
 use crate::failure::{Failure, Kind, LONGEST_WAIT};
-use crate::quirks::{Adapted, QuirkCache, Quirks, Search, Workaround};
+use crate::quirks::{Adapted, Guessing, QuirkCache, Search};
 
 const RETRIES: u32 = 3;
 const FIRST_BACKOFF: Duration = Duration::from_millis(400);
-
-/// A protocol's client, which makes one attempt at a time.
-#[async_trait]
-pub(crate) trait Client: Send + Sync {
-    /// Sends `request` as `quirks` demand, and adds to them what the reply shows.
-    async fn attempt(
-        &self,
-        request: Request<'_>,
-        quirks: &mut Quirks,
-        progress: OnProgress<'_>,
-    ) -> Result<Reply, Failure>;
-    /// The ways in which its requests can be changed.
-    fn workarounds(&self) -> &'static [Workaround];
-    async fn context_window(&self, model: &str) -> Option<u64>;
-    async fn models(&self) -> Result<Vec<String>, Failure>;
-    fn address(&self) -> &str;
-}
 
 /// What a request is sent for, which decides how hard it is tried.
 #[derive(Clone, Copy, PartialEq)]
@@ -35,6 +19,7 @@ enum Purpose {
     Probe,
 }
 
+/// Makes a [`Provider`] of a protocol's client.
 pub(crate) struct Retrying {
     client: Box<dyn Client>,
     quirks: QuirkCache,
@@ -51,7 +36,11 @@ impl Retrying {
         let known = self.quirks.get(request.model);
         let mut quirks = known.clone();
         quirks.reconsider_pictures(request);
-        let mut search = Search::new(self.client.workarounds(), purpose == Purpose::Answer);
+        let guessing = match purpose {
+            Purpose::Answer => Guessing::Allowed,
+            Purpose::Probe => Guessing::Forbidden,
+        };
+        let mut search = Search::new(self.client.workarounds(), guessing);
         let mut reply = loop {
             let adapted = Adapted::new(request, &quirks).await;
             let failure = match self.client.attempt(adapted.request(), &mut quirks, progress).await {
@@ -87,8 +76,8 @@ impl Retrying {
                 // This counts as a refusal of the request, so even a probe must rule out chance.
                 Kind::Internal => backoff,
                 _ if purpose == Purpose::Probe => return Err(failure),
-                Kind::Passing(None) | Kind::Unreachable => backoff,
-                Kind::Passing(Some(asked)) if asked <= LONGEST_WAIT => asked,
+                Kind::Transient(None) | Kind::Unreachable => backoff,
+                Kind::Transient(Some(asked)) if asked <= LONGEST_WAIT => asked,
                 _ => return Err(failure),
             };
             let cause = failure.message.rsplit_once(". ").map_or(&*failure.message, |(cause, _)| cause);

@@ -17,11 +17,11 @@ pub use crate::traces::{ERASED, Traces};
 /// One value for a category and key.
 #[derive(Clone, Debug, Default)]
 pub struct Fact {
-    /// Grows with every save.
+    /// The row's id, which grows with every save.
     pub id: i64,
-    /// Such as `preference`.
+    /// The kind of fact, such as `preference`.
     pub category: String,
-    /// Such as `editor`.
+    /// The subject within the category, such as `editor`.
     pub key: String,
     /// What is remembered.
     pub value: String,
@@ -42,7 +42,7 @@ impl Fact {
     }
 }
 
-/// The fact on one line.
+/// Writes the fact on one line.
 impl fmt::Display for Fact {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{} = {}", self.category, self.key, self.value.replace('\n', "\\n"))

@@ -21,7 +21,7 @@ const SHORTEST_INDEXED: usize = 3;
 
 /// Something that was said in an earlier turn.
 pub struct PastMessage {
-    /// When, in milliseconds since 1970.
+    /// When it was said, in milliseconds since 1970.
     pub at: i64,
     /// `user` or `assistant`.
     pub role: String,

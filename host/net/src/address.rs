@@ -1,4 +1,4 @@
-//! Which addresses are on the public internet.
+//! Decides which addresses are on the public internet.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
@@ -31,7 +31,7 @@ const PRIVATE_V4: [Ipv4Net; 14] = [
     v4(224, 0, 0, 3), // multicast, reserved and broadcast
 ];
 
-/// All public IPv6 addresses are in this block, so whatever lies outside it is closed.
+/// All public IPv6 addresses are in this block, so whatever lies outside it counts as private.
 const GLOBAL_V6: Ipv6Net = v6(0x2000, 0, 3);
 /// Protocol assignments (Teredo among them) and documentation, inside [`GLOBAL_V6`].
 const PRIVATE_V6: [Ipv6Net; 3] = [v6(0x2001, 0, 23), v6(0x2001, 0xdb8, 32), v6(0x3fff, 0, 20)];
@@ -41,7 +41,7 @@ const SIX_TO_FOUR: Ipv6Net = v6(0x2002, 0, 16);
 /// Endings that no public name has.
 const LOCAL_SUFFIXES: [&str; 7] = [".localhost", ".local", ".localdomain", ".lan", ".home", ".home.arpa", ".internal"];
 
-/// Whether `address` is on the public internet. One that wraps an IPv4 address is judged by that.
+/// Whether `address` is on the public internet. An IPv6 address that wraps an IPv4 address is judged by the latter.
 pub(crate) fn is_public(address: IpAddr) -> bool {
     let wrapped = |bits: u128| is_public(Ipv4Addr::from(bits as u32).into());
     match address.to_canonical() {
@@ -52,7 +52,7 @@ pub(crate) fn is_public(address: IpAddr) -> bool {
     }
 }
 
-/// Whether `host` is private on its face, with no lookup.
+/// Whether `host` is known to be private without a DNS lookup.
 pub(crate) fn is_local(host: &Host<impl AsRef<str>>) -> bool {
     match host {
         Host::Ipv4(address) => !is_public((*address).into()),
@@ -73,7 +73,7 @@ mod tests {
     }
 
     #[test]
-    fn private_hosts_are_closed_in_every_spelling() {
+    fn private_hosts_are_found_in_every_spelling() {
         let spellings = "127.0.0.1 127.1 2130706433 0x7f000001 0177.0.0.1 0x7f.1 127.0.0.1. ①②⑦.0.0.1 \
             %31%32%37.0.0.1 0 0.0.0.0 10.1.2.3 172.31.255.255 192.168.0.1 100.100.100.200 169.254.169.254 \
             224.0.0.1 255.255.255.255 [::] [::1] [::ffff:127.0.0.1] [::ffff:a00:1] [::127.0.0.1] \
@@ -85,7 +85,7 @@ mod tests {
     }
 
     #[test]
-    fn public_hosts_are_open() {
+    fn public_hosts_are_not_local() {
         let spellings = "8.8.8.8 172.32.0.1 100.128.0.1 [2606:4700::1111] [::ffff:8.8.8.8] \
             [64:ff9b::808:808] [2002:808:808::] example.com localhost.example.com";
         for host in spellings.split_whitespace() {

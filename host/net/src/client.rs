@@ -1,29 +1,28 @@
-use std::error::Error;
+//! Builds the HTTP clients.
+
 use std::path::PathBuf;
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::Result;
-use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use reqwest::{Client, ClientBuilder, StatusCode, redirect};
-use rustls::CertificateError::NotValidForNameContext;
 use toolkeep_core::PrivateHosts;
 use toolkeep_core::text::one_line;
-use url::Url;
 
-use crate::guarded::MAX_REDIRECTS;
 use crate::resolver::{PublicOnly, system_lookup};
 use crate::tls;
 
 pub(crate) const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
+pub(crate) const MAX_REDIRECTS: usize = 10;
 
 /// The HTTP clients, each built when it is first used.
 pub struct Net {
     trusted_certs: Vec<PathBuf>,
-    pub(crate) open: Arc<PrivateHosts>,
+    /// The private hosts that the owner allows.
+    pub(crate) allowed_private: Arc<PrivateHosts>,
     is_fresh: bool,
-    // Two clients, so that a pooled connection to a private address never serves a request that
-    // may reach only public ones.
+    // There are two clients, so that a pooled connection to a private address never serves a request that may reach
+    // only public ones.
     trusted: OnceLock<Client>,
     public_only: OnceLock<Client>,
 }
@@ -33,19 +32,19 @@ impl Net {
     pub fn new(trusted_certs: Vec<PathBuf>) -> Self {
         Self {
             trusted_certs,
-            open: Arc::default(),
+            allowed_private: Arc::default(),
             is_fresh: false,
             trusted: OnceLock::new(),
             public_only: OnceLock::new(),
         }
     }
 
-    /// The same, except that the private hosts in `open` count as public.
-    pub fn opening(self, open: PrivateHosts) -> Self {
-        Self { open: open.into(), ..Self::new(self.trusted_certs) }
+    /// Treats the private `hosts` as if they were public.
+    pub fn allowing_private(self, hosts: PrivateHosts) -> Self {
+        Self { allowed_private: hosts.into(), ..Self::new(self.trusted_certs) }
     }
 
-    /// The same, except that each request makes a whole new connection and tells of its certificate.
+    /// Makes a new connection with a full handshake for each request, so that each response tells of its certificate.
     pub fn fresh(self) -> Self {
         Self { is_fresh: true, ..self }
     }
@@ -76,7 +75,7 @@ impl Net {
     /// A client that uses no proxy, and resolves names to public addresses only.
     pub(crate) fn public_only(&self) -> Result<&Client> {
         self.client(&self.public_only, |builder| {
-            builder.no_proxy().dns_resolver(PublicOnly(system_lookup, self.open.clone()))
+            builder.no_proxy().dns_resolver(PublicOnly { lookup: system_lookup, allowed: self.allowed_private.clone() })
         })
     }
 
@@ -123,43 +122,7 @@ fn stay_within_origin(attempt: redirect::Attempt<'_>) -> redirect::Action {
     attempt.follow()
 }
 
-/// The proxy that the environment names for `url`, without its credentials.
-pub fn proxy_for(url: &Url) -> Option<String> {
-    intercept(url).map(|proxy| proxy.uri().to_string())
-}
-
-pub(crate) fn intercept(url: &Url) -> Option<Intercept> {
-    static PROXIES: LazyLock<Matcher> = LazyLock::new(Matcher::from_env);
-    let origin = url.origin().ascii_serialization().parse().ok()?;
-    PROXIES.intercept(&origin)
-}
-
-/// Why a request failed. It leaves out the URL, which may hold a credential.
-pub fn describe(error: &reqwest::Error) -> String {
-    let cause = causes(error).last().map_or_else(|| "the request failed".to_owned(), ToString::to_string);
-    // The names in a certificate are a stranger's words.
-    let is_for_others = |cause: &(dyn Error + 'static)| {
-        matches!(cause.downcast_ref(), Some(rustls::Error::InvalidCertificate(NotValidForNameContext { .. })))
-    };
-    if causes(error).any(is_for_others) {
-        return "its certificate is not valid for that name".into();
-    }
-    if causes(error).any(|cause| matches!(cause.downcast_ref(), Some(rustls::Error::InvalidCertificate(_)))) {
-        return format!("{cause}. To trust its issuer, add that PEM file to network.trusted_certs");
-    }
-    cause
-}
-
-/// The errors beneath `error`, outermost first.
-pub(crate) fn causes(error: &reqwest::Error) -> impl Iterator<Item = &(dyn Error + 'static)> {
-    std::iter::successors(error.source(), |&cause| match cause.downcast_ref::<std::io::Error>() {
-        // An `io::Error` gives the source of what it wraps, and skips the wrapped error itself.
-        Some(io) => io.get_ref().map(|inner| inner as _),
-        None => cause.source(),
-    })
-}
-
-/// At most the first `max_bytes` of the body of `response`.
+/// Reads the body of `response`, and stops after `max_bytes`.
 pub async fn read_capped(mut response: reqwest::Response, max_bytes: usize) -> reqwest::Result<Vec<u8>> {
     let mut body = Vec::new();
     while body.len() < max_bytes

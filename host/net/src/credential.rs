@@ -6,7 +6,7 @@ use http::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
-use crate::HostPattern;
+use crate::pattern::HostPattern;
 
 /// Where in a request a secret goes.
 #[derive(Clone, Debug)]
@@ -57,7 +57,7 @@ impl Credential {
         self.spellings.iter().map(ExposeSecret::expose_secret)
     }
 
-    /// Whether requests to `origin` carry it.
+    /// Whether requests to `origin` carry this secret.
     pub fn is_for(&self, origin: &HostPattern) -> bool {
         self.origin == *origin
     }
@@ -65,7 +65,9 @@ impl Credential {
     /// Adds the secret, in place of anything of the same name.
     pub(crate) fn add_to(&self, url: &mut Url, headers: &mut HeaderMap) {
         match &self.carrier {
-            Carrier::Header(name, value) => drop(headers.insert(name, value.clone())),
+            Carrier::Header(name, value) => {
+                headers.insert(name, value.clone());
+            }
             Carrier::Query(name, value) => {
                 let others: Vec<_> = url.query_pairs().into_owned().filter(|(key, _)| key != name).collect();
                 url.query_pairs_mut().clear().extend_pairs(others).append_pair(name, value.expose_secret());

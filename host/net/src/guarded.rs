@@ -1,112 +1,25 @@
-//! A request to an address that the owner did not choose.
+//! Sends a request to an address that the owner did not choose, and checks each hop on the way.
 
 use std::sync::Arc;
 
 use bytes::Bytes;
-use futures::future::BoxFuture;
-use futures::stream::{self, BoxStream, StreamExt, TryStreamExt};
+use futures::stream::{self, StreamExt, TryStreamExt};
 use http::header::{self, HeaderMap, HeaderName, HeaderValue};
 use http::{Method, StatusCode};
 use reqwest::tls::TlsInfo;
 use toolkeep_core::{Redactor, StreamRedactor};
-use url::{Host, Url};
+use url::Url;
 use x509_cert::certificate::{CertificateInner, Raw};
 use x509_cert::der::Decode;
 
-use crate::client::causes;
-use crate::resolver::{PrivateAddress, addresses_of};
-use crate::{Credential, HostPattern, Net, describe, proxy_for};
-
-pub(crate) const MAX_REDIRECTS: usize = 10;
-
-/// Decides what one caller may reach.
-pub trait Policy: Send + Sync {
-    /// Judges one hop, before any lookup or connection.
-    fn admit(&self, origin: &HostPattern) -> Result<Reach, Error>;
-
-    /// Decides on a request that carries a secret and may change something, since it is not GET or HEAD.
-    fn may_act<'a>(&'a self, _request: &'a Request) -> BoxFuture<'a, bool> {
-        Box::pin(async { true })
-    }
-
-    /// Whether a redirect is followed, or is the response.
-    fn follows_redirects(&self) -> bool {
-        true
-    }
-
-    /// Hears of each request just before it is sent, and may still stop it.
-    fn sending(&self, _origin: &HostPattern) -> Result<(), Error> {
-        Ok(())
-    }
-
-    /// Hears that such a request found no connection, and so never arrived.
-    fn unreached(&self, _origin: &HostPattern) {}
-
-    /// The secrets to add, each for its own origin.
-    fn credentials(&self) -> &[Credential] {
-        &[]
-    }
-
-    /// Finds those secrets in responses.
-    fn redactor(&self) -> Arc<Redactor> {
-        Arc::default()
-    }
-}
-
-/// Which addresses an admitted origin may have.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reach {
-    /// Public ones only.
-    Public,
-    /// Private ones too.
-    Private,
-}
-
-/// How an origin is connected to.
-#[derive(PartialEq)]
-pub(crate) enum Way {
-    /// At whatever address it has, or through the proxy.
-    Any,
-    /// Directly, at an address that has been checked.
-    Checked,
-}
-
-/// Why there is no response.
-#[derive(Debug)]
-pub enum Error {
-    /// The policy refused this origin.
-    Refused(HostPattern),
-    /// This origin is private, and the policy allows only public addresses for it.
-    Private(HostPattern),
-    /// Anything else, in words that hold no secret.
-    Failed(String),
-}
-
-/// A request. Its body is whole, since a redirect may ask for it again.
-pub struct Request {
-    /// Its method.
-    pub method: Method,
-    /// Its address.
-    pub url: Url,
-    /// Its headers.
-    pub headers: HeaderMap,
-    /// Its body.
-    pub body: Bytes,
-}
-
-/// The last hop's response: decompressed, and with the policy's secrets redacted.
-pub struct Response {
-    /// Where it came from.
-    pub url: Url,
-    /// Its status.
-    pub status: StatusCode,
-    /// Its headers.
-    pub headers: HeaderMap,
-    /// When its certificate expires, in seconds since 1970. Only a [`fresh`](Net::fresh) client tells.
-    pub valid_until: Option<u64>,
-    /// Its body. The caller decides how much of it to read.
-    pub body: BoxStream<'static, Result<Bytes, Error>>,
-}
+use crate::client::{MAX_REDIRECTS, Net};
+use crate::error::{Error, causes, describe};
+use crate::message::{Request, Response};
+use crate::pattern::HostPattern;
+use crate::policy::Policy;
+use crate::proxy::proxy_for;
+use crate::resolver::PrivateAddress;
+use crate::route::Route;
 
 impl Net {
     /// Sends `request` and follows its redirects, asking `policy` at every hop.
@@ -120,46 +33,14 @@ impl Net {
         let redactor = policy.redactor();
         for _ in 0..=MAX_REDIRECTS {
             let mut response = self.hop(&request, policy).await?;
-            // Before `Location` is read, so that a secret echoed into it travels no further.
+            // The headers are redacted before `Location` is read, so that a secret echoed into it travels no further.
             let headers = redact_headers(std::mem::take(response.headers_mut()), &redactor);
-            match redirect_target(&request.url, response.status(), &headers).filter(|_| policy.follows_redirects()) {
-                Some(target) => request.redirect(response.status(), target),
-                None => return finish(request.url, response, headers, redactor),
+            match redirect_target(&request.url, response.status(), &headers) {
+                Some(target) if policy.follows_redirects() => request.redirect(response.status(), target),
+                _ => return finish(request.url, response, headers, redactor),
             }
         }
         Err(Error::Failed(format!("more than {MAX_REDIRECTS} redirects")))
-    }
-
-    /// Whether `url` is closed by its host alone, with no lookup.
-    pub fn is_closed_on_its_face(&self, url: &Url) -> bool {
-        let may_be_open = match url.host() {
-            Some(Host::Ipv4(address)) => self.open.holds(address.into()),
-            Some(Host::Ipv6(address)) => self.open.holds(address.into()),
-            _ => self.open.has_ranges(),
-        };
-        HostPattern::origin_of(url).is_some_and(|origin| origin.is_local()) && !may_be_open && !self.open.names(url)
-    }
-
-    /// Whether `url` is closed by its host, or by any of what that resolves to at the moment.
-    pub async fn is_closed(&self, url: &Url) -> bool {
-        if self.open.names(url) || self.is_closed_on_its_face(url) {
-            return !self.open.names(url);
-        }
-        let private = addresses_of(url).await.private;
-        let is_local = HostPattern::origin_of(url).is_some_and(|origin| origin.is_local());
-        private.iter().any(|&address| !self.open.holds(address)) || is_local && private.is_empty()
-    }
-
-    pub(crate) async fn way(&self, url: &Url, origin: &HostPattern, reach: Reach) -> Result<Way, Error> {
-        if reach == Reach::Private || self.open.names(url) {
-            return Ok(Way::Any);
-        }
-        // A proxy resolves names itself, so all that can be checked is what they resolve to here.
-        match proxy_for(url) {
-            None if !self.is_closed_on_its_face(url) => Ok(Way::Checked),
-            Some(_) if !self.is_closed(url).await => Ok(Way::Any),
-            _ => Err(Error::Private(origin.clone())),
-        }
     }
 
     async fn hop(&self, request: &Request, policy: &dyn Policy) -> Result<reqwest::Response, Error> {
@@ -168,10 +49,10 @@ impl Net {
         let credentials = || policy.credentials().iter().filter(|credential| credential.is_for(&origin));
         // Install does not warn of a secret in the clear to a local host, so it must not pass a proxy.
         let stays_local = origin.is_local() && !origin.is_https() && credentials().next().is_some();
-        let client = match self.way(&request.url, &origin, policy.admit(&origin)?).await? {
-            Way::Any if stays_local && proxy_for(&request.url).is_some() => self.direct(),
-            Way::Any => self.trusted().cloned(),
-            Way::Checked => self.public_only().cloned(),
+        let client = match self.route(&request.url, &origin, policy.admit(&origin)?).await? {
+            Route::Any if stays_local && proxy_for(&request.url).is_some() => self.direct(),
+            Route::Any => self.trusted().cloned(),
+            Route::Checked => self.public_only().cloned(),
         };
         let client = client.map_err(|error| Error::Failed(format!("{error:#}")))?;
 
@@ -179,7 +60,8 @@ impl Net {
         if !only_reads && credentials().next().is_some() && !policy.may_act(request).await {
             return Err(Error::Failed("the owner did not allow this request".into()));
         }
-        let (mut url, mut headers) = (request.url.clone(), request.headers.clone());
+        let mut url = request.url.clone();
+        let mut headers = request.headers.clone();
         for credential in credentials() {
             credential.add_to(&mut url, &mut headers);
             // An echo that is fetched in ranges would slip past redaction piece by piece.
@@ -211,7 +93,8 @@ impl Request {
             _ => false,
         };
         if becomes_get {
-            (self.method, self.body) = (Method::GET, Bytes::new());
+            self.method = Method::GET;
+            self.body = Bytes::new();
             remove(&mut self.headers, [header::CONTENT_TYPE, header::CONTENT_ENCODING]);
         }
         if target.origin() != self.url.origin() {
@@ -222,7 +105,10 @@ impl Request {
 }
 
 fn redirect_target(from: &Url, status: StatusCode, headers: &HeaderMap) -> Option<Url> {
-    let location = headers.get(header::LOCATION).filter(|_| matches!(status.as_u16(), 301..=303 | 307 | 308))?;
+    if !matches!(status.as_u16(), 301..=303 | 307 | 308) {
+        return None;
+    }
+    let location = headers.get(header::LOCATION)?;
     from.join(&String::from_utf8_lossy(location.as_bytes())).ok()
 }
 
@@ -251,9 +137,7 @@ fn finish(
     redactor: Arc<Redactor>,
 ) -> Result<Response, Error> {
     let status = response.status();
-    let certificate = response.extensions().get().and_then(TlsInfo::peer_certificate);
-    let certificate = certificate.and_then(|der| CertificateInner::<Raw>::from_der(der).ok());
-    let valid_until = certificate.map(|own| own.tbs_certificate().validity().not_after.to_unix_duration().as_secs());
+    let valid_until = certificate_expiry(&response);
     let broken = |error| Error::Failed(format!("the response broke off: {}", describe(&error)));
     let body = response.bytes_stream().map(move |chunk| chunk.map_err(broken)).boxed();
     if redactor.is_empty() {
@@ -273,4 +157,10 @@ fn finish(
     // Wasmtime takes a run of empty chunks for a stream that is stuck.
     let body = body.try_filter(|chunk: &Bytes| std::future::ready(!chunk.is_empty()));
     Ok(Response { url, status, headers, valid_until, body: body.boxed() })
+}
+
+fn certificate_expiry(response: &reqwest::Response) -> Option<u64> {
+    let der = response.extensions().get::<TlsInfo>()?.peer_certificate()?;
+    let certificate = CertificateInner::<Raw>::from_der(der).ok()?;
+    Some(certificate.tbs_certificate().validity().not_after.to_unix_duration().as_secs())
 }

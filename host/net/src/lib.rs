@@ -6,14 +6,22 @@
 mod address;
 mod client;
 mod credential;
+mod error;
 mod guarded;
+mod message;
 mod pattern;
+mod policy;
+mod proxy;
 mod resolver;
+mod route;
 mod tls;
 mod tunnel;
 
-pub use client::{Net, describe, proxy_for, read_capped};
+pub use client::{Net, read_capped};
 pub use credential::{Credential, Placement};
-pub use guarded::{Error, Policy, Reach, Request, Response};
+pub use error::{Error, describe};
+pub use message::{Request, Response};
 pub use pattern::HostPattern;
+pub use policy::{Policy, Reach};
+pub use proxy::proxy_for;
 pub use resolver::{Addresses, addresses_of};

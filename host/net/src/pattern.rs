@@ -1,3 +1,5 @@
+//! Parses and compares the patterns in which hosts are granted.
+
 use std::fmt;
 use std::str::FromStr;
 
@@ -25,7 +27,7 @@ pub struct HostPattern {
 enum Hosts {
     Any,
     /// The ending that subdomains share, with its leading dot.
-    Below(String),
+    Subdomains(String),
     Exact(Host),
 }
 
@@ -46,16 +48,20 @@ impl HostPattern {
             }
             _ => true,
         };
-        let (https, port) = (url.scheme() == "https", url.port_or_known_default()?);
-        (is_plain && (https || url.scheme() == "http")).then_some(Self { https, hosts: Hosts::Exact(host), port })
+        if !is_plain || !matches!(url.scheme(), "http" | "https") {
+            return None;
+        }
+        Some(Self { https: url.scheme() == "https", hosts: Hosts::Exact(host), port: url.port_or_known_default()? })
     }
 
     /// Whether every origin of `other` is one of these.
     pub fn covers(&self, other: &Self) -> bool {
         let hosts = match (&self.hosts, &other.hosts) {
             (Hosts::Any, _) => true,
-            (Hosts::Below(ending), Hosts::Below(name) | Hosts::Exact(Host::Domain(name))) => name.ends_with(ending),
-            (own, other) => own == other,
+            (Hosts::Subdomains(ending), Hosts::Subdomains(name) | Hosts::Exact(Host::Domain(name))) => {
+                name.ends_with(ending)
+            }
+            (hosts, other) => hosts == other,
         };
         hosts && self.https == other.https && self.port == other.port
     }
@@ -70,17 +76,17 @@ impl HostPattern {
         self.hosts == Hosts::Any
     }
 
-    /// Whether this names one host that is private on its face, such as `localhost` or `10.0.0.5`.
+    /// Whether this names one host that is known to be private without a lookup, such as `localhost` or `10.0.0.5`.
     pub fn is_local(&self) -> bool {
         matches!(&self.hosts, Hosts::Exact(host) if is_local(host))
     }
 
-    /// Whether traffic to it is encrypted.
+    /// Whether the scheme is HTTPS.
     pub fn is_https(&self) -> bool {
         self.https
     }
 
-    /// Its host and port.
+    /// The host and the port, as in `example.com:443`.
     pub fn server(&self) -> String {
         format!("{}:{}", self.hosts, self.port)
     }
@@ -99,17 +105,17 @@ impl FromStr for HostPattern {
         let shown = one_line(text, 100);
         let invalid = || format!("\"{shown}\" is not a host; {FORM}");
         let (scheme, rest) = text.trim().split_once("://").unwrap_or(("https", text.trim()));
-        let (wild, rest) = rest.strip_prefix('*').map_or((false, rest), |rest| (true, rest));
-        let url = Url::parse(&format!("{scheme}://{}{rest}", if wild { STAR } else { "" }));
-        let url = url.ok().with_context(invalid)?;
+        let is_wildcard = rest.starts_with('*');
+        let authority = if is_wildcard { rest.replacen('*', STAR, 1) } else { rest.to_owned() };
+        let url = Url::parse(&format!("{scheme}://{authority}")).ok().with_context(invalid)?;
         let mut pattern = Self::origin_of(&url).with_context(invalid)?;
         let has_more = url.path() != "/" || url.query().is_some() || url.fragment().is_some();
         ensure!(!has_more, "\"{shown}\" has a path, but a grant covers a whole host; {FORM}");
         ensure!(!url.authority().contains('@'), "a host takes no user name or password; {FORM}");
-        if wild {
+        if is_wildcard {
             pattern.hosts = match pattern.hosts.to_string().strip_prefix(STAR) {
                 Some("") => Hosts::Any,
-                Some(ending) if ending.starts_with('.') => Hosts::Below(ending.to_owned()),
+                Some(ending) if ending.starts_with('.') => Hosts::Subdomains(ending.to_owned()),
                 _ => anyhow::bail!(invalid()),
             };
         }
@@ -121,13 +127,13 @@ impl fmt::Display for Hosts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Any => f.write_str("*"),
-            Self::Below(ending) => write!(f, "*{ending}"),
+            Self::Subdomains(ending) => write!(f, "*{ending}"),
             Self::Exact(host) => host.fmt(f),
         }
     }
 }
 
-/// The shortest spelling.
+/// Writes the shortest spelling of the pattern.
 impl fmt::Display for HostPattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{}", if self.https { "" } else { "http://" }, self.hosts)?;

@@ -14,8 +14,11 @@ use crate::address::is_public;
 
 type Lookup = fn(String) -> BoxFuture<'static, io::Result<Vec<SocketAddr>>>;
 
-/// Resolves with its lookup, and keeps the public addresses and those that the owner has opened.
-pub(crate) struct PublicOnly(pub(crate) Lookup, pub(crate) Arc<PrivateHosts>);
+/// A resolver that returns only public addresses, and the private ones that the owner allows.
+pub(crate) struct PublicOnly {
+    pub(crate) lookup: Lookup,
+    pub(crate) allowed: Arc<PrivateHosts>,
+}
 
 /// A name has only private addresses.
 #[derive(Debug)]
@@ -32,9 +35,9 @@ impl std::error::Error for PrivateAddress {}
 /// What a URL's host resolves to at the moment.
 #[derive(Debug, Default)]
 pub struct Addresses {
-    /// Those on the public internet.
+    /// The addresses on the public internet.
     pub public: Vec<IpAddr>,
-    /// All others.
+    /// All other addresses.
     pub private: Vec<IpAddr>,
 }
 
@@ -58,10 +61,11 @@ pub(crate) fn system_lookup(name: String) -> BoxFuture<'static, io::Result<Vec<S
 
 impl Resolve for PublicOnly {
     fn resolve(&self, name: Name) -> Resolving {
-        let (lookup, open) = (self.0(name.as_str().to_owned()), self.1.clone());
+        let lookup = (self.lookup)(name.as_str().to_owned());
+        let allowed = self.allowed.clone();
         Box::pin(async move {
             let mut addresses = lookup.await?;
-            addresses.retain(|address| is_public(address.ip()) || open.holds(address.ip()));
+            addresses.retain(|address| is_public(address.ip()) || allowed.holds(address.ip()));
             if addresses.is_empty() {
                 return Err(PrivateAddress.into());
             }
@@ -84,13 +88,15 @@ mod tests {
 
     #[tokio::test]
     async fn only_public_addresses_reach_the_connector() {
-        let addresses = PublicOnly(stub, Arc::default()).resolve("mixed.test".parse().unwrap()).await.unwrap();
+        let resolver = PublicOnly { lookup: stub, allowed: Arc::default() };
+        let addresses = resolver.resolve("mixed.test".parse().unwrap()).await.unwrap();
         assert_eq!(addresses.collect::<Vec<_>>(), ["8.8.8.8:0".parse().unwrap()]);
     }
 
     #[tokio::test]
-    async fn a_range_that_was_opened_does_too_and_no_other() {
-        let resolver = PublicOnly(stub, PrivateHosts::parse(&["10.0.0.0/8".into()]).unwrap().into());
+    async fn only_the_allowed_private_range_reaches_the_connector() {
+        let resolver =
+            PublicOnly { lookup: stub, allowed: PrivateHosts::parse(&["10.0.0.0/8".into()]).unwrap().into() };
         let addresses = resolver.resolve("mixed.test".parse().unwrap()).await.unwrap();
         assert_eq!(addresses.map(|address| address.ip().to_string()).collect::<Vec<_>>(), ["10.0.0.1", "8.8.8.8"]);
         assert!(resolver.resolve("loopback.test".parse().unwrap()).await.is_err());
@@ -103,10 +109,10 @@ mod tests {
         let client = reqwest::Client::builder()
             .tls_backend_preconfigured(crate::tls::config(&[]).unwrap())
             .no_proxy()
-            .dns_resolver(PublicOnly(stub, Arc::default()));
+            .dns_resolver(PublicOnly { lookup: stub, allowed: Arc::default() });
         let url = format!("http://rebound.test:{}/", server.local_addr().unwrap().port());
         let error = client.build().unwrap().get(url).send().await.unwrap_err();
-        assert!(crate::client::causes(&error).any(|cause| cause.is::<PrivateAddress>()));
+        assert!(crate::error::causes(&error).any(|cause| cause.is::<PrivateAddress>()));
         assert_eq!(server.accept().unwrap_err().kind(), io::ErrorKind::WouldBlock);
     }
 }

@@ -22,7 +22,7 @@ pub(crate) fn config(trusted_certs: &[PathBuf]) -> Result<ClientConfig> {
     }
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds in seconds rather than minutes")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let verifier = Lazy { provider: provider.clone(), extra_roots, verifier: OnceLock::new() };
+    let verifier = LazyVerifier { provider: provider.clone(), extra_roots, verifier: OnceLock::new() };
     let mut config = ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()?
         .dangerous()
@@ -33,13 +33,13 @@ pub(crate) fn config(trusted_certs: &[PathBuf]) -> Result<ClientConfig> {
 }
 
 #[derive(Debug)]
-struct Lazy {
+struct LazyVerifier {
     provider: Arc<CryptoProvider>,
     extra_roots: Vec<CertificateDer<'static>>,
     verifier: OnceLock<Result<Verifier, Error>>,
 }
 
-impl ServerCertVerifier for Lazy {
+impl ServerCertVerifier for LazyVerifier {
     fn verify_server_cert(
         &self,
         cert: &CertificateDer<'_>,

@@ -1,6 +1,6 @@
-//! A raw connection under the same rules as a request, for a program that speaks HTTP itself.
+//! Opens a raw connection under the same rules as a request, for a program that speaks HTTP itself.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
@@ -10,9 +10,13 @@ use tokio::time::timeout;
 use tower_service::Service;
 use url::Url;
 
-use crate::client::{CONNECT_TIMEOUT, intercept};
-use crate::guarded::Way;
-use crate::{Error, HostPattern, Net, Reach, addresses_of};
+use crate::client::{CONNECT_TIMEOUT, Net};
+use crate::error::Error;
+use crate::pattern::HostPattern;
+use crate::policy::Reach;
+use crate::proxy::intercept;
+use crate::resolver::addresses_of;
+use crate::route::Route;
 
 impl Net {
     /// Connects to the host and port of `url`, at an address that `reach` allows.
@@ -21,16 +25,17 @@ impl Net {
         let failed = |why: &dyn std::fmt::Display| Error::Failed(format!("cannot reach {}: {why}", origin.in_full()));
         let port = url.port_or_known_default().unwrap_or_default();
         let connect = async {
-            let way = self.way(url, &origin, reach).await?;
+            let route = self.route(url, &origin, reach).await?;
             if let Some(proxy) = intercept(url) {
                 let target = format!("{}://{}:{port}", url.scheme(), url.host_str().unwrap_or_default());
-                return through(&proxy, &target)
+                return through_proxy(&proxy, &target)
                     .await
                     .map_err(|error| failed(&format!("through the proxy: {error:#}")));
             }
             let found = addresses_of(url).await;
             let mut addresses = found.public;
-            addresses.extend(found.private.iter().filter(|&&address| way == Way::Any || self.open.holds(address)));
+            let is_allowed = |address: &&IpAddr| route == Route::Any || self.allowed_private.holds(**address);
+            addresses.extend(found.private.iter().filter(is_allowed));
             match &addresses[..] {
                 [] if found.private.is_empty() => Err(failed(&"the name does not resolve")),
                 [] => Err(Error::Private(origin.clone())),
@@ -44,18 +49,25 @@ impl Net {
     }
 }
 
-async fn through(proxy: &Intercept, target: &str) -> anyhow::Result<TcpStream> {
-    let (mut tcp, address, target) = (HttpConnector::new(), proxy.uri().clone(), target.parse()?);
+async fn through_proxy(proxy: &Intercept, target: &str) -> anyhow::Result<TcpStream> {
+    let address = proxy.uri().clone();
+    let target = target.parse()?;
+    let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     let stream = match address.scheme_str() {
         Some("http") => {
-            let tunnel = Tunnel::new(address, tcp);
-            proxy.basic_auth().into_iter().cloned().fold(tunnel, Tunnel::with_auth).call(target).await?
+            let mut tunnel = Tunnel::new(address, tcp);
+            if let Some(auth) = proxy.basic_auth() {
+                tunnel = tunnel.with_auth(auth.clone());
+            }
+            tunnel.call(target).await?
         }
         Some("socks5" | "socks5h") => {
-            let log_in =
-                |socks: SocksV5<_>, (user, password): (&str, &str)| socks.with_auth(user.into(), password.into());
-            proxy.raw_auth().into_iter().fold(SocksV5::new(address, tcp), log_in).call(target).await?
+            let mut socks = SocksV5::new(address, tcp);
+            if let Some((user, password)) = proxy.raw_auth() {
+                socks = socks.with_auth(user.into(), password.into());
+            }
+            socks.call(target).await?
         }
         _ => anyhow::bail!("only an http or socks5 proxy can carry this"),
     };

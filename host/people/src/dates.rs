@@ -6,7 +6,8 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use jiff::civil::Date;
 use toolkeep_core::text::one_line;
 
-use crate::{Fact, fold};
+use crate::names::fold;
+use crate::person::Fact;
 
 const MONTHS: [&str; 12] = [
     "January",
@@ -22,14 +23,15 @@ const MONTHS: [&str; 12] = [
     "November",
     "December",
 ];
-const BIRTHDAY: [&str; 7] = ["birthday", "birthdays", "birthdate", "birth date", "date of birth", "dob", "born"];
-const OTHER: [&str; 5] = ["anniversary", "date", "dates", "important date", "important dates"];
+const BIRTHDAY_NAMES: [&str; 7] = ["birthday", "birthdays", "birthdate", "birth date", "date of birth", "dob", "born"];
+const OTHER_DATE_NAMES: [&str; 5] = ["anniversary", "date", "dates", "important date", "important dates"];
+const FILLER_WORDS: [&str; 7] = ["st", "nd", "rd", "th", "of", "the", "on"];
 const LEAP_YEAR: i16 = 2000;
 
 /// A day of the year, and the year of the first one if that is known.
 #[derive(Clone, Copy)]
 pub struct Day {
-    /// As in 1990.
+    /// The year of the first occurrence, such as the year of birth.
     pub year: Option<i16>,
     month: i8,
     day: i8,
@@ -40,20 +42,22 @@ impl Day {
         let plain = fold(text);
         let runs =
             plain.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit() && *a != b' ' && *b != b' ');
-        let (mut month, mut year, mut numbers) = (None, None, Vec::new());
-        for (place, word) in runs.map(String::from_utf8_lossy).filter(|word| word != " ").enumerate() {
+        let mut month = None;
+        let mut year = None;
+        let mut numbers = Vec::new();
+        let mut is_iso = text.starts_with("--");
+        for (index, word) in runs.map(String::from_utf8_lossy).filter(|word| word != " ").enumerate() {
             let named = MONTHS.iter().position(|name| word.len() >= 3 && name.to_lowercase().starts_with(&*word));
             match (word.parse::<i16>(), named) {
-                (Ok(number), _) if word.len() == 4 && year.is_none() => year = Some((number, place)),
+                (Ok(number), _) if word.len() == 4 && year.is_none() => {
+                    year = Some(number);
+                    is_iso |= index == 0;
+                }
                 (Ok(number @ 0..=99), _) => numbers.push(number as i8),
                 (_, Some(named)) if month.is_none() => month = Some(named as i8 + 1),
-                _ => ensure!(
-                    ["st", "nd", "rd", "th", "of", "the", "on"].contains(&&*word),
-                    "\"{word}\" is no part of one"
-                ),
+                _ => ensure!(FILLER_WORDS.contains(&&*word), "\"{word}\" is no part of one"),
             }
         }
-        let is_iso = year.is_some_and(|(_, place)| place == 0) || text.starts_with("--");
         let (month, day) = match (month, &numbers[..]) {
             (Some(month), &[day]) => (month, day),
             (None, &[month, day]) if is_iso || month == day || day > 12 => (month, day),
@@ -62,12 +66,11 @@ impl Day {
             (Some(_), [_, _]) | (None, [_, _, _]) => bail!("it is ambiguous, since a year has four digits"),
             _ => bail!("it needs a day and a month"),
         };
-        let year = year.map(|(year, _)| year);
         Date::new(year.unwrap_or(LEAP_YEAR), month, day).ok().context("the calendar has no such day")?;
         Ok(Self { year, month, day })
     }
 
-    /// When it next comes, from `today` on. In other years 29 February is kept on the 28th.
+    /// The next occurrence, from `today` on. Outside leap years, 29 February falls on the 28th.
     pub fn next(&self, today: Date) -> Option<Date> {
         let first = today.year().max(self.year.unwrap_or(0));
         let of = |year| Date::new(year, self.month, self.day).or_else(|_| Date::new(year, self.month, 28)).ok();
@@ -78,34 +81,38 @@ impl Day {
 impl fmt::Display for Day {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", self.day, MONTHS[self.month as usize - 1])?;
-        self.year.iter().try_for_each(|year| write!(f, " {year}"))
+        if let Some(year) = self.year {
+            write!(f, " {year}")?;
+        }
+        Ok(())
     }
 }
 
 impl Fact {
-    fn is_named(&self, names: &[&str]) -> [bool; 2] {
-        [&self.category, &self.key].map(|name| names.contains(&&*fold(name)))
-    }
-
-    /// Whether it gives its person's own birthday.
+    /// Whether the fact gives its person's own birthday.
     pub fn is_birthday(&self) -> bool {
-        let [by_category, by_key] = self.is_named(&BIRTHDAY);
-        by_key || by_category && ["date", "day"].contains(&&*fold(&self.key))
+        is_among(&self.key, &BIRTHDAY_NAMES)
+            || (is_among(&self.category, &BIRTHDAY_NAMES) && is_among(&self.key, &["date", "day"]))
     }
 
-    /// Its day, if it is a date. An error for one that should be and is not.
+    /// The fact's day, if it is a date. It is an error if the fact is named as a date and its value is none.
     pub fn day(&self) -> Result<Option<Day>> {
-        let is_meant = self.is_birthday() || self.is_named(&OTHER).contains(&true);
-        // Such as birthday/gift, which may be anything, and mother_birthday.
-        let may_be = [&self.category, &self.key].iter().any(|name| fold(name).contains("birthday"));
+        let names = [&self.category, &self.key];
+        let must_be_date = self.is_birthday() || names.iter().any(|name| is_among(name, &OTHER_DATE_NAMES));
+        // A fact such as mother_birthday is a date, but one such as birthday/gift may hold anything.
+        let may_be_date = names.iter().any(|name| fold(name).contains("birthday"));
         let has_only_numbers = !self.value.contains(char::is_alphabetic) && self.value.contains(['/', '-', '.']);
         match Day::parse(self.value.trim()) {
-            Ok(day) => Ok((is_meant || may_be).then_some(day)),
-            Err(why) if is_meant || may_be && has_only_numbers => Err(anyhow!(
+            Ok(day) => Ok((must_be_date || may_be_date).then_some(day)),
+            Err(why) if must_be_date || (may_be_date && has_only_numbers) => Err(anyhow!(
                 "\"{}\" is not a date: {why}. Write it as \"4 March\" or \"1990-03-04\"",
                 one_line(&self.value, 60)
             )),
             Err(_) => Ok(None),
         }
     }
+}
+
+fn is_among(name: &str, names: &[&str]) -> bool {
+    names.contains(&&*fold(name))
 }

@@ -16,7 +16,7 @@ const MAX_BYTES: usize = 1 << 20;
 const MAX_DECODED_BYTES: u64 = 256 << 20;
 const JPEG_QUALITY: u8 = 85;
 
-/// Returns `picture` within the limits that providers share. One that cannot be read is left for the provider to judge.
+/// Scales `picture` to the limits that providers share. An unreadable picture is left for the provider to judge.
 pub fn fit(picture: Image) -> Image {
     let is_light = picture.base64.len() / 4 * 3 <= MAX_BYTES;
     if is_light && longest_edge(&picture).is_ok_and(|edge| edge <= MAX_EDGE) {

@@ -6,9 +6,9 @@ use async_trait::async_trait;
 use tokio::sync::{Mutex, OwnedMutexGuard, OwnedSemaphorePermit, Semaphore};
 use wasmtime::ResourceLimiterAsync;
 
-use crate::Limit;
 use crate::call::Call;
 use crate::engine::SLOTS;
+use crate::limits::Limit;
 
 /// The budget is counted in WebAssembly's pages.
 const PAGE: usize = 64 << 10;

@@ -6,8 +6,10 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use toolkeep_net::HostPattern;
 
-use crate::grants::Granted;
-use crate::{Error, Grants, Host, Limit};
+use crate::error::Error;
+use crate::grants::{Granted, Grants};
+use crate::host::Host;
+use crate::limits::Limit;
 
 /// What all parts of a call share, including its requests, which run as tasks of their own.
 pub(crate) struct Call {

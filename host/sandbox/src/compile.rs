@@ -16,8 +16,8 @@ use toolkeep_core::text::one_line;
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
-use crate::Options;
 use crate::layout::{Layout, compiler_config};
+use crate::options::Options;
 
 /// Tells the child the layout and its limits.
 const JOB: &str = "TOOLKEEP_COMPILER_JOB";

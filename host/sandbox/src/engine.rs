@@ -3,8 +3,8 @@
 use anyhow::Result;
 use wasmtime::{Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
 
-use crate::Options;
 use crate::layout::{Layout, compiler_config};
+use crate::options::Options;
 
 /// How many instances can run at once. One with several memories takes several slots.
 pub(crate) const SLOTS: u32 = 64;

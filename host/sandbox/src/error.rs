@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::Limit;
+use crate::limits::Limit;
 
 /// Why a call gave no result.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -8,7 +8,8 @@ use anyhow::{Result, ensure};
 use toolkeep_core::Redactor;
 use toolkeep_net::{Credential, HostPattern, Placement, Reach};
 
-use crate::{Limit, Store};
+use crate::host::Store;
+use crate::limits::Limit;
 
 /// What a call may touch. The default is nothing, under the default limits. Clones are cheap.
 #[derive(Clone, Default)]

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::Limit;
+use crate::limits::Limit;
 
 /// Why the host did not do what a plugin asked. The plugin reads the message.
 #[derive(Clone, Debug)]

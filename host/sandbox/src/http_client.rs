@@ -17,7 +17,8 @@ use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpCtx, WasiHttpC
 
 use crate::call::Call;
 
-use crate::{Act, Denial, Limit};
+use crate::host::{Act, Denial};
+use crate::limits::Limit;
 
 /// With the limit on handles, these bound what a plugin can make the host hold.
 pub(crate) const MAX_HEADER_BYTES: usize = 64 << 10;

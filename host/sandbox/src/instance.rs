@@ -8,10 +8,12 @@ use wasmtime::{Store, UpdateDeadline};
 use wasmtime_wasi::WasiCtxBuilder;
 
 use crate::call::Call;
+use crate::capabilities;
+use crate::error::Error;
 use crate::http_client::HttpClient;
+use crate::limits::Limit;
 use crate::runtime::Runtime;
 use crate::state::State;
-use crate::{Error, Limit, capabilities};
 
 /// An instance may always copy this much to the host at once, however low its limits are.
 const MIN_TRANSFER_BYTES: u64 = 32 << 20;

@@ -11,10 +11,14 @@ use wasmtime::component::{Component, InstancePre};
 
 use crate::call::Call;
 use crate::engine::{SLOTS, TABLES_IN_A_SLOT};
-use crate::exports::{self, Exports, Job};
+use crate::error::Error;
+use crate::exports::{self, Exports, Job, ToolInfo};
+use crate::grants::Grants;
+use crate::host::Host;
+use crate::limits::Limit;
 use crate::runtime::Runtime;
 use crate::state::State;
-use crate::{Error, Grants, Host, Limit, ToolInfo, capabilities, instance, trap};
+use crate::{capabilities, instance, trap};
 
 /// A compiled component that fits this host.
 pub struct Plugin {

@@ -8,9 +8,10 @@ use wasmtime::component::Linker;
 
 use crate::budget::Budget;
 use crate::compile::Compiler;
+use crate::options::Options;
 use crate::state::State;
 use crate::ticker::Ticker;
-use crate::{Options, capabilities, engine};
+use crate::{capabilities, engine};
 
 pub(crate) struct Runtime {
     pub(crate) compiler: Compiler,

@@ -8,8 +8,9 @@ use wasmtime::{Trap, WasmBacktrace};
 use wasmtime_wasi::I32Exit;
 
 use crate::call::Call;
+use crate::error::Error;
 use crate::layout::BACKTRACE_FRAMES;
-use crate::{Error, Limit};
+use crate::limits::Limit;
 
 /// Says why the instance of `call` trapped.
 pub(crate) fn explain(error: &wasmtime::Error, call: &Call) -> Error {

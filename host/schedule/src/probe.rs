@@ -64,7 +64,7 @@ impl Prober {
         Self {
             home: home.clone(),
             secrets: secrets.clone(),
-            net: Net::new(config.trusted_certs(home)).opening(config.private_hosts()).fresh(),
+            net: Net::new(config.trusted_certs(home)).allowing_private(config.private_hosts()).fresh(),
         }
     }
 

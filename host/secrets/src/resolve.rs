@@ -7,7 +7,8 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use secrecy::{ExposeSecret, SecretString};
 use toolkeep_config::{KEYCHAIN_NAMES, Reference};
 
-use crate::{Secrets, keychain};
+use crate::keychain;
+use crate::secrets::Secrets;
 
 impl Secrets {
     /// The value that the config's `key` stands for when it says `value`.

@@ -1,3 +1,5 @@
+//! Opens connections, and creates or migrates the database on the way.
+
 use std::fs::File;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
@@ -8,7 +10,8 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
 
-use crate::explain;
+use crate::error::explain;
+use crate::inspect::is_foreign;
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -34,7 +37,7 @@ pub(crate) fn open(path: &Path) -> Result<Connection> {
         path.display(),
         MIGRATIONS.len(),
     );
-    let is_ours = version > 0 || !crate::is_foreign(path);
+    let is_ours = version > 0 || !is_foreign(path);
     ensure!(is_ours, "{} is another program's database; name a new file in state.db_path", path.display());
     configure(&mut connection).map_err(explained)?;
     if version < MIGRATIONS.len() {
@@ -43,7 +46,7 @@ pub(crate) fn open(path: &Path) -> Result<Connection> {
     Ok(connection)
 }
 
-/// Another connection to a database that is open already, which can only read.
+/// Opens a read-only connection to a database that is open already.
 pub(crate) fn reader(path: &Path) -> rusqlite::Result<Connection> {
     let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;

@@ -1,4 +1,4 @@
-//! A body's bytes as text, in the charset that it declares.
+//! Decodes a body's bytes as text, in the charset that it declares.
 
 use encoding_rs::{Encoding, UTF_8};
 use mime::Mime;
@@ -15,11 +15,18 @@ pub(crate) struct Decoded {
     pub(crate) warning: Option<String>,
 }
 
-pub(crate) fn decode(bytes: &[u8], media_type: &Mime, is_page: bool) -> Decoded {
+/// The kind of a body, which says where it may declare its charset.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Format {
+    Html,
+    Other,
+}
+
+pub(crate) fn decode(bytes: &[u8], media_type: &Mime, format: Format) -> Decoded {
     let in_header = media_type.get_param(mime::CHARSET).and_then(|name| Encoding::for_label(name.as_str().as_bytes()));
-    let at_start = if is_page { declared_at_start(bytes) } else { UTF_8 };
+    let at_start = if format == Format::Html { declared_at_start(bytes) } else { UTF_8 };
     let (mut text, mut encoding, mut is_malformed) = in_header.unwrap_or(at_start).decode(bytes);
-    if is_malformed && let Some(declared) = declared_within(&text, is_page) {
+    if is_malformed && let Some(declared) = declared_within(&text, format) {
         (text, encoding, is_malformed) = declared.decode(bytes);
     }
     let warning = is_malformed.then(|| {
@@ -38,8 +45,8 @@ fn declared_at_start(page: &[u8]) -> &'static Encoding {
 }
 
 /// A browser also obeys a `meta` tag that it meets late, by reading the page again.
-fn declared_within(text: &str, is_page: bool) -> Option<&'static Encoding> {
-    if !is_page {
+fn declared_within(text: &str, format: Format) -> Option<&'static Encoding> {
+    if format == Format::Other {
         return in_xml_declaration(text);
     }
     let declared = in_meta_tags(text).into_iter().find(|encoding| *encoding != UTF_8);

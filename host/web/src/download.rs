@@ -1,4 +1,4 @@
-//! Gets what is at an address, within limits.
+//! Downloads what is at an address, within limits on time and size.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -13,9 +13,9 @@ use toolkeep_core::text::one_line;
 use toolkeep_net::{Error, HostPattern, Policy, Reach, Request};
 use url::Url;
 
-use crate::{Access, explain};
+use crate::access::{Access, explain};
 
-/// After decompression.
+/// The most bytes that a body may have after decompression.
 pub const MAX_BODY_BYTES: usize = 20 << 20;
 const WANTED: &str = "text/html, application/xhtml+xml, */*;q=0.8";
 
@@ -23,15 +23,15 @@ const WANTED: &str = "text/html, application/xhtml+xml, */*;q=0.8";
 pub struct Body {
     /// What its links are relative to.
     pub url: Option<Url>,
-    /// As a `Content-Type` gives it, or empty.
+    /// The value of `Content-Type`, or empty if that is unknown.
     pub media_type: String,
-    /// All of it.
+    /// The whole content.
     pub bytes: Vec<u8>,
 }
 
 /// A response.
 pub struct Download {
-    /// Its status.
+    /// The HTTP status.
     pub status: StatusCode,
     /// Whether its headers say that it is a check for bots.
     pub is_challenge: bool,
@@ -39,12 +39,13 @@ pub struct Download {
     pub body: Body,
 }
 
-struct Hops<'a> {
+/// Applies the caller's access to each hop, and records the origins that are reached.
+struct DownloadPolicy<'a> {
     access: &'a Access,
     reached: &'a Mutex<BTreeSet<String>>,
 }
 
-impl Policy for Hops<'_> {
+impl Policy for DownloadPolicy<'_> {
     fn admit(&self, origin: &HostPattern) -> Result<Reach, Error> {
         Ok(self.access.reach(origin))
     }
@@ -61,24 +62,26 @@ impl Policy for Hops<'_> {
 
 /// Gets `url` within `seconds`, and adds to `reached` each origin on the way.
 pub async fn download(url: Url, access: &Access, seconds: u32, reached: &Mutex<BTreeSet<String>>) -> Result<Download> {
-    let done = tokio::time::timeout(Duration::from_secs(seconds.into()), get(url, &Hops { access, reached })).await;
+    let done =
+        tokio::time::timeout(Duration::from_secs(seconds.into()), get(url, &DownloadPolicy { access, reached })).await;
     done.ok().with_context(|| format!("the answer was not whole after {seconds} s (network.fetch_timeout_secs)"))?
 }
 
-async fn get(url: Url, hops: &Hops<'_>) -> Result<Download> {
+async fn get(url: Url, policy: &DownloadPolicy<'_>) -> Result<Download> {
     let headers = HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static(WANTED))]);
     let request = Request { method: Method::GET, url, headers, body: Default::default() };
-    let mut response = hops.access.net.send(request, hops).await.map_err(explain)?;
+    let mut response = policy.access.net.send(request, policy).await.map_err(explain)?;
     let header = |name: &str| response.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
-    let (media_type, is_challenge) = (header(CONTENT_TYPE.as_str()).to_owned(), header("cf-mitigated") == "challenge");
+    let media_type = header(CONTENT_TYPE.as_str()).to_owned();
+    let is_challenge = header("cf-mitigated") == "challenge";
 
     let is_stream = media_type.parse::<Mime>().is_ok_and(|kind| {
         [mime::AUDIO, mime::VIDEO, mime::MULTIPART].contains(&kind.type_()) || kind.subtype() == mime::EVENT_STREAM
     });
     ensure!(!is_stream, "it is a stream ({}), not a page, a text or a PDF", one_line(&media_type, 60));
     // The client removes this header from what it has decompressed.
-    let packing = header(CONTENT_ENCODING.as_str());
-    ensure!(matches!(packing, "" | "identity"), "it is compressed in an unknown way ({})", one_line(packing, 40));
+    let encoding = header(CONTENT_ENCODING.as_str());
+    ensure!(matches!(encoding, "" | "identity"), "it is compressed in an unknown way ({})", one_line(encoding, 40));
     let too_large =
         || format!("it is larger than the limit of {} MiB; a command can download it", MAX_BODY_BYTES >> 20);
     ensure!(header(CONTENT_LENGTH.as_str()).parse().unwrap_or(0u64) <= MAX_BODY_BYTES as u64, too_large());

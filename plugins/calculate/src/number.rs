@@ -14,11 +14,13 @@ use Number::{Real, Whole};
 
 impl Number {
     pub(crate) fn real(value: f64) -> Result<Self> {
-        match value {
-            _ if value.is_nan() => Err("the result is not a real number".into()),
-            _ if value.is_infinite() => Err("the result is infinite or too large".into()),
-            _ => Ok(Real(value)),
+        if value.is_nan() {
+            return Err("the result is not a real number".into());
         }
+        if value.is_infinite() {
+            return Err("the result is infinite or too large".into());
+        }
+        Ok(Real(value))
     }
 
     fn as_f64(self) -> f64 {
@@ -29,7 +31,8 @@ impl Number {
     }
 
     pub(crate) fn apply(self, operator: char, other: Self) -> Result<Self> {
-        let (a, b) = (self.as_f64(), other.as_f64());
+        let a = self.as_f64();
+        let b = other.as_f64();
         if b == 0.0 && "/%".contains(operator) {
             return Err("division by zero".into());
         }
@@ -37,20 +40,21 @@ impl Number {
             (Whole(a), '+', Whole(b)) => a.checked_add(b),
             (Whole(a), '-', Whole(b)) => a.checked_sub(b),
             (Whole(a), '*', Whole(b)) => a.checked_mul(b),
-            (Whole(a), '/', Whole(b)) => a.checked_div(b).filter(|_| a % b == 0),
+            (Whole(a), '/', Whole(b)) if a.checked_rem(b) == Some(0) => a.checked_div(b),
             (Whole(a), '%', Whole(b)) => a.checked_rem_euclid(b),
             (Whole(a), '^', Whole(b)) => b.try_into().ok().and_then(|power| a.checked_pow(power)),
             _ => None,
         };
-        exact.map(Whole).map(Ok).unwrap_or_else(|| {
-            Self::real(match operator {
-                '+' => a + b,
-                '-' => a - b,
-                '*' => a * b,
-                '/' => a / b,
-                '%' => a.rem_euclid(b),
-                _ => a.powf(b),
-            })
+        if let Some(whole) = exact {
+            return Ok(Whole(whole));
+        }
+        Self::real(match operator {
+            '+' => a + b,
+            '-' => a - b,
+            '*' => a * b,
+            '/' => a / b,
+            '%' => a.rem_euclid(b),
+            _ => a.powf(b),
         })
     }
 
@@ -64,7 +68,7 @@ impl Number {
 
     pub(crate) fn function(name: &str, args: &[Self]) -> Result<Self> {
         let by_size = |a: &&Self, b: &&Self| a.as_f64().total_cmp(&b.as_f64());
-        let one: fn(f64) -> f64 = match (name, args) {
+        let unary: fn(f64) -> f64 = match (name, args) {
             ("pi" | "π", []) => return Ok(Real(std::f64::consts::PI)),
             ("e", []) => return Ok(Real(std::f64::consts::E)),
             ("min", [first, ..]) => return Ok(*args.iter().min_by(by_size).unwrap_or(first)),
@@ -103,7 +107,7 @@ impl Number {
                 .into());
             }
         };
-        Self::real(one(args[0].as_f64()))
+        Self::real(unary(args[0].as_f64()))
     }
 }
 

@@ -41,7 +41,9 @@ impl<'a> Parser<'a> {
 
     fn eat(&mut self, wanted: char) -> bool {
         let found = self.peek() == Some(wanted);
-        self.take(if found { wanted.len_utf8() } else { 0 });
+        if found {
+            self.take(wanted.len_utf8());
+        }
         found
     }
 
@@ -67,19 +69,19 @@ impl<'a> Parser<'a> {
         while self.eat('!') {
             value = value.factorial()?;
         }
-        // Before a `*`, it can only be a percentage.
+        // Before a `*`, a `%` can only mean a percentage.
         if self.rest.trim_start().strip_prefix('%').is_some_and(|after| after.trim_start().starts_with('*')) {
             self.eat('%');
             value = value.apply('/', Number::Whole(100))?;
         }
         loop {
-            let (operator, own, right) = match self.peek() {
+            let (operator, precedence, right) = match self.peek() {
                 Some(operator @ ('+' | '-')) => (operator, SUM, PRODUCT),
                 Some(operator @ ('*' | '/' | '%')) => (operator, PRODUCT, POWER),
                 Some('^') => ('^', POWER, POWER),
                 _ => break,
             };
-            if own < loosest {
+            if precedence < loosest {
                 break;
             }
             self.eat(operator);

@@ -1,4 +1,4 @@
-//! A file's bytes as text, or the reason why they are none.
+//! Decodes a file's bytes as text, or says why it cannot.
 
 use toolkeep_sdk::fs;
 
@@ -7,7 +7,7 @@ const BYTE_ORDER_MARK: char = '\u{feff}';
 
 /// The text of a file, with what it takes to save it in the same form.
 pub(crate) struct Content {
-    /// Without a byte-order mark.
+    /// The text, without a byte-order mark.
     pub(crate) text: String,
     encoding: Encoding,
     has_mark: bool,

@@ -1,4 +1,4 @@
-//! Replacing a part of a file. The model reads every file with LF, so an edit is matched against that view of it.
+//! Replaces a part of a file. The model reads every file with LF, so an edit is matched against that view of it.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;

@@ -1,4 +1,4 @@
-//! Listing a folder.
+//! Lists a folder.
 
 use schemars::JsonSchema;
 use serde::Deserialize;

@@ -1,4 +1,4 @@
-//! Searching the names and contents of the files under a folder.
+//! Searches the names and contents of the files under a folder.
 
 use std::collections::BTreeMap;
 
@@ -16,7 +16,7 @@ const MAX_MATCHES: usize = 200;
 const MAX_SEARCHED_FILES: usize = 20_000;
 const MAX_LINE_CHARS: usize = 300;
 const MAX_SKIPPED_NAMED: usize = 3;
-/// Not searched unless the search starts in them.
+/// These folders are not searched unless the search starts in them.
 const GENERATED: [&str; 4] = [".git", "node_modules", "__pycache__", ".venv"];
 
 /// Search file names and contents under a folder, ignoring case.
@@ -91,10 +91,13 @@ impl Query {
 impl Findings {
     /// What there is to search in `folder`, with the first entry last.
     fn enter(&mut self, folder: &str) -> Vec<(Kind, String)> {
-        let entries = fs::read_dir(folder).unwrap_or_else(|error| {
-            self.skip(&Unreadable::Io(error).cause(), folder);
-            Vec::new()
-        });
+        let entries = match fs::read_dir(folder) {
+            Ok(entries) => entries,
+            Err(error) => {
+                self.skip(&Unreadable::Io(error).cause(), folder);
+                return Vec::new();
+            }
+        };
         let mut wanted = Vec::new();
         for (name, kind) in entries.into_iter().rev() {
             let path = join(folder, &name);

@@ -1,4 +1,4 @@
-//! Reading and writing one text file.
+//! Reads and writes one text file.
 
 use schemars::JsonSchema;
 use serde::Deserialize;

@@ -1,3 +1,5 @@
+//! Sends requests to GitHub's REST API, and says what to do about its errors.
+
 use serde_json::Value;
 use toolkeep_sdk::{Result, http, setting};
 
@@ -17,7 +19,7 @@ impl Repo {
         let name = name.filter(|name| !name.trim().is_empty()).or_else(|| setting("default_repo"));
         let name = name.ok_or("give `repo` as owner/name, since the setting default_repo is empty")?;
         let name = name.trim().trim_start_matches("https://github.com/").trim_end_matches('/').trim_end_matches(".git");
-        // Anything more could steer the token to another endpoint.
+        // A name with any other character could steer the token to another endpoint.
         let is_part = |part: &str| {
             !part.trim_matches('.').is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
         };

@@ -1,3 +1,5 @@
+//! The tools that list and view issues and pull requests.
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -66,7 +68,9 @@ pub(crate) fn github_view(View { repo, number }: View) -> Result<String> {
     let mut add_all = |path: String, describe: fn(&Value) -> String| -> Result<()> {
         let page = send(repo.request("GET", &path).query("per_page", 100))?;
         parts.extend(items(&page.json).iter().map(describe));
-        parts.extend(page.has_more.then(|| "[Only the first 100 are shown]".into()));
+        if page.has_more {
+            parts.push("[Only the first 100 are shown]".into());
+        }
         Ok(())
     };
     if issue["comments"] != 0 {
@@ -81,7 +85,8 @@ pub(crate) fn github_view(View { repo, number }: View) -> Result<String> {
     }
     if issue.get("pull_request").is_some() {
         add_all(format!("pulls/{number}/files"), |file| {
-            let (name, status) = (text(&file["filename"]), text(&file["status"]));
+            let name = text(&file["filename"]);
+            let status = text(&file["status"]);
             format!("{name} ({status}, +{} -{})\n{}", file["additions"], file["deletions"], text(&file["patch"]))
         })?;
     }
@@ -92,7 +97,9 @@ pub(crate) fn github_view(View { repo, number }: View) -> Result<String> {
 fn headline(item: &Value) -> String {
     let is_merged = item["merged_at"].is_string() || item["pull_request"]["merged_at"].is_string();
     let mut facts = vec![if is_merged { "merged" } else { text(&item["state"]) }];
-    facts.extend((item["draft"] == true).then_some("draft"));
+    if item["draft"] == true {
+        facts.push("draft");
+    }
     facts.extend(items(&item["labels"]).iter().map(label_name));
     format!("#{} {} ({}) by {}", item["number"], text(&item["title"]), facts.join(", "), text(&item["user"]["login"]))
 }

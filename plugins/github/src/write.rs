@@ -1,3 +1,5 @@
+//! The tools that open, comment on and change issues and pull requests.
+
 use std::collections::BTreeSet;
 
 use schemars::JsonSchema;

@@ -1,3 +1,4 @@
+// `AbortController`, `AbortSignal` and `DOMException`.
 import { setTimeout } from "./loop.js";
 
 export class DOMException extends Error {
@@ -24,8 +25,9 @@ export class AbortSignal {
   static {
     abort = (signal, reason = new DOMException("This operation was aborted", "AbortError")) => {
       if (signal.aborted) return signal;
-      Object.assign(signal, { aborted: true, reason });
-      [signal.onabort, ...signal.#listeners].forEach((listener) => listener?.({ type: "abort", target: signal }));
+      signal.aborted = true;
+      signal.reason = reason;
+      for (const listener of [signal.onabort, ...signal.#listeners]) listener?.({ type: "abort", target: signal });
       return signal;
     };
   }

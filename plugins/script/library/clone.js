@@ -1,3 +1,5 @@
+// `structuredClone`.
+
 /** @param {unknown} value */
 export const structuredClone = (value) => copy(value, new Map());
 
@@ -10,10 +12,21 @@ function copy(value, copies) {
     return Reflect.construct(value.constructor, [value]);
   }
   if (value instanceof Error) return Object.assign(Reflect.construct(value.constructor, [value.message]), value);
-  const own = value instanceof Map ? new Map() : value instanceof Set ? new Set() : Array.isArray(value) ? [] : {};
-  copies.set(value, own);
-  if (own instanceof Map) for (const [key, inner] of value) own.set(copy(key, copies), copy(inner, copies));
-  else if (own instanceof Set) for (const inner of value) own.add(copy(inner, copies));
-  else for (const [key, inner] of Object.entries(value)) Reflect.set(own, key, copy(inner, copies));
-  return own;
+  const clone = emptyLike(value);
+  copies.set(value, clone);
+  if (clone instanceof Map) {
+    for (const [key, inner] of value) clone.set(copy(key, copies), copy(inner, copies));
+  } else if (clone instanceof Set) {
+    for (const inner of value) clone.add(copy(inner, copies));
+  } else {
+    for (const [key, inner] of Object.entries(value)) Reflect.set(clone, key, copy(inner, copies));
+  }
+  return clone;
+}
+
+/** @param {object} value */
+function emptyLike(value) {
+  if (value instanceof Map) return new Map();
+  if (value instanceof Set) return new Set();
+  return Array.isArray(value) ? [] : {};
 }

@@ -1,3 +1,4 @@
+// `console`.
 import natives from "natives";
 import { json } from "./json.js";
 

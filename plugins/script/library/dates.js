@@ -1,7 +1,7 @@
 // The engine parses only the forms of date that the standard demands. Feeds, logs and people write others.
 
 const MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
-/** In hours. @type {Record<string, number>} */
+/** The offset of each zone, in hours. @type {Record<string, number>} */
 const ZONES = { z: 0, ut: 0, utc: 0, gmt: 0, est: -5, edt: -4, cst: -6, cdt: -5, mst: -7, mdt: -6, pst: -8, pdt: -7 };
 const CLOCK =
   /[t ,:]+(\d\d?):(\d\d)(?::(\d\d)(\.\d+)?)? ?([ap]m)? ?([a-z]{1,3})? ?(?:([+-])(\d\d):?(\d\d)?)?(?: \(.*\))?$/;
@@ -28,7 +28,8 @@ function parse(given) {
     CLOCK.exec(text) ?? [];
   const date = DAYS.map((form) => form.exec(text.slice(0, text.length - clock.length))?.groups).find(Boolean);
   if (!date) return NaN;
-  const [month, day] = [Number(date.month) || MONTHS.indexOf(date.month) + 1, Number(date.day ?? 1)];
+  const month = Number(date.month) || MONTHS.indexOf(date.month) + 1;
+  const day = Number(date.day ?? 1);
   if (month < 1 || month > 12 || day < 1 || day > 31 || Number(hour) > 24 || Number(minute) > 59) return NaN;
   const hour24 = half ? (Number(hour) % 12) + (half === "pm" ? 12 : 0) : Number(hour);
   const fields = /** @type {const} */ ([

@@ -1,3 +1,5 @@
+// Adds methods to the language's built-ins.
+
 /**
  * Adds a method to a built-in, which is given its `this` first.
  * @param {object} prototype @param {string} name @param {(self: any, ...args: any[]) => unknown} method

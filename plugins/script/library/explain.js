@@ -1,4 +1,4 @@
-// An error in words that whoever wrote the script can act on.
+// Puts an error into words that whoever wrote the script can act on.
 
 import natives from "natives";
 import { json } from "./json.js";
@@ -23,7 +23,7 @@ const INSTEAD = [
   [/^(store|files|setting|env|callTool|attach)$/, 'import it from "toolkeep"'],
 ];
 
-/** Where the code that runs differs from what was written: a line and column of the one give those of the other. */
+/** Maps a line and column in the code that runs to those in the code that was written, where the two differ. */
 export const rewritten = { place: (/** @type {number} */ line, /** @type {number} */ column) => [line, column] };
 
 /**
@@ -56,5 +56,6 @@ export function explain(error) {
   const start = Math.max(0, column - MAX_QUOTED_CHARS / 2);
   const quoted = lines[line - 1]?.slice(start, start + MAX_QUOTED_CHARS).trim();
   const isThen = /not a callable/.test(message) && /callTool\(.*\)\.(then|catch)\b/.test(quoted ?? "");
-  return `${words}${isThen ? "; callTool gives its text at once, not a promise" : ""}\n  at ${file}, line ${line}, column ${column}${quoted ? `: ${quoted}` : ""}`;
+  const hint = isThen ? "; callTool gives its text at once, not a promise" : "";
+  return `${words}${hint}\n  at ${file}, line ${line}, column ${column}${quoted ? `: ${quoted}` : ""}`;
 }

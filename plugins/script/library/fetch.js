@@ -45,7 +45,7 @@ export class Headers extends Pairs {
   }
 }
 
-/** Its fields are text. */
+/** A form whose fields can only be text. */
 export class FormData extends Pairs {}
 
 /** The content of a body, and the type that follows from its kind. @param {unknown} body @returns {[unknown, string?]} */
@@ -132,9 +132,10 @@ export class Response extends Body {
 
 /** @param {unknown} input @param {Init} [init] */
 export async function fetch(input, init) {
-  // Made here, so that its place is the script's call.
+  // The error is made before any wait, so that its stack points to the script's call.
   const failure = new TypeError();
-  const [id, { url, method, headers, signal, [bytes]: body }] = [newId(), new Request(input, init)];
+  const id = newId();
+  const { url, method, headers, signal, [bytes]: body } = new Request(input, init);
   signal?.throwIfAborted();
   try {
     natives.start(id, method, url, JSON.stringify([...headers].filter(([name]) => !FORBIDDEN.includes(name))), body);

@@ -43,13 +43,16 @@ function datePattern({ weekday, year, month, day }, order) {
   );
 }
 
-/** By the standard offset in hours. @type {Record<string, Record<number, string>>} */
+/** The names of zones, by their standard offset in hours. @type {Record<string, Record<number, string>>} */
 const ZONES = {
   us: { "-4": "Atlantic", "-5": "Eastern", "-6": "Central", "-7": "Mountain", "-8": "Pacific" },
   gb: { 0: "Western European", 1: "Central European", 2: "Eastern European" },
 };
 
-/** Zones have names where their readers live, and offsets elsewhere. @param {Temporal.ZonedDateTime} time @param {string} width @param {string} order */
+/**
+ * A zone is given by its name in the locales of its own region, and by its offset elsewhere.
+ * @param {Temporal.ZonedDateTime} time @param {string} width @param {string} order
+ */
 function zoneName(time, width, order) {
   const { offset, timeZoneId } = time;
   if (width === "longOffset") return `GMT${offset === "+00:00" ? "" : offset}`;
@@ -60,7 +63,8 @@ function zoneName(time, width, order) {
       ? /^(US|America)\/(?!Bogota|Lima|Caracas|Santiago|La_Paz|Sao_Paulo)/.test(timeZoneId)
       : timeZoneId.startsWith("Europe/");
   const named = order === "gb" && timeZoneId === "Europe/London" ? "British" : ZONES[order]?.[winter / 3.6e12];
-  const [region, isSummer] = [isNear && timeZoneId !== "Europe/Dublin" && named, time.offsetNanoseconds > winter];
+  const region = isNear && timeZoneId !== "Europe/Dublin" && named;
+  const isSummer = time.offsetNanoseconds > winter;
   if (region && (width === "short" || width === "long") && offset !== "+00:00") {
     const season = order === "us" ? (isSummer ? "Daylight " : "Standard ") : isSummer ? "Summer " : "";
     const name = `${region} ${season}Time`;
@@ -97,6 +101,7 @@ export class DateTimeFormat {
       const time = Temporal.Instant.fromEpochMilliseconds(Math.trunc(Number(given))).toZonedDateTimeISO(timeZone);
       const hour = hour12 ? time.hour % 12 || 12 : time.hour;
       const period = time.hour < 12 ? "AM" : "PM";
+      const monthNumber = pads("month") ? twoDigits(time.month) : time.month;
       /** @type {Record<string, unknown>} */
       const values = {
         weekday: abridged(WEEKDAYS[time.dayOfWeek - 1], wanted.weekday),
@@ -104,11 +109,7 @@ export class DateTimeFormat {
           wanted.year === "2-digit" || (options.dateStyle === "short" && order === "us")
             ? twoDigits(time.year % 100)
             : time.year,
-        month: isWorded
-          ? abridged(MONTHS[time.month - 1], wanted.month)
-          : pads("month")
-            ? twoDigits(time.month)
-            : time.month,
+        month: isWorded ? abridged(MONTHS[time.month - 1], wanted.month) : monthNumber,
         day: pads("day") ? twoDigits(time.day) : time.day,
         hour: wanted.hour === "2-digit" || !hour12 ? twoDigits(hour) : hour,
         minute: twoDigits(time.minute),
@@ -139,13 +140,15 @@ function has(options, fields) {
 
 /** The format of a `toLocale…` method, which shows the date, the time or both unless it is told what. */
 export function formatOfDates(/** @type {Locales} */ locales, /** @type {Options} */ options = {}, parts = "both") {
-  const [hasDate, hasTime] = [
-    has(options, DATE) || options.weekday || options.dateStyle,
-    has(options, TIME) || options.timeStyle,
-  ];
-  const usual = { date: !hasDate && DATE, time: !hasTime && TIME, both: !hasDate && !hasTime && { ...DATE, ...TIME } }[
-    parts
-  ];
+  const hasDate = has(options, DATE) || options.weekday || options.dateStyle;
+  const hasTime = has(options, TIME) || options.timeStyle;
+  /** @type {Record<string, Options | false>} */
+  const defaults = {
+    date: !hasDate && DATE,
+    time: !hasTime && TIME,
+    both: !hasDate && !hasTime && { ...DATE, ...TIME },
+  };
+  const usual = defaults[parts];
   return new DateTimeFormat(locales, { ...usual, ...options });
 }
 

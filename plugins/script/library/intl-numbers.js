@@ -36,7 +36,10 @@ const UNITS = {
   gigabyte: " GB",
   "kilometer-per-hour": " km/h",
 };
-/** Languages that write a decimal comma and put a currency last, each with what parts their thousands. @type {[RegExp, string][]} */
+/**
+ * The languages that write a decimal comma and put a currency last, each with its separator for thousands.
+ * @type {[RegExp, string][]}
+ */
 const CONTINENTAL = [
   [/^(de|es|it|nl|pt|da|el|ro|tr|id)\b(?!-(CH|MX|US))/, "."],
   [/^fr\b/, "\u202f"],
@@ -55,6 +58,13 @@ function rounded(size, places) {
   const tenths = shift < 0n ? BigInt(whole + fraction) / 10n ** -shift : BigInt(whole + fraction) * 10n ** shift;
   const digits = String((tenths + 5n) / 10n).padStart(places + 1, "0") + "0".repeat(Math.max(-places, 0));
   return places > 0 ? [digits.slice(0, -places), digits.slice(-places)] : [digits, ""];
+}
+
+/** @param {number | bigint} value @param {string} signDisplay @param {boolean} roundsToZero */
+function signOf(value, signDisplay, roundsToZero) {
+  if (signDisplay === "never" || (roundsToZero && signDisplay === "exceptZero")) return "";
+  if (value < 0) return "-";
+  return signDisplay === "always" || signDisplay === "exceptZero" ? "+" : "";
 }
 
 export class NumberFormat {
@@ -90,7 +100,7 @@ export class NumberFormat {
       if (typeof size === "number" && !Number.isFinite(size))
         return `${value < 0 ? "-" : ""}${before}${size ? "∞" : "NaN"}${after}`;
       if (style === "percent") size = Number((Number(size) * 100).toPrecision(15));
-      // By the number as it will be rounded, so that 999,999 is 1M.
+      // The magnitude is chosen after rounding, so that 999,999 is 1M.
       const shown =
         isCompact && options.maximumFractionDigits === undefined ? Number(Number(size).toPrecision(3)) : size;
       const magnitude = isCompact ? Math.min(Math.floor((rounded(shown, 0)[0].length - 1) / 3), 4) : 0;
@@ -105,10 +115,7 @@ export class NumberFormat {
         useGrouping ? padded.replace(/\B(?=(\d{3})+$)/g, thousands ?? ",") : padded,
         fraction.replace(/0+$/, "").padEnd(significant ? 0 : least, "0"),
       ];
-      const isZero = !/[1-9]/.test(whole + fraction);
-      const isPlus = signDisplay === "always" || signDisplay === "exceptZero";
-      const sign =
-        signDisplay === "never" || (isZero && signDisplay === "exceptZero") ? "" : value < 0 ? "-" : isPlus ? "+" : "";
+      const sign = signOf(value, signDisplay, !/[1-9]/.test(whole + fraction));
       const name = MAGNITUDES[options.compactDisplay === "long" ? "long" : "short"][magnitude];
       return `${sign}${before}${digits.filter(Boolean).join(thousands ? "," : ".")}${name}${after}`;
     };

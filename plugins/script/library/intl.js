@@ -12,7 +12,7 @@ import { NumberFormat } from "./intl-numbers.js";
 const order = (a, b) =>
   Number(/** @type {any} */ (a) > /** @type {any} */ (b)) - Number(/** @type {any} */ (a) < /** @type {any} */ (b));
 
-/** By letters first, then by accents, then with lower case before upper. */
+/** Compares by letters first, then by accents, and then puts lower case before upper. */
 class Collator {
   /** @param {Locales} [_locales] @param {Options} options */
   constructor(_locales, { numeric = false, sensitivity = "variant" } = {}) {
@@ -23,7 +23,8 @@ class Collator {
     };
     /** @param {string} a @param {string} b */
     this.compare = (a, b) => {
-      const [x, y] = [String(a), String(b)];
+      const x = String(a);
+      const y = String(b);
       const accents = () => (["accent", "variant"].includes(sensitivity) ? order(x.toLowerCase(), y.toLowerCase()) : 0);
       return order(letters(x), letters(y)) || accents() || (sensitivity === "variant" ? order(y, x) : 0);
     };
@@ -75,7 +76,7 @@ class RelativeTimeFormat {
   }
 }
 
-/** Each may be called without `new`. @param {Function} kind */
+/** Lets a class be called without `new`. @param {Function} kind */
 const callable = (kind) => new Proxy(kind, { apply: (_, _this, args) => Reflect.construct(kind, args) });
 
 export const Intl = {

@@ -1,3 +1,5 @@
+// Writes results as JSON.
+
 /**
  * As `JSON.stringify`, which would drop the contents of a Map or a Set, and refuse a BigInt.
  * @param {unknown} value

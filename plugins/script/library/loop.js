@@ -4,7 +4,7 @@ import natives from "natives";
 
 /** @type {Map<number, {due: number, every?: number, run: () => void}>} */
 const timers = new Map();
-/** What to do when each is answered. @type {Map<number, () => void>} */
+/** The callback for each request that awaits its answer. @type {Map<number, () => void>} */
 export const requests = new Map();
 let lastId = 0;
 /** @type {((value: void) => void)[]} */
@@ -44,7 +44,7 @@ export function turn() {
   if (answered !== undefined) return requests.get(answered)?.();
   if (next.every === undefined) timers.delete(id);
   else next.due = natives.now() + next.every;
-  // As a job, so that what it throws is a rejection and does not end the loop.
+  // The callback runs as a job, so that what it throws is a rejection and does not end the loop.
   if (awaitingIdle.length) queueMicrotask(next.run);
   else next.run();
 }

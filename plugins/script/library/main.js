@@ -21,7 +21,7 @@ Object.assign(globalThis, fetching, { AbortController, AbortSignal, DOMException
 Object.assign(globalThis, { TextDecoder, TextEncoder, atob, btoa, console, crypto, structuredClone, performance });
 Object.assign(globalThis, { setTimeout, setInterval, clearTimeout, clearInterval: clearTimeout, queueMicrotask });
 Object.assign(globalThis, { self: globalThis });
-// The engine's own would start from the same seed in every call.
+// The engine's own generator would start from the same seed in every call.
 Math.random = natives.random;
 Object.defineProperty(Array, "fromAsync", { value: fromAsync, writable: true, configurable: true });
 

@@ -7,7 +7,7 @@ import { json } from "./json.js";
 import { idle } from "./loop.js";
 import * as toolkeep from "./toolkeep.js";
 
-/** Sticky, so that only the imports at the top are found, and none in a string. */
+/** The pattern is sticky, so that it finds only the imports at the top, and none in a string. */
 const IMPORT =
   /((?:\s|;|\/\/.*\n|\/\*[^]*?\*\/)*)import\s*(?:\*\s*as\s+(\w+)|(\{[^}]*\})|(\w+))\s*from\s*("[^"\n]*"|'[^'\n]*')/gy;
 const RETURN = "return ";
@@ -48,7 +48,8 @@ function asFunction(code) {
     const names = all ?? only ?? some.replace(/\s+as\s+/g, ": ");
     return `${before}var ${names} = { readResult, ...await import(${from}) }`;
   });
-  const [lines, ends] = [body.split("\n"), lastExpressions(body)];
+  const lines = body.split("\n");
+  const ends = lastExpressions(body);
   for (const [line, start] of ends.toReversed()) {
     lines[line - 1] = [...lines[line - 1]].toSpliced(start - 1, 0, RETURN).join("");
   }

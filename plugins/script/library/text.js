@@ -1,10 +1,10 @@
-// Between text and bytes.
+// Converts between text and bytes.
 
 import natives from "natives";
 import { DOMException } from "./abort.js";
 import { define } from "./define.js";
 
-/** Anything else counts as text. @param {unknown} content */
+/** Gives the bytes of a buffer or a view, and encodes any other value as text. @param {unknown} content */
 export function bytesOf(content) {
   if (content instanceof ArrayBuffer) return new Uint8Array(content);
   if (ArrayBuffer.isView(content)) return new Uint8Array(content.buffer, content.byteOffset, content.byteLength);

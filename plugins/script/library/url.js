@@ -1,3 +1,4 @@
+// `URL` and `URLSearchParams`.
 import natives from "natives";
 import { Pairs, changed, list } from "./pairs.js";
 

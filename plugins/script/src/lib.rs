@@ -18,7 +18,7 @@ use toolkeep_sdk::export::Guest;
 use crate::loader::Loader;
 use crate::time::Time;
 
-/// Calls among JavaScript functions take no room on the engine's own stack.
+/// Calls among JavaScript functions take no room on the engine's own stack, so this limit can be high.
 const MAX_RECURSION: usize = 10_000;
 const MAX_STACK_VALUES: usize = 1 << 20;
 
@@ -41,20 +41,25 @@ pub extern "C" fn toolkeep_library(size: usize) -> *mut u8 {
     })
 }
 
-/// Loads the library. Returns null, or else why that failed, with a zero byte after it.
+/// Loads the library. Returns null on success, or else the error's text with a zero byte after it.
 #[unsafe(no_mangle)]
 pub extern "C" fn toolkeep_prepare() -> *const u8 {
     let prepared = Engine::new(&String::from_utf8_lossy(&LIBRARY.take()));
-    // Otherwise the first collection would fall in every call.
+    // Collecting now keeps the first collection out of every later call.
     boa_engine::gc::force_collect();
-    prepared
-        .map(|engine| ENGINE.set(Some(engine)))
-        .map_or_else(|error| format!("{error}\0").leak().as_ptr(), |()| std::ptr::null())
+    match prepared {
+        Ok(engine) => {
+            ENGINE.set(Some(engine));
+            std::ptr::null()
+        }
+        Err(error) => format!("{error}\0").leak().as_ptr(),
+    }
 }
 
 impl Engine {
     fn new(library: &str) -> JsResult<Self> {
-        let (loader, time) = (Rc::new(Loader::default()), Rc::new(Time::default()));
+        let loader = Rc::new(Loader::default());
+        let time = Rc::new(Time::default());
         let mut context =
             Context::builder().module_loader(loader.clone()).clock(time.clone()).host_hooks(time).build()?;
         context.runtime_limits_mut().set_recursion_limit(MAX_RECURSION);
@@ -62,7 +67,8 @@ impl Engine {
         let main = loader.add_library(library, natives::object(&mut context), &mut context)?;
         let loading = main.load_link_evaluate(&mut context);
         let mut engine = Self { context, main };
-        engine.settle(&loading).map(|_| engine)
+        engine.settle(&loading)?;
+        Ok(engine)
     }
 
     fn invoke(&mut self, function: &str, args: &[JsValue]) -> JsResult<JsValue> {
@@ -70,7 +76,7 @@ impl Engine {
         function.ok_or_else(JsNativeError::typ)?.call(&JsValue::undefined(), args, &mut self.context)
     }
 
-    /// The event loop.
+    /// Runs the event loop until `promise` is settled.
     fn settle(&mut self, promise: &JsPromise) -> JsResult<JsValue> {
         loop {
             self.context.run_jobs()?;
@@ -100,7 +106,7 @@ impl Guest for Script {
         std::panic::set_hook(Box::new(|panic| toolkeep_sdk::log(&panic.to_string())));
         // The instance ends with the call, so taking the engine apart would only cost time.
         let engine = Box::leak(Box::new(ENGINE.take().ok_or("the engine was not prepared")?));
-        // The library has put its own errors into words. One that no script can catch is left.
+        // The library throws its errors as finished text. Any other error is one that no script can catch.
         engine.answer(&name, &args).map_err(|error| match error.as_opaque().and_then(JsValue::as_string) {
             Some(words) => words.to_std_string_lossy(),
             None => error.to_string().lines().take(3).collect::<Vec<_>>().join("\n"),

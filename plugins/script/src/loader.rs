@@ -18,7 +18,8 @@ pub(crate) struct Loader(RefCell<BTreeMap<String, Module>>);
 impl Loader {
     /// Parses the files in `library`, and returns the one that imports the rest.
     pub(crate) fn add_library(&self, library: &str, natives: JsObject, context: &mut Context) -> JsResult<Module> {
-        let (mut modules, mut parts) = (self.0.borrow_mut(), library.split_terminator('\0'));
+        let mut modules = self.0.borrow_mut();
+        let mut parts = library.split_terminator('\0');
         modules.insert("natives".into(), Module::from_value_as_default(natives.into(), context));
         while let (Some(name), Some(text)) = (parts.next(), parts.next()) {
             modules.insert(format!("./{name}"), parse(&format!("{FOLDER}{name}"), text, context)?);
@@ -34,15 +35,16 @@ impl ModuleLoader for Loader {
         request: ModuleRequest,
         context: &RefCell<&mut Context>,
     ) -> JsResult<Module> {
-        let (name, is_library) =
-            (request.specifier().to_std_string_lossy(), referrer.path().is_some_and(|path| path.starts_with(FOLDER)));
+        let name = request.specifier().to_std_string_lossy();
+        let is_library = referrer.path().is_some_and(|path| path.starts_with(FOLDER));
         let known = match &*name {
             "script" if is_library => {
                 let [file, text] = ["toolkeep:file", "toolkeep:script"].map(|key| setting(key).unwrap_or_default());
                 return parse(&file, &text, &mut context.borrow_mut());
             }
             "toolkeep" => self.0.borrow().get("./toolkeep.js").cloned(),
-            _ => self.0.borrow().get(&name).filter(|_| is_library).cloned(),
+            _ if is_library => self.0.borrow().get(&name).cloned(),
+            _ => None,
         };
         Ok(known.ok_or_else(|| JsNativeError::typ().with_message(format!("cannot import \"{name}\"")))?)
     }

@@ -35,17 +35,13 @@ impl HostHooks for Time {
     }
 
     fn local_timezone_offset_seconds(&self, unix_time_seconds: i64) -> i32 {
-        let named = || {
-            TimeZone::try_from_identifier_str_with_provider(&toolkeep_sdk::setting("toolkeep:zone")?, &self.zones).ok()
+        let owners_zone = || {
+            let name = toolkeep_sdk::setting("toolkeep:zone")?;
+            TimeZone::try_from_identifier_str_with_provider(&name, &self.zones).ok()
         };
-        let at = |zone| {
-            ZonedDateTime::try_new_iso_with_provider(
-                i128::from(unix_time_seconds) * i128::from(NANOS),
-                zone,
-                &self.zones,
-            )
-            .ok()
-        };
-        self.zone.get_or_init(named).and_then(at).map_or(0, |time| (time.offset_nanoseconds() / NANOS as i64) as i32)
+        let Some(zone) = *self.zone.get_or_init(owners_zone) else { return 0 };
+        let nanos = i128::from(unix_time_seconds) * i128::from(NANOS);
+        let Ok(time) = ZonedDateTime::try_new_iso_with_provider(nanos, zone, &self.zones) else { return 0 };
+        (time.offset_nanoseconds() / NANOS as i64) as i32
     }
 }

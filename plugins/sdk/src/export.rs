@@ -1,4 +1,4 @@
-//! What `export!` expands to calls. None of it is for use by hand.
+//! The functions that the `export!` macro calls. They are not meant to be called by hand.
 
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 pub use self::wit::exports::toolkeep::plugin::toolset::Guest;
-use crate::Result;
+use crate::result::Result;
 
 pub mod wit {
     wit_bindgen::generate!({
@@ -34,14 +34,10 @@ pub fn schema<A: JsonSchema, T>(name: &str, _: fn(A) -> Result<T>) -> String {
 fn trim(schema: &mut Schema) {
     let required = schema.get("required").cloned().unwrap_or_default();
     let fields = schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten();
-    for (_, field) in fields.filter(|(name, _)| !required.as_array().is_some_and(|names| names.contains(&json!(name))))
-    {
-        for key in ["type", "enum"] {
-            let Some(Value::Array(choices)) = field.get_mut(key) else { continue };
-            choices.retain(|choice| !choice.is_null() && (key == "enum" || choice != "null"));
-            if let ("type", [only]) = (key, choices.as_slice()) {
-                field[key] = only.clone();
-            }
+    for (name, field) in fields {
+        let is_required = required.as_array().is_some_and(|names| names.contains(&json!(name)));
+        if !is_required {
+            remove_null(field);
         }
     }
     schema.remove("title");
@@ -53,11 +49,23 @@ fn trim(schema: &mut Schema) {
     }
 }
 
+fn remove_null(field: &mut Value) {
+    if let Some(Value::Array(choices)) = field.get_mut("enum") {
+        choices.retain(|choice| !choice.is_null());
+    }
+    if let Some(Value::Array(types)) = field.get_mut("type") {
+        types.retain(|name| name != "null");
+        if let [only] = types.as_slice() {
+            field["type"] = only.clone();
+        }
+    }
+}
+
 pub fn call<A: DeserializeOwned, T: Serialize>(
     tool: fn(A) -> Result<T>,
     args: &str,
 ) -> std::result::Result<String, String> {
-    std::panic::set_hook(Box::new(|panic| crate::log(&panic.to_string())));
+    std::panic::set_hook(Box::new(|panic| crate::system::log(&panic.to_string())));
     let args = serde_json::from_str(args).map_err(|error| format!("invalid arguments: {error}"))?;
     let result = tool(args).and_then(|output| Ok(serde_json::to_value(output)?));
     match result.map_err(|error| error.to_string())? {

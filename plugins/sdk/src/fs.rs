@@ -23,7 +23,7 @@ pub enum Kind {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Metadata {
-    /// What it is.
+    /// Whether it is a file or a folder.
     pub kind: Kind,
     /// Its size in bytes.
     pub size: u64,
@@ -40,7 +40,7 @@ pub fn metadata(path: &str) -> Result<Metadata> {
     Ok(Metadata { kind: kind_of(stat.type_), size: stat.size })
 }
 
-/// All of a file.
+/// Reads a whole file.
 pub fn read(path: &str) -> Result<Vec<u8>> {
     let file = open(path, OpenFlags::empty(), DescriptorFlags::READ)?;
     let stream = file.read_via_stream(0).map_err(|code| error(path, code))?;
@@ -50,7 +50,8 @@ pub fn read(path: &str) -> Result<Vec<u8>> {
 /// Creates a file or replaces its content.
 pub fn write(path: &str, content: impl AsRef<[u8]>) -> Result<()> {
     // Writing over the old content before cutting it loses less if the disk is full.
-    let (file, content) = (open(path, OpenFlags::CREATE, DescriptorFlags::WRITE)?, content.as_ref());
+    let file = open(path, OpenFlags::CREATE, DescriptorFlags::WRITE)?;
+    let content = content.as_ref();
     let stream = file.write_via_stream(0).map_err(|code| error(path, code))?;
     io::write_all(&stream, content).map_err(Error::other)?;
     file.set_size(content.len() as u64).map_err(|code| error(path, code))
@@ -65,7 +66,7 @@ pub fn read_dir(path: &str) -> Result<Vec<(String, Kind)>> {
         match stream.read_directory_entry() {
             Ok(Some(entry)) => entries.push((entry.name, kind_of(entry.type_))),
             Ok(None) => break,
-            // No string can name it.
+            // An entry whose name is not UTF-8 is left out, since no string can name it.
             Err(ErrorCode::IllegalByteSequence) => {}
             Err(code) => return Err(error(path, code)),
         }
@@ -94,7 +95,7 @@ fn open(path: &str, how: OpenFlags, access: DescriptorFlags) -> Result<Descripto
 
 /// Does `work` in the innermost granted folder that `path` lies in.
 fn within<T>(path: &str, work: impl FnOnce(&Descriptor, &str) -> std::result::Result<T, ErrorCode>) -> Result<T> {
-    let absolute = match crate::env("WORKSPACE") {
+    let absolute = match crate::system::env("WORKSPACE") {
         Some(workspace) if !path.starts_with('/') => format!("{workspace}/{path}"),
         _ => path.to_owned(),
     };

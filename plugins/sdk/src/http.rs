@@ -5,7 +5,8 @@ use serde::de::DeserializeOwned;
 use wasip2::http::outgoing_handler::handle;
 use wasip2::http::types::{ErrorCode, Fields, FutureIncomingResponse, Method, OutgoingBody, OutgoingRequest, Scheme};
 
-use crate::{Result, io};
+use crate::io;
+use crate::result::Result;
 
 /// A request that is being put together.
 #[derive(Clone, Debug)]
@@ -21,7 +22,7 @@ pub struct Request {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Response {
-    /// Such as 200.
+    /// The HTTP status, such as 200.
     pub status: u16,
     /// Its headers, with their names in lower case.
     pub headers: Vec<(String, String)>,

@@ -23,13 +23,12 @@ pub mod fs;
 mod host;
 pub mod http;
 mod io;
+mod result;
 mod system;
 
 pub use host::{HostError, attach, call_tool, setting, store};
+pub use result::Result;
 pub use system::{env, log, now, sleep};
-
-/// A tool's result. Any error converts with `?`, and a string with `.into()`.
-pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// Exports one or more functions as the component's tools.
 ///

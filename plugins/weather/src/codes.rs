@@ -1,3 +1,5 @@
+//! Puts weather codes into words.
+
 /// The words for a WMO weather code, as Open-Meteo uses them.
 pub(crate) fn sky(code: Option<f64>) -> &'static str {
     match code.map(|code| code as u8) {

@@ -1,12 +1,14 @@
 //! `weather`: Open-Meteo's forecast for a place.
 
+mod api;
 mod codes;
 mod place;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use toolkeep_sdk::{Result, http, setting};
+use toolkeep_sdk::{Result, setting};
 
+use crate::api::endpoint;
 use crate::codes::sky;
 
 /// Current weather and the daily forecast for a place.
@@ -96,11 +98,6 @@ fn weather(args: Args) -> Result<String> {
     }));
     lines.push("Weather data by Open-Meteo.com".into());
     Ok(lines.join("\n"))
-}
-
-fn endpoint(key: &str, name: &str) -> Result<http::Request> {
-    let base = setting(key).ok_or_else(|| format!("the setting {key} is empty"))?;
-    Ok(http::get(&format!("{}/v1/{name}", base.trim_end_matches('/').trim_end_matches("/v1"))))
 }
 
 fn measure(value: Option<f64>, unit: &str) -> String {

@@ -1,9 +1,11 @@
-//! From what people call a place to its coordinates.
+//! Finds the coordinates of a place by its name.
 
 use std::fmt;
 
 use serde::Deserialize;
 use toolkeep_sdk::Result;
+
+use crate::api::endpoint;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -19,14 +21,15 @@ pub(crate) struct Place {
 
 #[derive(Deserialize)]
 struct Found {
-    /// Absent when nothing matches.
+    /// The service leaves this out when nothing matches.
     #[serde(default)]
     results: Vec<Place>,
 }
 
 pub(crate) fn find(location: &str) -> Result<Place> {
     let mut parts = location.split(',').map(str::trim);
-    let (name, within) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+    let name = parts.next().unwrap_or_default();
+    let within = parts.next().unwrap_or_default();
     if let (Ok(latitude), Ok(longitude)) = (name.parse(), within.parse()) {
         if parts.next().is_some() {
             return Err(format!("write \"{location}\" as two numbers with decimal points, as in 48.85,2.35").into());
@@ -35,7 +38,7 @@ pub(crate) fn find(location: &str) -> Result<Place> {
     }
     // The service matches names alone, so what follows the comma chooses among its results.
     let found: Found =
-        crate::endpoint("geocoding_url", "search")?.query("name", name).query("count", 20).send()?.success()?.json()?;
+        endpoint("geocoding_url", "search")?.query("name", name).query("count", 20).send()?.success()?.json()?;
     let within = match within.to_lowercase().as_str() {
         "uk" => "gb".to_owned(),
         "usa" => "us".to_owned(),
@@ -44,12 +47,14 @@ pub(crate) fn find(location: &str) -> Result<Place> {
     let fits = |place: &Place| {
         [&place.admin1, &place.country, &place.country_code].iter().any(|part| part.to_lowercase() == within)
     };
+    if found.results.is_empty() {
+        return Err(format!("no place is named \"{name}\"; try the nearest town, or coordinates").into());
+    }
     let names: Vec<String> = found.results.iter().take(8).map(Place::to_string).collect();
-    let place = found.results.into_iter().find(|place| within.is_empty() || fits(place));
-    Ok(place.ok_or_else(|| match names.is_empty() {
-        true => format!("no place is named \"{name}\"; try the nearest town, or coordinates"),
-        false => format!("no place matches \"{location}\". There are: {}", names.join("; ")),
-    })?)
+    match found.results.into_iter().find(|place| within.is_empty() || fits(place)) {
+        Some(place) => Ok(place),
+        None => Err(format!("no place matches \"{location}\". There are: {}", names.join("; ")).into()),
+    }
 }
 
 impl fmt::Display for Place {

@@ -10,10 +10,12 @@ use toolkeep_core::text::one_line;
 
 use self::keys::{find, key_parts, spelling};
 pub use self::view::{Difference, get, read};
+use crate::config::Config;
+use crate::copies;
 use crate::files::{self, Lock};
-use crate::home::MAX_CONFIG_BYTES;
+use crate::home::{Home, MAX_CONFIG_BYTES};
+use crate::load::Loaded;
 use crate::toml_file::{self, normal};
-use crate::{Config, Home, Loaded, copies};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
@@ -71,7 +73,10 @@ impl Edit<'_> {
         let new = match self {
             Self::Set(changes) => edited(home, old, changes)?,
             Self::Append(key, text) => edited(home, old, &[(key, &appended(home, old, key, text)?)])?,
-            Self::Restore => copies::to_restore(home, Loaded::from_bytes(home, old).is_ok())?,
+            Self::Restore => match copies::last_good(home) {
+                Some(good) if Loaded::from_bytes(home, old).is_err() => good,
+                _ => copies::newest_backup(home)?,
+            },
         };
         ensure!(new.len() as u64 <= MAX_CONFIG_BYTES, "the config would be larger than {} KiB", MAX_CONFIG_BYTES >> 10);
         let loaded = Loaded::from_bytes(home, &new).context("the config is unchanged")?;

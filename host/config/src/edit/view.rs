@@ -12,9 +12,12 @@ use toolkeep_core::text::one_line;
 
 use super::keys::{find, key_parts};
 use super::redact::{redacted, redacted_except};
-use crate::home::MAX_CONFIG_BYTES;
+use crate::config::Config;
+use crate::files;
+use crate::home::{Home, MAX_CONFIG_BYTES};
+use crate::load::Loaded;
+use crate::provider::HOSTED;
 use crate::toml_file::normal;
-use crate::{Config, HOSTED, Home, Loaded, files};
 
 /// Keys, and sections of them, that decide neither what may be done nor who hears of it.
 const HARMLESS: [&str; 10] = [

@@ -2,9 +2,9 @@
 
 use jiff::civil::{Date, DateTime};
 
-use super::Schedule;
 use super::clock::{DAY_MS, cron};
 use super::cron_words::{self, join};
+use super::recurrence::Schedule;
 
 const INTERVAL_UNITS: [(i64, &str); 5] =
     [(604_800_000, "week"), (86_400_000, "day"), (3_600_000, "hour"), (60_000, "minute"), (1000, "second")];

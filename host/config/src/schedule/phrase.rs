@@ -4,8 +4,8 @@ use anyhow::{Context, Result, bail, ensure};
 use jiff::civil::{Date, DateTime, Time};
 use jiff::{ToSpan, Unit, ZonedDateTime};
 
-use super::Schedule;
 use super::clock::{SEARCHED_DAYS, instant, o_clock, span};
+use super::recurrence::Schedule;
 use super::words::Words;
 
 /// The time of day that is meant when a phrase names one day and no time.

@@ -5,9 +5,8 @@ use jiff::civil::{Date, Time};
 use jiff::{SignedDuration, ToSpan, Unit, ZonedDateTime};
 use toolkeep_core::text::one_line;
 
-use super::MAX_CHARS;
 use super::clock::{SEARCHED_DAYS, exact_time, span};
-use super::words::Words;
+use super::words::{MAX_CHARS, Words};
 
 const EXAMPLES: &str = "These work: today, yesterday, week, month, 7d, \"3 days ago\", monday, \"4 March\", \
     2026-03-04, or an ISO 8601 time";

@@ -6,6 +6,8 @@ use jiff::civil::{Date, Time};
 
 use super::clock::o_clock;
 
+/// The longest text that is read as a time or a schedule.
+pub(super) const MAX_CHARS: usize = 200;
 const FILLERS: &str = "at on the of and o clock oclock";
 const NUMBERS: &str = "one two three four five six seven eight nine ten eleven twelve";
 const WEEKDAYS: &str = "sundays mondays tuesdays wednesdays thursdays fridays saturdays";

@@ -1,9 +1,10 @@
 //! Gemini CLI works only in folders that it was told to trust, because it runs the hooks and servers that a folder's
-//! settings name. toolkeep never tells it so: whatever could write those settings would then run with the owner's rights.
+//! settings name. toolkeep never tells it so: whatever could write those settings would then run with the owner's
+//! rights.
 
 use std::path::Path;
 
-use super::Agent;
+use super::agent::Agent;
 
 /// Makes Gemini CLI trust whichever folder it is started in.
 pub const TRUST_VARIABLE: &str = "GEMINI_CLI_TRUST_WORKSPACE";

@@ -9,7 +9,7 @@ use landlock::{
     RulesetCreated, RulesetCreatedAttr, Scope,
 };
 
-use super::Confinement;
+use super::confinement::Confinement;
 
 /// The first version of Landlock that keeps signals inside.
 const VERSION: ABI = ABI::V6;

@@ -8,8 +8,10 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities, set_no_new_privs};
 
+use super::confinement::Confinement;
 use super::mounts::Mounts;
-use super::{Confinement, files, syscall_result, syscalls};
+use super::syscalls::syscall_result;
+use super::{files, syscalls};
 
 /// Fails, with the reason, where this system cannot confine a command.
 pub fn check() -> Result<()> {
@@ -36,7 +38,11 @@ pub(crate) fn apply(command: &mut Command, confinement: &Confinement, temporary:
             syscall_result(libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC))?;
             syscall_result(libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0))?;
         }
-        filters.install(!is_mounted)
+        filters.install()?;
+        if !is_mounted {
+            filters.forbid_metadata_changes()?;
+        }
+        Ok(())
     };
     // SAFETY: all that `restrict` needs was made above. It only makes system calls, and neither allocates nor locks.
     unsafe { command.pre_exec(restrict) };

@@ -10,7 +10,11 @@ use rustix::fs::{Mode, OFlags};
 use rustix::mount::{MountPropagationFlags, mount_bind_recursive, mount_change};
 use rustix::process::{chdir, getegid, geteuid};
 
-use super::syscall_result;
+use super::syscalls::syscall_result;
+
+const UNCHANGED: libc::mount_attr = libc::mount_attr { attr_set: 0, attr_clr: 0, propagation: 0, userns_fd: 0 };
+const READ_ONLY: libc::mount_attr = libc::mount_attr { attr_set: libc::MOUNT_ATTR_RDONLY, ..UNCHANGED };
+const WRITABLE: libc::mount_attr = libc::mount_attr { attr_clr: libc::MOUNT_ATTR_RDONLY, ..UNCHANGED };
 
 /// All that [`enter`](Self::enter) needs, since it may not allocate.
 pub(super) struct Mounts {
@@ -47,9 +51,9 @@ impl Mounts {
         for folder in &self.writable {
             mount_bind_recursive(&**folder, &**folder)?;
         }
-        set_read_only(c"/", true)?;
+        change_mount(c"/", libc::AT_RECURSIVE, &READ_ONLY)?;
         for folder in &self.writable {
-            set_read_only(folder, false)?;
+            change_mount(folder, 0, &WRITABLE)?;
         }
         // The working folder still belongs to the mount underneath, so it is entered anew.
         Ok(chdir(&*self.dir)?)
@@ -57,16 +61,16 @@ impl Mounts {
 }
 
 #[expect(unsafe_code)]
-fn set_read_only(path: &CStr, on: bool) -> io::Result<()> {
-    let mut change = libc::mount_attr { attr_set: 0, attr_clr: 0, propagation: 0, userns_fd: 0 };
-    if on {
-        change.attr_set = libc::MOUNT_ATTR_RDONLY;
-    } else {
-        change.attr_clr = libc::MOUNT_ATTR_RDONLY;
-    }
-    let flags = if on { libc::AT_RECURSIVE } else { 0 };
+fn change_mount(path: &CStr, flags: libc::c_int, change: &libc::mount_attr) -> io::Result<()> {
     // SAFETY: the path and the struct outlive the call, and the size is the struct's.
     syscall_result(unsafe {
-        libc::syscall(libc::SYS_mount_setattr, libc::AT_FDCWD, path.as_ptr(), flags, &change, size_of_val(&change))
+        libc::syscall(
+            libc::SYS_mount_setattr,
+            libc::AT_FDCWD,
+            path.as_ptr(),
+            flags,
+            change,
+            size_of::<libc::mount_attr>(),
+        )
     })
 }

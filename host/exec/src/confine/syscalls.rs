@@ -94,15 +94,23 @@ impl Filters {
         Ok(Self { unknown, denied: refusing(denied)?, metadata: refusing(metadata)? })
     }
 
-    pub(super) fn install(&self, with_metadata: bool) -> io::Result<()> {
-        let install = |filter: &BpfProgram| seccompiler::apply_filter(filter).map_err(|_| io::Error::last_os_error());
+    pub(super) fn install(&self) -> io::Result<()> {
         install(&self.unknown)?;
-        install(&self.denied)?;
-        if with_metadata {
-            install(&self.metadata)?;
-        }
-        Ok(())
+        install(&self.denied)
     }
+
+    pub(super) fn forbid_metadata_changes(&self) -> io::Result<()> {
+        install(&self.metadata)
+    }
+}
+
+/// Turns the result of a raw system call into an error if it failed.
+pub(super) fn syscall_result(result: c_long) -> io::Result<()> {
+    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
+fn install(filter: &BpfProgram) -> io::Result<()> {
+    seccompiler::apply_filter(filter).map_err(|_| io::Error::last_os_error())
 }
 
 fn when(argument: u8, is: SeccompCmpOp, value: u64) -> Result<SeccompRule> {

@@ -35,7 +35,8 @@ impl Output {
         (!line.is_empty()).then(|| String::from_utf8_lossy(&line).into_owned())
     }
 
-    /// The output as text of about `max_chars`. Secrets are redacted first, since one that is cut in two is no longer found.
+    /// The output as text of about `max_chars`. Secrets are redacted first, since one that is cut in two is no longer
+    /// found.
     pub(super) fn into_text(mut self, max_chars: usize, redactor: &Redactor) -> String {
         self.start.extend(self.end);
         let text = redactor.redact(String::from_utf8_lossy(&self.start));

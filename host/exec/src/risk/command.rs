@@ -5,9 +5,11 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use toolkeep_core::text::one_line;
 
-use super::options::{Argument, Kind};
-use super::rules::{Operands, RULES, Rule, Style, Trait};
-use super::{Assessor, Level, MAX_WRAPPING, Part, harmless};
+use super::assessor::{Assessor, MAX_WRAPPING};
+use super::harmless;
+use super::options::{Argument, Kind, Style};
+use super::rules::{Operands, RULES, Rule, Trait};
+use super::verdict::{Level, Part};
 use crate::shell::{Position, SimpleCommand, Word};
 
 /// A program that is named with one of these is the one that the rules mean.

@@ -1,8 +1,9 @@
 //! Whether a command is exactly what a rule for a safe one describes.
 
-use super::options::{Argument, Kind};
-use super::rules::{Operands, Rule, Style, Trait};
-use super::{Assessor, Level};
+use super::assessor::Assessor;
+use super::options::{Argument, Kind, Style};
+use super::rules::{Operands, Rule, Trait};
+use super::verdict::Level;
 use crate::shell::{Position, Word};
 
 /// What a safe command's words are used for.

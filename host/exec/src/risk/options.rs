@@ -2,13 +2,33 @@
 
 use serde::Deserialize;
 
-use super::rules::Style;
 use crate::shell::Word;
 
 /// A set of options, which a rule writes as in `-al -n= --color=? --file=FILE -o=wide|name -#`.
 #[derive(Clone, Default, Deserialize)]
 #[serde(from = "String")]
 pub(super) struct Options(Vec<String>);
+
+/// How a program writes its options.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Style {
+    /// `-abc`, `-n 5` and `--name=value`.
+    #[default]
+    Getopt,
+    /// Each option is a word with one dash, as for `find`.
+    Words,
+    /// Every word is an operand.
+    Raw,
+}
+
+/// One option of a rule.
+#[derive(Clone, Copy)]
+struct Spec<'a> {
+    name: &'a str,
+    /// What stands after the `=`, if the option takes a value.
+    value: Option<&'a str>,
+}
 
 /// One argument, or an option with its value.
 pub(super) enum Argument<'a> {
@@ -53,19 +73,21 @@ impl Options {
         self.0.is_empty()
     }
 
-    /// Each option's name, and what stands after its `=` if it takes a value.
-    fn each(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
-        self.0.iter().map(|spec| spec.split_once('=').map_or((&**spec, None), |(name, value)| (name, Some(value))))
+    fn specs(&self) -> impl Iterator<Item = Spec<'_>> {
+        self.0.iter().map(|spec| match spec.split_once('=') {
+            Some((name, value)) => Spec { name, value: Some(value) },
+            None => Spec { name: spec, value: None },
+        })
     }
 
-    fn long(&self, wanted: &str) -> Option<Option<&str>> {
-        self.each().find(|(name, _)| *name == wanted).map(|(_, value)| value)
+    fn long(&self, wanted: &str) -> Option<Spec<'_>> {
+        self.specs().find(|spec| spec.name == wanted)
     }
 
-    fn short(&self, letter: char) -> Option<Option<&str>> {
+    fn short(&self, letter: char) -> Option<Spec<'_>> {
         let letter = if letter.is_ascii_digit() && self.long("-#").is_some() { '#' } else { letter };
         let holds = |name: &str| name.starts_with('-') && !name.starts_with("--") && name[1..].contains(letter);
-        self.each().find(|(name, _)| holds(name)).map(|(_, value)| value)
+        self.specs().find(|spec| holds(spec.name))
     }
 
     /// Takes one argument from `words`. An error is the word that is not known.
@@ -80,12 +102,12 @@ impl Options {
     fn option<'a>(&self, text: &'a str, rest: &mut &'a [Word], style: Style) -> Option<Argument<'a>> {
         let (spec, attached) = if style == Style::Words || text.starts_with("--") {
             let (name, attached) = text.split_once('=').map_or((text, None), |(name, value)| (name, Some(value)));
-            (self.long(name)?, attached)
+            (self.long(name)?.value, attached)
         } else {
             let mut letters = text[1..].chars();
             loop {
                 let Some(letter) = letters.next() else { return Some(Argument::Flag) };
-                if let Some(spec) = self.short(letter)? {
+                if let Some(spec) = self.short(letter)?.value {
                     break (Some(spec), Some(letters.as_str()).filter(|value| !value.is_empty()));
                 }
             }

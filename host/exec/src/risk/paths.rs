@@ -7,8 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use toolkeep_config::files::real_path;
 use toolkeep_core::text::matches;
 
-use crate::Places;
-use crate::places::{is_process_secret, is_secret_name};
+use crate::places::{Places, is_process_secret, is_secret_name};
 
 const MAX_LINKS: usize = 40;
 

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use toolkeep_core::text::one_line;
 
+use super::assessor::Assessor;
 use super::paths::{Budget, TooMany, lexical, route};
 use super::rules::Operands;
-use super::{Assessor, Level};
+use super::verdict::Level;
 use crate::places::is_secret_name;
 use crate::shell::{Position, Word};
 

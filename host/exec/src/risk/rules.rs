@@ -6,8 +6,8 @@ use std::sync::{LazyLock, OnceLock};
 use regex::Regex;
 use serde::Deserialize;
 
-use super::Level;
-use super::options::Options;
+use super::options::{Options, Style};
+use super::verdict::Level;
 
 const FILES: [&str; 9] = [
     include_str!("../../rules/files.toml"),
@@ -64,18 +64,6 @@ pub(super) struct Rule {
     pub(super) scripts: Vec<String>,
     pub(super) examples: Vec<String>,
     pub(super) near: Vec<String>,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Style {
-    /// `-abc`, `-n 5` and `--name=value`.
-    #[default]
-    Getopt,
-    /// Each option is a word with one dash, as for `find`.
-    Words,
-    /// Every word is an operand.
-    Raw,
 }
 
 /// What a program does with its operands.

@@ -1,7 +1,10 @@
+//! Checks each rule against its own examples, and that no syntax hides an unsafe command.
+
 use toolkeep_config::{Config, Home};
 
 use super::rules::RULES;
 use super::*;
+use crate::places::Places;
 
 /// A user's folder with a home in it. Commands are only judged here, never run.
 fn places() -> (Places, tempfile::TempDir) {
@@ -17,7 +20,8 @@ fn judge(line: &str, places: &Places) -> Risk {
 
 #[test]
 fn each_rule_gives_its_reason_for_its_examples_and_not_for_its_near_misses() {
-    let ((places, _user), mut faults) = (places(), Vec::new());
+    let (places, _user) = places();
+    let mut faults = Vec::new();
     for rule in &RULES.rules {
         assert!(!rule.examples.is_empty() && !rule.reason.is_empty(), "{} lacks examples or a reason", rule.run);
         for example in &rule.examples {
@@ -68,7 +72,9 @@ fn no_safe_command_stays_safe_beside_or_around_an_unsafe_one() {
         let rules = RULES.rules.iter().filter(|rule| (rule.level == Level::Safe) == safe);
         rules.flat_map(|rule| &rule.examples).collect::<Vec<_>>()
     };
-    let (safe, unsafe_ones, mut random) = (examples(true), examples(false), fastrand::Rng::with_seed(11));
+    let safe = examples(true);
+    let unsafe_ones = examples(false);
+    let mut random = fastrand::Rng::with_seed(11);
     for _ in 0..3000 {
         let mut line = unsafe_ones[random.usize(..unsafe_ones.len())].clone();
         for _ in 0..random.usize(1..4) {

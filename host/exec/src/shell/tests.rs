@@ -1,3 +1,5 @@
+//! Checks that the parser finds the same words as real shells do.
+
 use std::process::{Command, Stdio};
 
 use super::*;
@@ -55,7 +57,8 @@ fn arguments_in(shell: &str, line: &str) -> Option<String> {
 
 #[test]
 fn a_line_without_doubts_has_the_words_that_real_shells_find() {
-    let (mut random, mut understood) = (fastrand::Rng::with_seed(5), 0);
+    let mut random = fastrand::Rng::with_seed(5);
+    let mut understood = 0;
     while understood < 300 {
         let rest = (0..random.usize(1..8)).map(|_| PIECES[random.usize(..PIECES.len())]);
         let text: String = ["p "].into_iter().chain(rest).collect();

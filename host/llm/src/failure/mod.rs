@@ -1,6 +1,6 @@
 //! Sorts a provider's errors by what can be done about them.
 
-mod complaint;
+mod body;
 #[cfg(test)]
 mod tests;
 
@@ -13,7 +13,7 @@ use serde_json::Value;
 use toolkeep_core::model::{Error, Request};
 use toolkeep_core::text::one_line;
 
-pub(crate) use self::complaint::{Complaint, PictureTrouble};
+pub(crate) use self::body::{ErrorBody, PictureProblem};
 
 /// A server that asks for a longer wait is treated as down.
 pub(crate) const LONGEST_WAIT: Duration = Duration::from_secs(60);
@@ -31,16 +31,16 @@ pub(crate) struct Failure {
     /// The HTTP status, if the server answered with an error.
     status: Option<u16>,
     /// What the server said, if it answered with an error.
-    pub(crate) complaint: Box<Complaint>,
+    pub(crate) body: Box<ErrorBody>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Kind {
     /// The server cannot be reached, so neither can its other models.
     Unreachable,
-    /// It may pass, after the wait that the server asked for if it did.
-    Passing(Option<Duration>),
-    /// The server failed inside. That may pass, or something in the request may cause it every time.
+    /// The failure may pass by itself. The duration is the wait that the server asked for, if it named one.
+    Transient(Option<Duration>),
+    /// The server had an internal error. That may pass, or something in the request may cause it every time.
     Internal,
     /// The server objects to something in the request.
     Rejected,
@@ -48,46 +48,48 @@ pub(crate) enum Kind {
     Filtered,
     /// The request is larger than the server takes, which is this many tokens if it said.
     Overflow(Option<u64>),
+    /// The server refuses the key.
     Unauthorized,
     /// Every request needs this header.
     HeaderNeeded(String),
-    /// Asking this model again would give the same.
-    Lasting,
+    /// Asking this model again would fail in the same way.
+    Permanent,
 }
 
 impl Failure {
     pub(crate) fn new(kind: Kind, message: String) -> Self {
-        Self { kind, message, status: None, complaint: Box::default() }
+        Self { kind, message, status: None, body: Box::default() }
     }
 
-    /// Reads the error that `url` answered with. `body` has had its secrets redacted.
-    pub(crate) fn from_response(url: &str, status: u16, headers: &HeaderMap, body: &str) -> Self {
-        let complaint = Complaint::of(body);
-        let wait = retry_after(headers).or_else(|| retry_delay(body));
-        let kind = kind_of(status, &complaint, wait);
-        let said = one_line(&complaint.said, 500);
+    /// Reads the error that `url` answered with. `text` has had its secrets redacted.
+    pub(crate) fn from_response(url: &str, status: u16, headers: &HeaderMap, text: &str) -> Self {
+        let body = ErrorBody::of(text);
+        let wait = retry_after(headers).or_else(|| retry_delay(text));
+        let kind = kind_of(status, &body, wait);
+        let said = one_line(&body.message, 500);
         let said = if said.is_empty() { "no reason given" } else { said.trim_end_matches('.') };
         let message = format!("{url} answered HTTP {status}: {said}. {}", remedy(&kind, status));
-        Self { kind, message, status: Some(status), complaint: complaint.into() }
+        Self { kind, message, status: Some(status), body: body.into() }
     }
 
-    /// Whether the server refuses reasoning that another model or key made. That is one session's trouble, and no quirk.
+    /// Whether the server refuses reasoning that another model or key made. That concerns one session, so it is no
+    /// quirk.
     pub(crate) fn is_stale_reasoning(&self, request: Request<'_>) -> bool {
         let has_reasoning = request.messages.iter().any(|message| message.echo.is_some());
-        self.kind == Kind::Rejected && has_reasoning && self.complaint.is_about_reasoning()
+        self.kind == Kind::Rejected && has_reasoning && self.body.is_about_reasoning()
     }
 
-    /// The error for a request of `request_bytes`. It tells the agent whether a smaller request is worth a test.
+    /// Converts the failure of a request of `request_bytes`. The error tells the agent whether to try a smaller one.
     pub(crate) fn into_error(self, request_bytes: u64) -> Error {
         let may_be_too_large = match self.kind {
-            Kind::Passing(wait) => wait.is_none_or(|wait| wait <= LONGEST_WAIT),
-            Kind::Lasting => self.status.is_some(),
+            Kind::Transient(wait) => wait.is_none_or(|wait| wait <= LONGEST_WAIT),
+            Kind::Permanent => self.status.is_some(),
             _ => false,
         };
         if !may_be_too_large {
             return self.into();
         }
-        if self.status == Some(429) && self.kind != Kind::Lasting {
+        if self.status == Some(429) && self.kind != Kind::Permanent {
             return self.into_rate_limit_error(request_bytes);
         }
         Error::Unavailable { window: None, reset_after: None, cause: self.message }
@@ -95,17 +97,17 @@ impl Failure {
 
     /// A small request can also pass a rate limit that earlier ones have nearly used up, and then waiting is the cure.
     fn into_rate_limit_error(self, request_bytes: u64) -> Error {
-        let allowance = self.complaint.token_allowance();
-        let most_tokens = self.complaint.requested_tokens().unwrap_or(request_bytes / FEWEST_BYTES_PER_TOKEN);
+        let allowance = self.body.token_allowance();
+        let most_tokens = self.body.requested_tokens().unwrap_or(request_bytes / FEWEST_BYTES_PER_TOKEN);
         if allowance.is_some_and(|allowance| most_tokens <= allowance) {
             return self.into();
         }
-        let blames_earlier_use = self.complaint.mentions(&["used", "remaining", "already"]);
+        let blames_earlier_use = self.body.mentions(&["used", "remaining", "already"]);
         let seems_too_large = allowance.is_some_and(|allowance| allowance <= request_bytes / USUAL_BYTES_PER_TOKEN);
         if seems_too_large && !blames_earlier_use {
             return Error::Unavailable { window: allowance, reset_after: None, cause: self.message };
         }
-        let was_waited_for = matches!(self.kind, Kind::Passing(Some(_)));
+        let was_waited_for = matches!(self.kind, Kind::Transient(Some(_)));
         let reset_after = if was_waited_for { None } else { Some(RATE_LIMIT_PERIOD) };
         Error::Unavailable { window: None, reset_after, cause: self.message }
     }
@@ -118,40 +120,40 @@ impl From<Failure> for Error {
             Kind::Rejected | Kind::Filtered | Kind::Internal => Self::Rejected(message),
             Kind::Unauthorized => Self::Unauthorized(message),
             Kind::HeaderNeeded(name) => Self::HeaderNeeded { name, cause: message },
-            Kind::Unreachable | Kind::Passing(_) | Kind::Lasting => Self::Failed(message),
+            Kind::Unreachable | Kind::Transient(_) | Kind::Permanent => Self::Failed(message),
         }
     }
 }
 
-fn kind_of(status: u16, complaint: &Complaint, wait: Option<Duration>) -> Kind {
-    if let (400 | 401 | 403, Some(header)) = (status, complaint.wanted_header()) {
+fn kind_of(status: u16, body: &ErrorBody, wait: Option<Duration>) -> Kind {
+    if let (400 | 401 | 403, Some(header)) = (status, body.wanted_header()) {
         return Kind::HeaderNeeded(header);
     }
     match status {
-        402 => Kind::Lasting,
-        _ if complaint.is_about_billing() => Kind::Lasting,
+        402 => Kind::Permanent,
+        _ if body.is_about_billing() => Kind::Permanent,
         // A plan may limit the size of a request, and its error speaks of tokens as one about a key does.
-        401 | 403 if complaint.is_overflow() => Kind::Lasting,
+        401 | 403 if body.is_overflow() => Kind::Permanent,
         401 => Kind::Unauthorized,
-        403 if complaint.is_about_access() => Kind::Unauthorized,
+        403 if body.is_about_access() => Kind::Unauthorized,
         // A firewall in front of a provider refuses some texts with 403.
         403 | 451 => Kind::Filtered,
-        400 | 422 if complaint.is_about_a_filter() => Kind::Filtered,
+        400 | 422 if body.is_about_a_filter() => Kind::Filtered,
         // Gemini answers a wrong key with 400.
-        _ if complaint.names("api_key_invalid") => Kind::Unauthorized,
-        413 => Kind::Overflow(complaint.token_limit()),
-        429 if complaint.is_beyond_a_rate_limit() => Kind::Overflow(complaint.token_limit()),
-        429 => Kind::Passing(wait),
+        _ if body.names("api_key_invalid") => Kind::Unauthorized,
+        413 => Kind::Overflow(body.token_limit()),
+        429 if body.is_beyond_a_rate_limit() => Kind::Overflow(body.token_limit()),
+        429 => Kind::Transient(wait),
         // OpenRouter says with 404 that a model takes no pictures, and OpenAI that it cannot find a piece of reasoning.
-        404 if complaint.picture_trouble() == Some(PictureTrouble::NoneTaken) => Kind::Rejected,
-        404 if complaint.mentions(&["item"]) => Kind::Rejected,
-        300..=399 | 404 | 405 => Kind::Lasting,
-        408 | 409 | 503 | 504 | 529 => Kind::Passing(wait),
-        _ if complaint.is_overflow() => Kind::Overflow(complaint.token_limit()),
+        404 if body.picture_problem() == Some(PictureProblem::NoneTaken) => Kind::Rejected,
+        404 if body.mentions(&["item"]) => Kind::Rejected,
+        300..=399 | 404 | 405 => Kind::Permanent,
+        408 | 409 | 503 | 504 | 529 => Kind::Transient(wait),
+        _ if body.is_overflow() => Kind::Overflow(body.token_limit()),
         500 | 502 if wait.is_none() => Kind::Internal,
-        500.. => Kind::Passing(wait),
+        500.. => Kind::Transient(wait),
         400 | 406 | 415 | 422 => Kind::Rejected,
-        _ => Kind::Lasting,
+        _ => Kind::Permanent,
     }
 }
 
@@ -160,19 +162,19 @@ fn remedy(kind: &Kind, status: u16) -> String {
         (Kind::HeaderNeeded(name), _) => {
             return format!("Set that header with `toolkeep init --header {name}=VALUE`, or in provider.headers");
         }
-        (Kind::Passing(wait), 429) => {
+        (Kind::Transient(wait), 429) => {
             let wait = wait.map(|wait| format!(" and asks for a wait of {} s", wait.as_secs())).unwrap_or_default();
             return format!("The provider is rate limiting{wait}: try later, or set provider.models.fallback");
         }
-        (Kind::Passing(_) | Kind::Internal | Kind::Unreachable, _) => "Try again later, or look at the server's log",
-        (Kind::Unauthorized, _) | (Kind::Lasting, 401) => "Check the key in provider.api_key, or run `toolkeep init`",
+        (Kind::Transient(_) | Kind::Internal | Kind::Unreachable, _) => "Try again later, or look at the server's log",
+        (Kind::Unauthorized, _) | (Kind::Permanent, 401) => "Check the key in provider.api_key, or run `toolkeep init`",
         (Kind::Overflow(_), _) => "Send a shorter message, or use a model with a higher limit",
         (Kind::Filtered, 403) => "Word it differently or, if every message fails, check the key in provider.api_key",
         (Kind::Filtered, _) => "The provider's filter refused it, so word it differently",
         (Kind::Rejected, _) => "If every message fails, `toolkeep doctor` checks that the model can call tools",
-        (Kind::Lasting, 300..=399) => "Set provider.base_url to the address that it redirects to",
-        (Kind::Lasting, 400 | 402 | 403 | 429) => "This is a billing problem: add credit at the provider",
-        (Kind::Lasting, _) => {
+        (Kind::Permanent, 300..=399) => "Set provider.base_url to the address that it redirects to",
+        (Kind::Permanent, 400 | 402 | 403 | 429) => "This is a billing problem: add credit at the provider",
+        (Kind::Permanent, _) => {
             "Check provider.base_url (most end in /v1) and the model's name; `toolkeep init` lists the models"
         }
     };
@@ -189,8 +191,8 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
 }
 
 /// Gemini names the wait in the error's details.
-fn retry_delay(body: &str) -> Option<Duration> {
-    let json: Value = serde_json::from_str(body).ok()?;
+fn retry_delay(text: &str) -> Option<Duration> {
+    let json: Value = serde_json::from_str(text).ok()?;
     let json = json.get(0).unwrap_or(&json);
     let error = json.get("error").unwrap_or(json);
     let delay = error["details"].as_array()?.iter().find_map(|detail| detail["retryDelay"].as_str())?;

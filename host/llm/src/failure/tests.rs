@@ -1,3 +1,5 @@
+//! Tests how providers' errors are classified.
+
 use serde_json::json;
 
 use super::*;
@@ -31,10 +33,10 @@ fn an_overflow_is_known_by_its_meaning_and_gives_its_limit() {
 
 #[test]
 fn other_excesses_are_no_overflow() {
-    assert_eq!(kind(429, "Tokens per min (TPM): Limit 30000, Used 29000, Requested 2000."), Kind::Passing(None));
-    assert_eq!(kind(429, "Too many tokens, please wait"), Kind::Passing(None));
+    assert_eq!(kind(429, "Tokens per min (TPM): Limit 30000, Used 29000, Requested 2000."), Kind::Transient(None));
+    assert_eq!(kind(429, "Too many tokens, please wait"), Kind::Transient(None));
     assert_eq!(kind(500, "context deadline exceeded"), Kind::Internal);
-    assert_eq!(kind(503, "Too many connections for this request"), Kind::Passing(None));
+    assert_eq!(kind(503, "Too many connections for this request"), Kind::Transient(None));
     assert_eq!(kind(400, "Invalid 'tools' in the request: array too long"), Kind::Rejected);
     let quoting = json!({"detail": [{"loc": ["body", "x"], "msg": "Not permitted", "input": "my context window"}]});
     assert_eq!(kind(422, &quoting.to_string()), Kind::Rejected);
@@ -42,23 +44,23 @@ fn other_excesses_are_no_overflow() {
 
 #[test]
 fn pictures_are_refused_for_four_reasons() {
-    for (said, trouble) in [
-        ("image exceeds 5 MB maximum: 6721660 bytes > 5242880 bytes", PictureTrouble::TooLarge),
-        ("image dimensions exceed max allowed size for many-image requests", PictureTrouble::TooLarge),
-        ("At most 1 image(s) may be provided in one request", PictureTrouble::TooMany),
-        ("Could not process image", PictureTrouble::Unreadable),
-        ("Unsupported image format", PictureTrouble::Unreadable),
-        ("image input is not supported", PictureTrouble::NoneTaken),
-        ("llama is not a multimodal model", PictureTrouble::NoneTaken),
+    for (said, problem) in [
+        ("image exceeds 5 MB maximum: 6721660 bytes > 5242880 bytes", PictureProblem::TooLarge),
+        ("image dimensions exceed max allowed size for many-image requests", PictureProblem::TooLarge),
+        ("At most 1 image(s) may be provided in one request", PictureProblem::TooMany),
+        ("Could not process image", PictureProblem::Unreadable),
+        ("Unsupported image format", PictureProblem::Unreadable),
+        ("image input is not supported", PictureProblem::NoneTaken),
+        ("llama is not a multimodal model", PictureProblem::NoneTaken),
     ] {
-        assert_eq!(Complaint::of(said).picture_trouble(), Some(trouble), "{said}");
+        assert_eq!(ErrorBody::of(said).picture_problem(), Some(problem), "{said}");
     }
 }
 
 #[test]
 fn a_spent_quota_is_not_a_rate_limit() {
-    assert_eq!(kind(429, r#"{"error":{"type":"insufficient_quota"}}"#), Kind::Lasting);
-    assert_eq!(kind(429, "Slow down, or see https://example.com/account/billing"), Kind::Passing(None));
+    assert_eq!(kind(429, r#"{"error":{"type":"insufficient_quota"}}"#), Kind::Permanent);
+    assert_eq!(kind(429, "Slow down, or see https://example.com/account/billing"), Kind::Transient(None));
 }
 
 #[test]

@@ -5,6 +5,7 @@ use toolkeep_core::model::Offer;
 use toolkeep_core::{ToolCall, names};
 
 use super::mentions::{MAX_MENTIONS, is_between_sentences, is_in_code};
+use crate::json::one_or_many;
 use crate::reply::arguments_text;
 
 /// What may stand before one call or a run of them, and after it.
@@ -30,11 +31,17 @@ pub(super) const BARE_OPENERS: [&str; 2] = ["{", "[{"];
 const FUNCTION: &str = "<function=";
 const INVOKE: &str = "<invoke name=\"";
 const CALL_ENDS: [&str; 2] = ["</function>", "</invoke>"];
-/// What stands before an argument's name, between that and its value, and after the value.
-const ARGUMENTS: [[&str; 3]; 3] = [
-    ["<parameter=", ">", "</parameter>"],
-    ["<parameter name=\"", "\">", "</parameter>"],
-    ["<arg_key>", "<arg_value>", "</arg_value>"],
+/// The tags around one argument of a call.
+struct ArgumentTags {
+    before_name: &'static str,
+    before_value: &'static str,
+    after_value: &'static str,
+}
+
+const ARGUMENT_TAGS: [ArgumentTags; 3] = [
+    ArgumentTags { before_name: "<parameter=", before_value: ">", after_value: "</parameter>" },
+    ArgumentTags { before_name: "<parameter name=\"", before_value: "\">", after_value: "</parameter>" },
+    ArgumentTags { before_name: "<arg_key>", before_value: "<arg_value>", after_value: "</arg_value>" },
 ];
 
 /// The tags with which a call can begin.
@@ -42,7 +49,7 @@ pub(super) fn openers() -> impl Iterator<Item = &'static str> {
     WRAPPERS.into_iter().map(|(open, _)| open).chain([FUNCTION, INVOKE])
 }
 
-/// Parts `text` into its words and its calls of offered tools. A call inside a sentence or in code is an example.
+/// Splits `text` into its prose and its calls of offered tools. A call inside a sentence or in code is an example.
 pub(super) fn split(text: &str, offered: &[Offer]) -> (String, Vec<ToolCall>) {
     if let Some(calls) = bare_calls(text, offered) {
         return (String::new(), calls);
@@ -141,13 +148,9 @@ impl<'a> Block<'a> {
     }
 }
 
-/// Llama parts its calls with a semicolon.
+/// Llama separates its calls with a semicolon.
 fn is_gap(c: char) -> bool {
     c.is_whitespace() || c == ';'
-}
-
-fn one_or_many(json: &Value) -> &[Value] {
-    json.as_array().map_or(std::slice::from_ref(json), Vec::as_slice)
 }
 
 fn json_calls(json: &Value, offered: &[Offer]) -> Option<Vec<ToolCall>> {
@@ -211,9 +214,9 @@ fn take_arguments(text: &mut &str) -> Option<Value> {
 
 fn take_tagged_arguments(text: &mut &str) -> Option<Map<String, Value>> {
     let mut arguments = Map::new();
-    while let Some([open, middle, close]) = ARGUMENTS.into_iter().find(|[open, ..]| text.starts_with(open)) {
-        let (name, rest) = text[open.len()..].split_once(middle)?;
-        let (value, rest) = rest.split_once(close)?;
+    while let Some(tags) = ARGUMENT_TAGS.iter().find(|tags| text.starts_with(tags.before_name)) {
+        let (name, rest) = text[tags.before_name.len()..].split_once(tags.before_value)?;
+        let (value, rest) = rest.split_once(tags.after_value)?;
         let value = value.strip_prefix('\n').unwrap_or(value);
         let value = value.strip_suffix('\n').unwrap_or(value);
         arguments.insert(name.trim().trim_end_matches("</arg_key>").into(), value.into());

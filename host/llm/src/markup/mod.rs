@@ -1,4 +1,4 @@
-//! Reasoning and calls that a server failed to lift out of the model's text.
+//! Separates the answer from the reasoning and calls that a server left in the model's text.
 
 mod calls;
 mod mentions;
@@ -6,7 +6,7 @@ mod reasoning;
 #[cfg(test)]
 mod tests;
 
-use toolkeep_core::model::{Offer, OnProgress, Progress};
+use toolkeep_core::model::{CutOff, Offer, OnProgress, Progress};
 use toolkeep_core::{Message, Role, ToolCall};
 
 use self::reasoning::{ANSWER_TAGS, TAGS};
@@ -27,8 +27,9 @@ pub(crate) struct Text<'a> {
 enum State {
     /// Nothing of the answer has come yet.
     Start,
-    /// The closing tag has not come before this place.
+    /// The model is reasoning. The text before this offset holds no closing tag.
     Reasoning(usize),
+    /// The answer is shown as it comes.
     Answer,
     /// A tag has come whose meaning only the whole text can tell.
     Held,
@@ -116,8 +117,15 @@ impl<'a> Text<'a> {
         tags().any(|tag| kept.starts_with(tag)).then_some(State::Held)
     }
 
-    /// The model's message, with `calls` or else with those that it wrote as text. Shows what was held back.
-    pub(crate) fn finish(self, calls: Vec<ToolCall>, is_whole: bool, tools: &[Offer], quirks: &mut Quirks) -> Message {
+    /// Shows what was held back, and returns the model's message. Calls in the text count only if `calls` is empty.
+    pub(crate) fn finish(
+        self,
+        calls: Vec<ToolCall>,
+        cut_off: Option<CutOff>,
+        tools: &[Offer],
+        quirks: &mut Quirks,
+    ) -> Message {
+        let is_whole = cut_off.is_none();
         let mut answer = self.all.trim_start();
         while let Some(rest) = reasoning::after_block(answer) {
             answer = rest;
@@ -135,17 +143,23 @@ impl<'a> Text<'a> {
         }
         let follows_reasoning = self.has_reasoned || answer.len() < self.all.trim_start().len();
         let (words, written_calls) = calls::split(answer, tools);
-        let answer = reasoning::unwrap_answer(&words, follows_reasoning, is_whole);
+        let answer = match reasoning::answer_wrapper(&words, follows_reasoning) {
+            Some(tags) => reasoning::unwrap_answer(&words, tags, cut_off),
+            None => &words,
+        };
         self.show_the_rest(answer);
         let calls = if calls.is_empty() { written_calls } else { calls };
         Message { calls, ..Message::new(Role::Assistant, answer) }
     }
 
     fn show_the_rest(&self, answer: &str) {
-        let rest = answer.strip_prefix(&self.all[self.shown.clone()]).unwrap_or_else(|| {
-            (self.progress)(Progress::Restart("that was the model's reasoning, and not its answer"));
-            answer
-        });
+        let rest = match answer.strip_prefix(&self.all[self.shown.clone()]) {
+            Some(rest) => rest,
+            None => {
+                (self.progress)(Progress::Restart("that was the model's reasoning, and not its answer"));
+                answer
+            }
+        };
         if !rest.is_empty() {
             (self.progress)(Progress::Text(rest));
         }

@@ -1,5 +1,7 @@
 //! Finds where the answer begins in a text that opens with a model's reasoning.
 
+use toolkeep_core::model::CutOff;
+
 use super::mentions::{MAX_MENTIONS, is_in_code, is_mid_sentence};
 
 /// The tags that each family of models puts around its reasoning.
@@ -60,13 +62,12 @@ pub(super) fn answer_wrapper(text: &str, follows_reasoning: bool) -> Option<(&'s
     ANSWER_TAGS.into_iter().find(|(open, _)| text.starts_with(open) && (follows_reasoning || is_special_token(open)))
 }
 
-/// `text` without the wrapper around it.
-pub(super) fn unwrap_answer(text: &str, follows_reasoning: bool, is_whole: bool) -> &str {
-    let Some((open, close)) = answer_wrapper(text, follows_reasoning) else { return text };
+/// Removes the wrapper that `text` begins with. A plain tag that a whole answer never closes is part of the answer.
+pub(super) fn unwrap_answer<'a>(text: &'a str, (open, close): (&str, &str), cut_off: Option<CutOff>) -> &'a str {
     let inside = text[open.len()..].trim();
     match inside.strip_suffix(close) {
         Some(answer) => answer.trim_end(),
-        None if is_special_token(open) || !is_whole => inside,
+        None if is_special_token(open) || cut_off.is_some() => inside,
         None => text,
     }
 }

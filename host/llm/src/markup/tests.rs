@@ -1,3 +1,5 @@
+//! Tests that reasoning and calls are lifted out of a text, however it is split into pieces.
+
 use parking_lot::Mutex;
 use serde_json::value::to_raw_value;
 
@@ -19,7 +21,7 @@ fn read(reply: &str, quirks: &mut Quirks, random: &mut fastrand::Rng) -> (Messag
         text.push(&String::from_iter(piece));
     }
     let tools = [Offer { name: "calculate".into(), schema: to_raw_value(&()).unwrap().into() }];
-    let message = text.finish(Vec::new(), true, &tools, quirks);
+    let message = text.finish(Vec::new(), None, &tools, quirks);
     assert_eq!(*screen.lock(), message.text, "{reply}");
     (message, restarted.into_inner())
 }

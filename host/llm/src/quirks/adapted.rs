@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use toolkeep_core::model::{Offer, Request};
 use toolkeep_core::{Message, ToolCall, function_schema};
 
-use super::Quirks;
+use super::known::Quirks;
 use super::pictures::with_fitting_pictures;
 use crate::schema::{Function, subset};
 

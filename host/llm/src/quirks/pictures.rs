@@ -1,4 +1,4 @@
-//! The one handler for pictures that a server refuses. It changes only the request, so another model still sees them.
+//! Works around a server's refusal of pictures. Only the request changes, so another model still sees them.
 
 use std::borrow::Cow;
 
@@ -6,14 +6,14 @@ use toolkeep_core::model::Request;
 use toolkeep_core::{Image, Message};
 use toolkeep_picture::{MAX_EDGE, longest_edge, to_jpeg};
 
-use super::Quirks;
-use crate::failure::{Failure, Kind, PictureTrouble};
+use super::known::Quirks;
+use crate::failure::{Failure, Kind, PictureProblem};
 
 /// A smaller picture would show too little.
 const SMALLEST_EDGE: u32 = 250;
 
 impl Quirks {
-    /// A model may have been given sight since, so each new picture is offered to it once.
+    /// The model may have been upgraded to take pictures, so each new picture is offered to it once.
     pub(crate) fn reconsider_pictures(&mut self, request: Request<'_>) {
         let has_new_picture = request.messages.last().is_some_and(|message| !message.images.is_empty());
         if has_new_picture && self.takes_no_pictures() {
@@ -31,22 +31,22 @@ impl Quirks {
         if pictures.is_empty() || !matches!(failure.kind, Kind::Rejected | Kind::Internal | Kind::Overflow(_)) {
             return None;
         }
-        let trouble = match failure.complaint.picture_trouble() {
-            Some(trouble) => trouble,
-            None if is_too_heavy_with(&pictures, failure, sent) => PictureTrouble::TooLarge,
+        let problem = match failure.body.picture_problem() {
+            Some(problem) => problem,
+            None if is_too_heavy_with(&pictures, failure, sent) => PictureProblem::TooLarge,
             None => return None,
         };
         let mut new = self.clone();
-        match trouble {
-            PictureTrouble::NoneTaken => new.picture_count = Some(0),
-            PictureTrouble::TooMany if pictures.len() > 1 => {
-                let stated = failure.complaint.numbers().map(|count| count as usize);
+        match problem {
+            PictureProblem::NoneTaken => new.picture_count = Some(0),
+            PictureProblem::TooMany if pictures.len() > 1 => {
+                let stated = failure.body.numbers().map(|count| count as usize);
                 let stated = stated.filter(|count| (1..pictures.len()).contains(count)).max();
                 new.picture_count = Some(stated.unwrap_or(pictures.len() / 2));
             }
-            PictureTrouble::Unreadable => new.picture_edge = self.picture_edge.or(Some(MAX_EDGE)),
-            PictureTrouble::TooLarge | PictureTrouble::TooMany => {
-                // One that cannot be read may be the cause, and goes before the others are made smaller.
+            PictureProblem::Unreadable => new.picture_edge = self.picture_edge.or(Some(MAX_EDGE)),
+            PictureProblem::TooLarge | PictureProblem::TooMany => {
+                // An unreadable picture may be the cause, so it is dropped before the others are made smaller.
                 let edges = pictures.iter().map(|picture| longest_edge(picture).unwrap_or(u32::MAX));
                 let smaller = edges.max()? / 3 * 2;
                 new.picture_edge = Some(smaller.clamp(SMALLEST_EDGE, MAX_EDGE));
@@ -73,8 +73,8 @@ impl Quirks {
 fn is_too_heavy_with(pictures: &[&Image], failure: &Failure, sent: Request<'_>) -> bool {
     let picture_bytes: usize = pictures.iter().map(|picture| picture.base64.len()).sum();
     let text_bytes: usize = sent.messages.iter().map(|message| message.text.len()).sum();
-    let is_overflow_in_bytes = matches!(failure.kind, Kind::Overflow(_)) && !failure.complaint.counts_tokens();
-    (is_overflow_in_bytes || failure.complaint.is_about_bytes()) && picture_bytes > text_bytes
+    let is_overflow_in_bytes = matches!(failure.kind, Kind::Overflow(_)) && !failure.body.counts_tokens();
+    (is_overflow_in_bytes || failure.body.is_about_bytes()) && picture_bytes > text_bytes
 }
 
 /// `messages` with their pictures as the model takes them. The newest are kept, and a note stands for each other one.

@@ -4,16 +4,24 @@ use std::collections::VecDeque;
 
 use toolkeep_core::model::Request;
 
-use super::{Quirks, Workaround};
+use super::known::Quirks;
+use super::workarounds::Workaround;
 use crate::failure::{Failure, Kind};
 
 /// The most forms in which one request is sent.
 const MAX_VARIANTS: usize = 12;
 
+/// Whether harmless changes are tried after an error that points to none.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Guessing {
+    Allowed,
+    Forbidden,
+}
+
 /// The search for a form of one request that the server takes.
 pub(crate) struct Search {
     workarounds: &'static [Workaround],
-    may_guess: bool,
+    guessing: Guessing,
     has_guessed: bool,
     tried: Vec<Quirks>,
     /// The failure that points to no workaround, while guesses at its cause are being tried.
@@ -22,10 +30,10 @@ pub(crate) struct Search {
 }
 
 impl Search {
-    pub(crate) fn new(workarounds: &'static [Workaround], may_guess: bool) -> Self {
+    pub(crate) fn new(workarounds: &'static [Workaround], guessing: Guessing) -> Self {
         Self {
             workarounds,
-            may_guess,
+            guessing,
             has_guessed: false,
             tried: Vec::new(),
             unexplained: None,
@@ -37,7 +45,7 @@ impl Search {
         self.has_guessed
     }
 
-    /// The quirks to try now that `sent`, written with `quirks`, has failed. With none left, the failure to report.
+    /// Returns the quirks to try now that `sent`, written with `quirks`, has failed, or else the failure to report.
     pub(crate) fn next(&mut self, quirks: Quirks, failure: Failure, sent: Request<'_>) -> Result<Quirks, Failure> {
         self.tried.push(quirks.clone());
         if self.tried.len() >= MAX_VARIANTS {
@@ -51,12 +59,12 @@ impl Search {
         }
 
         let unexplained = match (self.unexplained.take(), &failure.kind) {
-            (None, Kind::Rejected) if self.may_guess => {
+            (None, Kind::Rejected) if self.guessing == Guessing::Allowed => {
                 self.guesses = quirks.guesses_for_pictures(sent).into();
                 self.guesses.extend(quirks.guesses_for_fields(&failure, sent, self.workarounds));
                 failure
             }
-            (None, _) | (_, Kind::Passing(_) | Kind::Unreachable | Kind::Overflow(_)) => return Err(failure),
+            (None, _) | (_, Kind::Transient(_) | Kind::Unreachable | Kind::Overflow(_)) => return Err(failure),
             // What the server says of a wrong guess would only mislead the owner.
             (Some(unexplained), Kind::Rejected) => unexplained,
             (Some(unexplained), _) => return Err(unexplained),

@@ -1,9 +1,9 @@
-//! The one handler for a field that a server refuses or demands.
+//! Works around a field that a server refuses or demands.
 
 use toolkeep_core::Role;
 use toolkeep_core::model::Request;
 
-use super::Quirks;
+use super::known::Quirks;
 use crate::failure::{Failure, Kind};
 
 /// No model's limit on output is lower, so a lower number is about something else.
@@ -20,10 +20,7 @@ pub(crate) enum Workaround {
     /// Leaves out a field that toolkeep adds to requests.
     Omit(&'static str),
     /// Leaves out `field` when the server refuses what the field asks for, which its error calls `feature`.
-    OmitFeature {
-        field: &'static str,
-        feature: &'static str,
-    },
+    OmitFeature { field: &'static str, feature: &'static str },
     /// Leaves out a field that came from the model and is sent back to it.
     OmitEchoed(&'static str),
     /// Gives `reasoning_content` to each of the model's messages.
@@ -34,10 +31,15 @@ pub(crate) enum Workaround {
     NameResults,
     /// Puts the system prompt into the first user message.
     AvoidSystemRole,
+    /// Reduces tools' schemas to the keywords that every server knows.
     SimplifySchemas,
+    /// Makes each call's id nine letters and digits long.
     ShortenIds,
+    /// Sets `reasoning_effort` to `none`.
     TurnReasoningOff,
+    /// Asks the API to drop the thinking blocks that no longer match the history.
     BindThinking,
+    /// Asks for fewer tokens of output.
     LowerOutputLimit,
 }
 
@@ -52,52 +54,52 @@ impl Quirks {
 
     /// These quirks with `workaround`, if `failure` is about it.
     fn with(&self, workaround: Workaround, failure: &Failure, sent: Request<'_>) -> Option<Self> {
-        let complaint = &*failure.complaint;
-        let is_demand = complaint.is_demand();
-        let is_refusal = complaint.is_refusal();
+        let body = &*failure.body;
+        let is_demand = body.is_demand();
+        let is_refusal = body.is_refusal();
         let mut new = self.clone();
         match workaround {
             // A passing fault's message may hold a plain word such as "include" by chance.
             Workaround::Omit(field) if failure.kind != Kind::Rejected && !field.contains('_') => return None,
-            Workaround::Omit(field) if complaint.names(field) => new.refuse(field),
-            Workaround::OmitFeature { field, feature } if is_refusal && complaint.mentions(&[feature]) => {
+            Workaround::Omit(field) if body.names(field) => new.refuse(field),
+            Workaround::OmitFeature { field, feature } if is_refusal && body.mentions(&[feature]) => {
                 new.refuse(field);
             }
-            Workaround::OmitEchoed(field) if complaint.names(field) && is_demand => {
+            Workaround::OmitEchoed(field) if body.names(field) && is_demand => {
                 new.refused_fields.remove(field);
             }
-            Workaround::OmitEchoed(field) if complaint.names(field) && is_echoed(field, sent) => new.refuse(field),
-            Workaround::FillReasoning if complaint.names("reasoning_content") => new.reasoning_required = is_demand,
-            Workaround::FillReasoning if is_demand && complaint.is_about_reasoning() && has_answers(sent) => {
+            Workaround::OmitEchoed(field) if body.names(field) && is_echoed(field, sent) => new.refuse(field),
+            Workaround::FillReasoning if body.names("reasoning_content") => new.reasoning_required = is_demand,
+            Workaround::FillReasoning if is_demand && body.is_about_reasoning() && has_answers(sent) => {
                 new.reasoning_required = true;
             }
-            Workaround::FillContent if complaint.names("content") && has_calls(sent) => {
-                new.content_required |= is_demand || complaint.mentions(&["null", "none", "nil", "string"]);
+            Workaround::FillContent if body.names("content") && has_calls(sent) => {
+                new.content_required |= is_demand || body.mentions(&["null", "none", "nil", "string"]);
             }
-            Workaround::NameResults if complaint.names("name") && has_calls(sent) => {
+            Workaround::NameResults if body.names("name") && has_calls(sent) => {
                 new.result_name_required = is_demand;
             }
-            Workaround::AvoidSystemRole if is_refusal && complaint.mentions(&["system", "developer"]) => {
-                new.no_system_role |= complaint.mentions(&["role*", "instruction*", "message*", "prompt*"]);
+            Workaround::AvoidSystemRole if is_refusal && body.mentions(&["system", "developer"]) => {
+                new.no_system_role |= body.mentions(&["role*", "instruction*", "message*", "prompt*"]);
             }
-            Workaround::SimplifySchemas if complaint.mentions(SCHEMA) => {
+            Workaround::SimplifySchemas if body.mentions(SCHEMA) => {
                 new.simple_schemas |= !sent.tools.is_empty();
             }
-            Workaround::ShortenIds if complaint.mentions(&["id", "ids"]) && complaint.mentions(&["call*", "tool*"]) => {
+            Workaround::ShortenIds if body.mentions(&["id", "ids"]) && body.mentions(&["call*", "tool*"]) => {
                 new.short_ids |= has_calls(sent);
             }
-            Workaround::TurnReasoningOff if complaint.names("reasoning_effort") => {
+            Workaround::TurnReasoningOff if body.names("reasoning_effort") => {
                 new.reasoning_off = !self.reasoning_off;
             }
-            Workaround::BindThinking if complaint.names("block_binding") => new.thinking_is_bound = false,
-            Workaround::BindThinking if complaint.names("thinking") && complaint.mentions(&["bound"]) => {
+            Workaround::BindThinking if body.names("block_binding") => new.thinking_is_bound = false,
+            Workaround::BindThinking if body.names("thinking") && body.mentions(&["bound"]) => {
                 new.thinking_is_bound = true;
             }
-            Workaround::LowerOutputLimit if complaint.names("max_tokens") => {
+            Workaround::LowerOutputLimit if body.names("max_tokens") => {
                 let most = match failure.kind {
                     // The limit on output is counted against the context, and must leave room for the request.
                     Kind::Overflow(window) => window? / 4,
-                    _ => complaint.numbers().filter(|&tokens| tokens < self.output_tokens()).max()?,
+                    _ => body.numbers().filter(|&tokens| tokens < self.output_tokens()).max()?,
                 };
                 if (FEWEST_OUTPUT_TOKENS..self.output_tokens()).contains(&most) {
                     new.output_tokens = Some(most);
@@ -135,8 +137,8 @@ impl Quirks {
         guesses
     }
 
-    /// Applies `workaround` if it is harmless and changes the request. One that is in use is undone, since it may itself
-    /// have been a wrong guess.
+    /// Applies `workaround` if it is harmless and changes the request. One that is in use is undone, since it may
+    /// itself have been a wrong guess.
     fn guess(&mut self, workaround: Workaround, sent: Request<'_>) {
         match workaround {
             Workaround::OmitEchoed(field) if PLAIN_REASONING.contains(&field) && is_echoed(field, sent) => {

@@ -4,8 +4,8 @@
 use serde_json::{Map, Value, json};
 use toolkeep_core::model::Offer;
 
-use super::{Function, merge, referent};
-use crate::reply::list;
+use super::function::{Function, merge, referent};
+use crate::json::list;
 
 const TYPES: [&str; 6] = ["string", "integer", "number", "boolean", "array", "object"];
 const BOUNDS: [&str; 6] = ["minimum", "maximum", "minItems", "maxItems", "minLength", "maxLength"];
@@ -33,11 +33,21 @@ fn restore(value: &mut Value, rewritten: &Value) {
         let fits = |json: &Value| asked.is_some_and(|asked| json.is_object() || !asked.ends_with("An object"));
         match value {
             Value::String(text) => {
-                serde_json::from_str(text).ok().filter(fits).into_iter().for_each(|json| *value = json)
+                if let Ok(json) = serde_json::from_str(text)
+                    && fits(&json)
+                {
+                    *value = json;
+                }
             }
-            Value::Array(items) => items.iter_mut().for_each(|item| restore(item, &schema["items"])),
+            Value::Array(items) => {
+                for item in items {
+                    restore(item, &schema["items"]);
+                }
+            }
             Value::Object(fields) => {
-                fields.iter_mut().for_each(|(name, field)| restore(field, &schema["properties"][name]))
+                for (name, field) in fields {
+                    restore(field, &schema["properties"][name]);
+                }
             }
             _ => {}
         }
@@ -68,11 +78,15 @@ impl Rewriter<'_> {
             return;
         }
         merge(whole, schema);
-        if let Some(target) = referent(self.root, schema).filter(|_| !self.open.contains(&schema["$ref"])) {
+        if let Some(target) = referent(self.root, schema)
+            && !self.open.contains(&schema["$ref"])
+        {
             self.open.push(schema["$ref"].clone());
             self.gather(whole, target, depth + 1);
         }
-        list(&schema["allOf"]).iter().for_each(|part| self.gather(whole, part, depth + 1));
+        for part in list(&schema["allOf"]) {
+            self.gather(whole, part, depth + 1);
+        }
     }
 
     fn rewrite(&mut self, mut whole: Map<String, Value>, depth: usize) -> Value {
@@ -91,23 +105,15 @@ impl Rewriter<'_> {
         rewritten
     }
 
-    /// For a schema with one type.
+    /// Rewrites a schema that has one type and no alternatives.
     fn single(&mut self, schema: &Value, depth: usize) -> Value {
         let values: Vec<&Value> =
             list(&schema["enum"]).iter().chain(schema.get("const")).filter(|value| !value.is_null()).collect();
-        let kind = TYPES.into_iter().find(|kind| schema["type"] == *kind).unwrap_or(match values.first() {
-            _ if schema["properties"].is_object() => "object",
-            _ if !schema["items"].is_null() => "array",
-            Some(Value::Bool(_)) => "boolean",
-            Some(Value::Number(_)) => "number",
-            _ => "string",
-        });
-        let (mut out, mut notes) =
-            (json!({"type": kind}), Vec::from_iter(schema["description"].as_str().map(String::from)));
-        if kind == "string"
-            && !values.is_empty()
-            && values.iter().all(|value| value.as_str().is_some_and(|text| !text.is_empty()))
-        {
+        let kind = type_of(schema, &values);
+        let mut out = json!({"type": kind});
+        let mut notes = Vec::from_iter(schema["description"].as_str().map(String::from));
+        let are_all_texts = values.iter().all(|value| value.as_str().is_some_and(|text| !text.is_empty()));
+        if kind == "string" && !values.is_empty() && are_all_texts {
             out["enum"] = json!(values);
         } else if !values.is_empty() {
             notes.push(format!("One of {}", json!(values)));
@@ -118,7 +124,8 @@ impl Rewriter<'_> {
         match (kind, schema["properties"].as_object().filter(|properties| !properties.is_empty())) {
             ("array", _) => out["items"] = self.schema(&schema["items"], depth + 1),
             ("object", Some(properties)) => {
-                out["properties"] = properties.iter().map(|(name, own)| (name, self.schema(own, depth + 1))).collect();
+                out["properties"] =
+                    properties.iter().map(|(name, property)| (name, self.schema(property, depth + 1))).collect();
                 let is_known = |name: &&Value| name.as_str().is_some_and(|name| properties.contains_key(name));
                 let required: Vec<&Value> = list(&schema["required"]).iter().filter(is_known).collect();
                 if !required.is_empty() {
@@ -141,6 +148,24 @@ impl Rewriter<'_> {
     }
 }
 
+/// The type that `schema` states, or else the one that its keywords and its allowed `values` suggest.
+fn type_of(schema: &Value, values: &[&Value]) -> &'static str {
+    if let Some(stated) = TYPES.into_iter().find(|kind| schema["type"] == *kind) {
+        return stated;
+    }
+    if schema["properties"].is_object() {
+        return "object";
+    }
+    if !schema["items"].is_null() {
+        return "array";
+    }
+    match values.first() {
+        Some(Value::Bool(_)) => "boolean",
+        Some(Value::Number(_)) => "number",
+        _ => "string",
+    }
+}
+
 /// Takes out of `whole` the schemas of which a value must fit one, and what has been gathered already.
 fn alternatives(whole: &mut Map<String, Value>) -> Vec<Value> {
     whole.retain(|keyword, _| !matches!(&**keyword, "$ref" | "allOf" | "$defs" | "definitions"));
@@ -148,8 +173,9 @@ fn alternatives(whole: &mut Map<String, Value>) -> Vec<Value> {
     let mut choices: Vec<Value> = listed.iter().flat_map(list).cloned().collect();
     if let Some(kinds) = whole.get("type").and_then(Value::as_array).cloned() {
         whole.shift_remove("type");
-        choices
-            .extend(choices.is_empty().then(|| kinds.iter().map(|kind| json!({"type": kind}))).into_iter().flatten());
+        if choices.is_empty() {
+            choices.extend(kinds.iter().map(|kind| json!({"type": kind})));
+        }
     }
     choices
 }

@@ -1,8 +1,8 @@
 //! Files for the user, beside the result.
 
-use super::wit::toolkeep::plugin::attachments;
-use super::wit::toolkeep::plugin::types::Error;
-use crate::Limit;
+use super::bindings::wit::toolkeep::plugin::attachments;
+use super::bindings::wit::toolkeep::plugin::types::Error;
+use crate::limits::Limit;
 use crate::state::State;
 
 const MAX_FILES: usize = 20;

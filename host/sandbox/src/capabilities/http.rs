@@ -5,7 +5,7 @@ use wasmtime::component::Linker;
 use wasmtime_wasi_http::WasiHttpView;
 use wasmtime_wasi_http::p2::bindings::http::types::{HostOutgoingRequest, Method};
 
-use super::WASI_VERSION;
+use super::bindings::WASI_VERSION;
 use crate::http_client::MAX_HEADER_BYTES;
 use crate::state::State;
 

@@ -2,99 +2,16 @@
 //! JavaScript guests import what they never use. Each decides when it is used.
 
 mod attachments;
+mod bindings;
 mod env;
 mod fs;
 mod http;
+mod linker;
 mod output;
 mod settings;
 mod sockets;
 mod store;
 mod tools;
 
-use std::sync::Arc;
-
-use anyhow::{Result, anyhow};
-use toolkeep_core::text::one_line;
-use wasmtime::Engine;
-use wasmtime::component::{Component, HasSelf, Linker};
-use wasmtime_wasi::WasiCtxBuilder;
-
-use self::wit::toolkeep::plugin::types;
-use crate::call::Call;
-use crate::state::State;
-use crate::{Denial, Error, HostError, Limit};
-
-pub(crate) const WIT_VERSION: &str = "1.0.0";
-const WASI_VERSION: &str = "0.2.12";
-const WASI_PACKAGES: [&str; 7] = ["cli", "clocks", "filesystem", "http", "io", "random", "sockets"];
-const MAX_RANDOM_BYTES: u64 = 1 << 20;
-
-mod wit {
-    wasmtime::component::bindgen!({
-        path: "../../wit",
-        world: "imports",
-        imports: { "toolkeep:plugin/host-tools": async },
-    });
-}
-
-pub(crate) fn linker(engine: &Engine) -> Result<Linker<State>> {
-    let mut linker = Linker::new(engine);
-    wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
-    wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
-    wit::Imports::add_to_linker::<_, HasSelf<State>>(&mut linker, |state| state)?;
-    fs::link(linker.allow_shadowing(true))?;
-    http::link(&mut linker)?;
-    Ok(linker)
-}
-
-/// Sets up WASI for one call.
-pub(crate) fn prepare(wasi: &mut WasiCtxBuilder, call: &Arc<Call>) -> Result<(), Error> {
-    wasi.max_random_size(MAX_RANDOM_BYTES);
-    env::prepare(wasi, call);
-    output::prepare(wasi, call);
-    sockets::prepare(wasi);
-    fs::prepare(wasi, call)
-}
-
-/// Says which import the linker could not satisfy, and what this host has instead.
-pub(crate) fn link_error(component: &Component, error: &wasmtime::Error) -> anyhow::Error {
-    let kind = component.component_type();
-    let detail = format!("{error:#}");
-    let blamed =
-        kind.imports(component.engine()).map(|(name, _)| name).find(|name| detail.contains(&format!("`{name}`")));
-    let Some(import) = blamed else {
-        return anyhow!("the component does not fit this host: {}", one_line(&detail, 300));
-    };
-    let package = import.split(['/', '@']).next().unwrap_or(import);
-    let has = match package.split_once(':') {
-        Some(("toolkeep", "plugin")) => format!("{package}@{WIT_VERSION}"),
-        Some(("wasi", name)) if WASI_PACKAGES.contains(&name) => format!("{package}@{WASI_VERSION}"),
-        _ => format!("only toolkeep:plugin@{WIT_VERSION} and WASI {WASI_VERSION} ({})", WASI_PACKAGES.join(", ")),
-    };
-    anyhow!(
-        "the component imports {}, but this host has {has}. Upgrade toolkeep, or rebuild the plugin against what this \
-         host has ({})",
-        one_line(import, 200),
-        one_line(&error.root_cause().to_string(), 200),
-    )
-}
-
-impl types::Host for State {}
-
-impl From<HostError> for types::Error {
-    fn from(error: HostError) -> Self {
-        match error {
-            HostError::Denied(why) => Self::Denied(why),
-            HostError::Limit(why) => Self::Limit(why),
-            HostError::Failed(why) => Self::Failed(why),
-        }
-    }
-}
-
-impl Call {
-    /// Refuses what would go past `limit`, and lets the call go on.
-    fn over_quota(&self, limit: Limit) -> types::Error {
-        self.host.denied(Denial::Limit(limit, self.grants.limit(limit)));
-        types::Error::Limit(self.limit_error(limit).to_string())
-    }
-}
+pub(crate) use self::bindings::WIT_VERSION;
+pub(crate) use self::linker::{link_error, linker, prepare};

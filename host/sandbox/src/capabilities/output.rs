@@ -14,7 +14,8 @@ use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamError, StreamResult};
 
 use crate::call::Call;
-use crate::{Error, Limit};
+use crate::error::Error;
+use crate::limits::Limit;
 
 const KEPT_BYTES: usize = 2048;
 const CHUNK_BYTES: usize = 64 << 10;

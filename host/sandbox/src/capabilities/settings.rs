@@ -1,6 +1,6 @@
 //! Values that the owner set for the skill.
 
-use super::wit::toolkeep::plugin::settings;
+use super::bindings::wit::toolkeep::plugin::settings;
 use crate::state::State;
 
 impl settings::Host for State {

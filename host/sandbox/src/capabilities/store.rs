@@ -1,9 +1,10 @@
 //! Storage that outlives a call.
 
-use super::wit::toolkeep::plugin::store;
-use super::wit::toolkeep::plugin::types::Error;
+use super::bindings::wit::toolkeep::plugin::store;
+use super::bindings::wit::toolkeep::plugin::types::Error;
+use crate::host::{Denial, Store};
+use crate::limits::Limit;
 use crate::state::State;
-use crate::{Denial, Limit, Store};
 
 const MAX_KEY_BYTES: usize = 1024;
 

@@ -1,9 +1,10 @@
 //! Calls to the host's tools.
 
-use super::wit::toolkeep::plugin::host_tools;
-use super::wit::toolkeep::plugin::types::Error;
+use super::bindings::wit::toolkeep::plugin::host_tools;
+use super::bindings::wit::toolkeep::plugin::types::Error;
+use crate::host::Denial;
+use crate::limits::Limit;
 use crate::state::State;
-use crate::{Denial, Limit};
 
 impl host_tools::Host for State {
     async fn call(&mut self, name: String, args: String) -> Result<String, Error> {

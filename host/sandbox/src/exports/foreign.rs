@@ -6,8 +6,9 @@ use wasmtime::Store;
 use wasmtime::component::types::{ComponentFunc, ComponentItem};
 use wasmtime::component::{Component, ComponentExportIndex, Instance, Type, Val};
 
-use super::{ToolInfo, schema, values};
-use crate::Error;
+use super::info::ToolInfo;
+use super::{schema, values};
+use crate::error::Error;
 use crate::state::State;
 
 /// What toolchains export for their own use.

@@ -57,14 +57,20 @@ fn remove_external_refs(schema: &mut Value) {
                 ("$id" | "id" | "$dynamicRef" | "$recursiveRef", Some(_)) => false,
                 _ => true,
             });
-            fields.values_mut().for_each(remove_external_refs);
+            for value in fields.values_mut() {
+                remove_external_refs(value);
+            }
         }
-        Value::Array(items) => items.iter_mut().for_each(remove_external_refs),
+        Value::Array(items) => {
+            for item in items {
+                remove_external_refs(item);
+            }
+        }
         _ => {}
     }
 }
 
-/// `tools`, if they are within the limits and each has a name of its own.
+/// Returns `tools` if they are within the limits and no two share a name.
 pub(crate) fn checked(tools: Vec<ToolInfo>) -> Result<Vec<ToolInfo>> {
     ensure!(
         (1..=MAX_TOOLS).contains(&tools.len()),

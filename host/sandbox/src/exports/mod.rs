@@ -13,8 +13,8 @@ use wasmtime::component::{Component, ComponentExportIndex as Export, ComponentNa
 use self::foreign::Function;
 pub use self::info::ToolInfo;
 pub(crate) use self::info::checked;
-use crate::Error;
 use crate::capabilities::WIT_VERSION;
+use crate::error::Error;
 use crate::state::State;
 
 pub(crate) enum Exports {

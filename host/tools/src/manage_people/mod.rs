@@ -178,7 +178,7 @@ impl Builtin for ManagePeople {
             }
             Action::Upcoming => {
                 let dates = upcoming(&people, clock::zoned(book.now, &setup.config.time_zone()?).date());
-                Ok(listing(dates.into_iter().map(|(.., line)| line), MAX_UPCOMING, "No dates are known."))
+                Ok(listing(dates.into_iter().map(|date| date.line), MAX_UPCOMING, "No dates are known."))
             }
         }
     }

@@ -185,7 +185,7 @@ impl HealthProbe {
             doubts.extend((risk.level > Level::Safe).then_some(why));
         }
         let others = [
-            (probe.address()?.is_some_and(|url| self.prober().net().is_closed_on_its_face(&url)), IS_PRIVATE),
+            (probe.address()?.is_some_and(|url| self.prober().net().is_blocked_without_lookup(&url)), IS_PRIVATE),
             (!probe.only_reads(), "its requests may change something"),
             (probe.sends_a_secret(), "it sends one of your secrets"),
             (
@@ -204,8 +204,8 @@ impl HealthProbe {
             "there can be at most {MAX_PROBES} probes; delete one"
         );
         let is_approved = match probe.address()? {
-            Some(url) if net.is_closed_on_its_face(&url) => true,
-            Some(url) if net.is_closed(&url).await => {
+            Some(url) if net.is_blocked_without_lookup(&url) => true,
+            Some(url) if net.is_blocked(&url).await => {
                 let approval = Approval::once(describe(&probe, &timing), IS_PRIVATE.into());
                 context.gate.approve(Self::NAME, &approval, context).await.map(|()| true)?
             }

@@ -7,7 +7,7 @@ use toolkeep_core::text::one_line;
 use toolkeep_core::{Approval, Caller, Context, Effects, Leave, Origin};
 use toolkeep_gate::urls::{self, Known, Source};
 use toolkeep_net::HostPattern;
-use toolkeep_web::{Access, closed};
+use toolkeep_web::{Access, private_address_denial};
 use url::{Position, Url};
 
 use super::Web;
@@ -70,8 +70,8 @@ impl Web {
         let doubt = doubt.map(|mark| format!("the {} composed this URL, and {}", caller.origin, mark.reason()));
         let url = known.filter(|_| is_marked).map_or(url, |known| known.url);
         let origin = HostPattern::origin_of(&url).context("that is not a web address")?;
-        if !is_typed && self.opened().is_closed_on_its_face(&url) && !self.added.lock().contains(&origin) {
-            return Err(closed(&origin).into());
+        if !is_typed && self.opened().is_blocked_without_lookup(&url) && !self.added.lock().contains(&origin) {
+            return Err(private_address_denial(&origin).into());
         }
         Ok(Address { url, origin, is_typed, doubt })
     }
@@ -83,7 +83,7 @@ impl Web {
         let (mut access, action) = (Access { net: self.opened().clone(), approved: None }, format!("Open {url}"));
         if let Some(guest) = &caller.guest {
             let has_any = !setup.config.network.allow_private.is_empty();
-            if has_any && self.public.is_closed(url).await && !access.net.is_closed(url).await {
+            if has_any && self.public.is_blocked(url).await && !access.net.is_blocked(url).await {
                 let reason = format!("the guest user {guest} wants this, and it is a private address");
                 context.gate.approve(tool, &Approval::once(action, reason), context).await?;
             } else {
@@ -91,7 +91,7 @@ impl Web {
             }
         } else if self.added.lock().contains(origin) || is_given(url, caller) {
             access.approved = Some(origin.clone());
-        } else if address.is_typed && access.net.is_closed(url).await {
+        } else if address.is_typed && access.net.is_blocked(url).await {
             let reason = "it is a private address, and network.allow_private does not list it".into();
             let rules = vec![format!("{}, as network.allow_private would", origin.server())];
             let setting = Some(format!("add \"{}\" to network.allow_private", origin.server()));

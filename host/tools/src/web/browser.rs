@@ -13,7 +13,7 @@ use toolkeep_gate::standing::Standing;
 use toolkeep_gate::urls::{self, Source};
 use toolkeep_skills::Setup;
 use toolkeep_web::Access;
-use toolkeep_web::browser::{self, Act, Browser, Seen, Step, Visit};
+use toolkeep_web::browser::{self, Act, Browser, Step, StepOutput, Visit};
 use url::Url;
 
 use super::addresses::parse;
@@ -160,7 +160,7 @@ impl BrowserTool {
         named: Option<&str>,
         visit: &mut Visit<'_>,
         context: &Context,
-    ) -> Result<(Seen, &'static str)> {
+    ) -> Result<(StepOutput, &'static str)> {
         let mark = |url: &Url| {
             context.report.lock().mark = Some(Mark::new(format!("a page at {}", url.host_str().unwrap_or_default())))
         };
@@ -223,7 +223,7 @@ impl BrowserTool {
         Ok(())
     }
 
-    fn show(&self, seen: Seen, args: &Args, note: &str, context: &Context) -> Result<String> {
+    fn show(&self, seen: StepOutput, args: &Args, note: &str, context: &Context) -> Result<String> {
         let (setup, caller) = (&self.web.machine.setup, &context.caller);
         self.remember(caller.session.as_deref().unwrap_or_default(), seen.url.as_ref())?;
         urls::note_all(&setup.store, caller, Source::Sent, seen.url.clone())?;

@@ -123,13 +123,13 @@ impl WebFetch {
     async fn read(&self, file: &LocalFile, whole: bool, mark: &Option<Mark>, context: &Context) -> Result<Document> {
         let body = file.body()?;
         context.raise_mark(mark);
-        Ok(Document { text: self.web.reader.expect().read(&body, whole).await?.text, moved_to: None })
+        Ok(Document { text: self.web.reader.prepare().read(&body, whole).await?.text, moved_to: None })
     }
 
     async fn fetch(&self, address: &Address, whole: bool, mark: &Option<Mark>, context: &Context) -> Result<Document> {
         let (config, reached) = (&self.web.machine.setup.config, Mutex::default());
         let access = self.web.access(Self::NAME, address, context).await?;
-        let reader = self.web.reader.expect();
+        let reader = self.web.reader.prepare();
         let downloaded = download(address.url.clone(), &access, config.network.fetch_timeout_secs, &reached).await;
         let hosts = reached.into_inner();
         // Even an error may quote what a server sent.

@@ -48,7 +48,7 @@ impl Web {
 
     fn opened(&self) -> &Arc<Net> {
         let (config, home) = (&self.machine.setup.config, &self.machine.setup.home);
-        self.opened.get_or_init(|| Net::new(config.trusted_certs(home)).opening(config.private_hosts()).into())
+        self.opened.get_or_init(|| Net::new(config.trusted_certs(home)).allowing_private(config.private_hosts()).into())
     }
 }
 

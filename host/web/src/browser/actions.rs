@@ -1,4 +1,4 @@
-//! What can be done on a tab's page.
+//! Reads and acts on the page in a tab.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -18,17 +18,19 @@ const MAX_RESULT_CHARS: usize = 2_000_000;
 const MAX_FRAMES: usize = 20;
 
 impl Tab {
-    /// The page's title, and its outline.
-    pub(super) async fn snapshot(&mut self) -> Result<(String, String)> {
+    /// The page's title as a heading, followed by its outline.
+    pub(super) async fn snapshot(&mut self) -> Result<String> {
         let tree = self.call("Accessibility.getFullAXTree", json!({})).await?;
-        let (nodes, mut frames) = (tree["nodes"].as_array().map_or(&[][..], Vec::as_slice), HashMap::new());
+        let nodes = tree["nodes"].as_array().map_or(&[][..], Vec::as_slice);
+        let mut frames = HashMap::new();
         let is_frame = |node: &&Value| node["role"]["value"] == "Iframe";
         for id in nodes.iter().filter(is_frame).take(MAX_FRAMES).filter_map(|node| node["backendDOMNodeId"].as_i64()) {
             let source = self.run_on(&self.resolve(id).await?, "function () { return this.src }", json!([])).await?;
             frames.insert(id, source.as_str().unwrap_or_default().to_owned());
         }
         let title = one_line(nodes.first().and_then(|root| root["name"]["value"].as_str()).unwrap_or_default(), 200);
-        Ok((title, outline::write(nodes, &frames, &mut self.references)))
+        let outline = outline::write(nodes, &frames, &mut self.references);
+        Ok(format!("# {title}\n{outline}"))
     }
 
     pub(super) async fn text(&self, selector: Option<&str>) -> Result<String> {
@@ -43,14 +45,14 @@ impl Tab {
             }
             None => json!({}),
         };
-        Ok(BASE64_STANDARD
-            .decode(self.call("Page.captureScreenshot", wanted).await?["data"].as_str().unwrap_or_default())?)
+        let answer = self.call("Page.captureScreenshot", wanted).await?;
+        Ok(BASE64_STANDARD.decode(answer["data"].as_str().unwrap_or_default())?)
     }
 
     pub(super) async fn click(&self, selector: &str) -> Result<()> {
         let mut at = Value::Null;
         for (kind, button) in [("mouseMoved", "none"), ("mousePressed", "left"), ("mouseReleased", "left")] {
-            // The pointer's arrival may have moved something there.
+            // Hovering may move the element or cover it, so its position is found again before the press.
             if kind != "mouseReleased" {
                 at = self.apply(selector, "aim", json!([])).await?;
             }
@@ -63,21 +65,23 @@ impl Tab {
     /// A line break at the end of `value` presses Enter.
     pub(super) async fn fill(&self, selector: &str, value: &str) -> Result<()> {
         let text = value.strip_suffix('\n').unwrap_or(value);
-        if self.apply(selector, "fill", json!([{"value": text}])).await? == true {
+        let needs_typing = self.apply(selector, "fill", json!([{"value": text}])).await? == true;
+        if needs_typing {
             self.apply("html", "checkFocus", json!([])).await?;
             self.call("Input.insertText", json!({"text": text})).await?;
         }
-        if text != value {
-            self.apply("html", "checkFocus", json!([])).await?;
+        if !value.ends_with('\n') {
+            return Ok(());
         }
-        for kind in ["keyDown", "keyUp"].into_iter().filter(|_| text != value) {
+        self.apply("html", "checkFocus", json!([])).await?;
+        for kind in ["keyDown", "keyUp"] {
             let key = json!({"type": kind, "key": "Enter", "code": "Enter", "windowsVirtualKeyCode": 13, "text": "\r"});
             self.call("Input.dispatchKeyEvent", key).await?;
         }
         Ok(())
     }
 
-    /// Runs `script` among the page's own, if that is still of the site of `url`.
+    /// Runs `script` with the page's own scripts, provided that the page still has the origin of `url`.
     pub(super) async fn evaluate(&self, script: &str, url: &Url) -> Result<String> {
         let site = json!(url.origin().ascii_serialization());
         let run = async |source: &str| {
@@ -99,12 +103,15 @@ impl Tab {
                 Some(self.run_on(object, plain, json!([])).await?)
             }
         };
-        let text = value
-            .map_or_else(|| "undefined".into(), |value| value.as_str().map_or_else(|| value.to_string(), Into::into));
+        let text = match value {
+            None => "undefined".into(),
+            Some(Value::String(text)) => text,
+            Some(other) => other.to_string(),
+        };
         Ok(shorten(&text, MAX_RESULT_CHARS).into())
     }
 
-    /// Until `selector` is visible.
+    /// Waits until `selector` is visible.
     pub(super) async fn wait_for(&self, selector: &str, limit: Duration) -> Result<()> {
         let started = Instant::now();
         while let Err(error) = self.apply(selector, "area", json!([])).await {
@@ -130,7 +137,7 @@ impl Tab {
         Ok(outcome(self.call("Runtime.callFunctionOn", call).await?)?["value"].take())
     }
 
-    /// By a reference from a snapshot, or else by CSS.
+    /// Finds an element by a reference from a snapshot, or else by a CSS selector.
     async fn element(&self, selector: &str) -> Result<Value> {
         let shown = one_line(selector, 100);
         let bare = selector.trim().trim_matches(['[', ']']).trim_start_matches("ref=").trim_start_matches('@');
@@ -139,7 +146,8 @@ impl Tab {
             let id = number.checked_sub(1).and_then(|place| self.references.get(place)).with_context(stale)?;
             return self.resolve(*id).await.ok().with_context(stale);
         }
-        let find = json!({"expression": format!("document.querySelector({})", json!(selector)), "contextId": self.world().await?});
+        let expression = format!("document.querySelector({})", json!(selector));
+        let find = json!({"expression": expression, "contextId": self.world().await?});
         match outcome(self.call("Runtime.evaluate", find).await?)?["objectId"].take() {
             Value::Null => bail!("nothing matches {shown}; a snapshot shows what there is"),
             object => Ok(object),
@@ -151,13 +159,14 @@ impl Tab {
         Ok(self.call("DOM.resolveNode", wanted).await?["object"]["objectId"].take())
     }
 
+    /// The id of a JavaScript context that shares the page's DOM, and that the page's scripts cannot reach.
     async fn world(&self) -> Result<Value> {
         let wanted = json!({"frameId": self.target, "worldName": "toolkeep"});
         Ok(self.call("Page.createIsolatedWorld", wanted).await?["executionContextId"].take())
     }
 }
 
-/// What a script gave, or what it threw.
+/// Returns a script's value, or fails with what it threw.
 fn outcome(mut answer: Value) -> Result<Value> {
     let Some(details) = answer.get("exceptionDetails") else { return Ok(answer["result"].take()) };
     let thrown = &details["exception"];

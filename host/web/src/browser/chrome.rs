@@ -25,8 +25,8 @@ const NAMES: [&str; 7] = [
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
 ];
-/// Nothing is fetched that no page asked for.
-const QUIET: [&str; 10] = [
+/// These flags keep Chrome from fetching anything that no page asked for.
+const QUIET_FLAGS: [&str; 10] = [
     "--no-first-run",
     "--no-default-browser-check",
     "--disable-background-networking",
@@ -38,30 +38,30 @@ const QUIET: [&str; 10] = [
     "--disable-client-side-phishing-detection",
     "--disable-features=Translate,MediaRouter,OptimizationHints,AutofillServerCommunication,NetworkTimeServiceQuerying",
 ];
-/// Passwords are neither kept, where a script could have them filled in, nor checked with Google. Closing the last
-/// window would drop its session's cookies, unless the session is to be restored.
+/// Chrome must not save passwords, which a script could have filled in, nor check them with Google. It must restore its
+/// session, since closing the last window would otherwise drop the session's cookies.
 const PREFERENCES: &str = r#"{"credentials_enable_service":false,"profile":{"password_manager_leak_detection":false},
     "session":{"restore_on_startup":1}}"#;
-/// Nothing goes round the relay: no loopback, no lookup and no UDP.
-const RELAYED: [&str; 4] = [
+/// These flags keep loopback connections, DNS lookups and UDP from going round the relay.
+const RELAY_FLAGS: [&str; 4] = [
     "--proxy-bypass-list=<-loopback>",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--disable-quic",
 ];
-/// Chrome speaks on descriptors 3 and 4. Unlike a port, those are closed to other users.
+/// This prefix connects Chrome's DevTools to descriptors 3 and 4. Unlike a port, those are closed to other users.
 const ON_PIPES: [&str; 4] = ["/bin/sh", "-c", r#"exec "$@" 3<&0 4>&1 </dev/null >&2"#, "sh"];
 const START_TIME: Duration = Duration::from_secs(60);
 const CLOSING_TIME: Duration = Duration::from_secs(10);
 
-/// What starting Chrome takes.
+/// What is needed to start Chrome.
 #[derive(Clone)]
 pub struct Setup {
-    /// The home.
+    /// The home, which holds the profile.
     pub home: Home,
     /// `[browser]`
     pub settings: toolkeep_config::Browser,
-    /// Where programs are not looked for.
+    /// The folders from which no program is taken.
     pub places: std::sync::Arc<Places>,
     /// Chrome's environment.
     pub variables: Variables,
@@ -75,7 +75,7 @@ pub(super) struct Chrome {
 }
 
 impl Setup {
-    /// The program.
+    /// Finds Chrome's executable.
     pub fn executable(&self) -> Result<PathBuf> {
         match &*self.settings.executable {
             "" => NAMES.iter().find_map(|name| find_program(name, &self.places)).context(
@@ -86,36 +86,42 @@ impl Setup {
         }
     }
 
-    /// The command that opens the profile, and the lock on that.
+    /// Locks and prepares the profile, and returns the command that opens it.
     fn command(&self) -> Result<(Vec<String>, Lock)> {
-        let (executable, is_ours) = (self.executable()?, self.settings.user_data_dir.is_empty());
+        let executable = self.executable()?;
+        let is_ours = self.settings.user_data_dir.is_empty();
         let lock = Lock::try_take(&self.home.lock("browser"))?.context(
             "another toolkeep, or `toolkeep browser login`, has the browser open. Close it there, or wait until it is idle",
         )?;
         let folder = if is_ours { self.home.browser() } else { self.home.resolve(&self.settings.user_data_dir) };
         create_private_dir(&folder)?;
         let mut words = vec![executable.display().to_string(), format!("--user-data-dir={}", folder.display())];
-        let profile = Some(&*self.settings.profile).filter(|profile| !profile.is_empty());
-        words.extend(profile.map(|profile| format!("--profile-directory={profile}")));
-        words.extend(QUIET.map(String::from));
+        let mut profile = "Default";
+        if !self.settings.profile.is_empty() {
+            profile = &self.settings.profile;
+            words.push(format!("--profile-directory={profile}"));
+        }
+        words.extend(QUIET_FLAGS.map(String::from));
         if is_ours {
-            // Restoring keeps the cookies that would end with the browser. With no record of them, no tabs come back.
-            let own = folder.join(profile.unwrap_or("Default"));
-            let _ = std::fs::remove_dir_all(own.join("Sessions"));
-            if !own.join("Preferences").exists() {
-                write_atomic(&own.join("Preferences"), PREFERENCES.as_bytes())?;
+            // Restoring the session keeps its cookies. Its record of tabs is deleted, so that no tabs come back.
+            let profile = folder.join(profile);
+            let _ = std::fs::remove_dir_all(profile.join("Sessions"));
+            if !profile.join("Preferences").exists() {
+                write_atomic(&profile.join("Preferences"), PREFERENCES.as_bytes())?;
             }
-            // A service has no keyring, and must read what a window has saved.
+            // The daemon has no keyring, and must be able to read the cookies that `browser login` saved.
             words.extend(["--restore-last-session", "--password-store=basic", "--use-mock-keychain"].map(String::from));
         }
         // Chrome's own sandbox cannot run as root.
-        words.extend(rustix::process::geteuid().is_root().then(|| "--no-sandbox".into()));
+        if rustix::process::geteuid().is_root() {
+            words.push("--no-sandbox".into());
+        }
         Ok((words, lock))
     }
 
-    fn launch(&self, words: Vec<String>, is_interactive: bool) -> Launch {
-        let (dir, variables) = (self.home.path().into(), self.variables.clone());
-        Launch { words, dir, variables, is_interactive, keep_bytes: 4096, ..Launch::default() }
+    fn launch(&self, words: Vec<String>) -> Launch {
+        let dir = self.home.path().into();
+        Launch { words, dir, variables: self.variables.clone(), keep_bytes: 4096, ..Launch::default() }
     }
 
     /// Opens the profile in a window that the owner drives, at `url` if that is given, until they close it.
@@ -126,7 +132,7 @@ impl Setup {
         );
         let (mut words, _lock) = self.command()?;
         words.push(url.map_or("about:blank", url::Url::as_str).into());
-        let window = supervisor.start(self.launch(words, false))?;
+        let window = supervisor.start(self.launch(words))?;
         window.wait().await;
         ensure!(window.succeeded(), "{:#}. It needs a desktop, or `ssh -X`", failure(&window));
         Ok(())
@@ -149,21 +155,26 @@ impl Chrome {
     async fn launch(setup: &Setup, supervisor: &Supervisor, proxy: &str) -> Result<Self> {
         let (command, lock) = setup.command()?;
         let mut words: Vec<String> = ON_PIPES.map(String::from).into_iter().chain(command).collect();
-        words.extend(RELAYED.map(String::from));
-        words.extend(setup.settings.headless.then(|| "--headless".into()));
+        words.extend(RELAY_FLAGS.map(String::from));
+        if setup.settings.headless {
+            words.push("--headless".into());
+        }
         words.push(format!("--proxy-server={proxy}"));
-        // These two are asked even with background networking off.
+        // Chrome contacts these two services even with background networking off.
         words.extend(["--gaia-url=", "--component-updater=url-source="].map(|flag| format!("{flag}https://{NOWHERE}")));
         words.extend(["--remote-debugging-pipe", "about:blank"].map(String::from));
-        let mut process = supervisor.start(setup.launch(words, true))?;
+        let mut process = supervisor.start(Launch { is_interactive: true, ..setup.launch(words) })?;
         let devtools = Devtools::over_pipe(process.pipes()?);
         match timeout(START_TIME, devtools.call("", "Browser.getVersion", json!({}))).await {
             Ok(Ok(_)) => Ok(Self { devtools, context: None, process: Some((process, lock)) }),
-            _ => Err((process.end().await, failure(&process)).1),
+            _ => {
+                process.end().await;
+                Err(failure(&process))
+            }
         }
     }
 
-    /// Only a context of our own can be given the relay, so that gets a copy of the owner's cookies.
+    /// Attaches in a new browser context, since only that can be given the relay, and copies the owner's cookies to it.
     async fn attach(port: u16, proxy: &str) -> Result<Self> {
         let about = Net::new(Vec::new()).direct()?.get(format!("http://127.0.0.1:{port}/json/version")).send().await?;
         let about: Value = serde_json::from_slice(&read_capped(about, 1 << 16).await?)?;
@@ -178,14 +189,19 @@ impl Chrome {
     }
 
     pub(super) async fn call_in_context(&self, method: &str, mut params: Value) -> Result<Value> {
-        self.context.iter().for_each(|context| params["browserContextId"] = context.clone());
+        if let Some(context) = &self.context {
+            params["browserContextId"] = context.clone();
+        }
         self.devtools.call("", method, params).await
     }
 
-    /// Only a Chrome that ends by itself saves its latest cookies.
+    /// Asks Chrome to close before it is killed, since it saves its latest cookies only when it ends by itself.
     pub(super) async fn close(self) {
         if let Some((process, _lock)) = &self.process {
-            let closed = async { (self.devtools.call("", "Browser.close", json!({})).await, process.wait().await) };
+            let closed = async {
+                let _ = self.devtools.call("", "Browser.close", json!({})).await;
+                process.wait().await;
+            };
             let _ = timeout(CLOSING_TIME, closed).await;
             process.end().await;
         }
@@ -193,7 +209,7 @@ impl Chrome {
 }
 
 fn failure(process: &Running) -> anyhow::Error {
-    let [_, said] = process.take_output(4096, &Default::default());
-    let last: Vec<&str> = said.lines().rev().take(3).collect();
+    let [_, stderr] = process.take_output(4096, &Default::default());
+    let last: Vec<&str> = stderr.lines().rev().take(3).collect();
     anyhow!("the browser did not start. {}: {}", process.ending().unwrap_or_default(), one_line(&last.join(" "), 600))
 }

@@ -1,4 +1,4 @@
-//! Chrome's DevTools protocol, over a pipe or a WebSocket.
+//! Speaks Chrome's DevTools protocol, over a pipe or a WebSocket.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -19,7 +19,7 @@ const MAX_MESSAGE_BYTES: usize = 64 << 20;
 const MAX_DIALOGS: usize = 5;
 const CRASHED: &str = "the browser has crashed; it starts again with the next call";
 
-/// A connection to one Chrome. Dropping it closes that, and so a Chrome on a pipe ends.
+/// A connection to one Chrome. Dropping it closes the connection, which also ends a Chrome on a pipe.
 pub(super) struct Devtools {
     outgoing: mpsc::UnboundedSender<String>,
     state: Arc<Mutex<State>>,
@@ -29,10 +29,15 @@ pub(super) struct Devtools {
 #[derive(Default)]
 struct State {
     last_id: u64,
-    /// By id, each with its session.
-    waiting: HashMap<u64, (String, oneshot::Sender<Value>)>,
-    /// By session, for those that are still alive.
+    /// The calls that await an answer, by their ids.
+    waiting: HashMap<u64, PendingCall>,
+    /// The pages that are still alive, by their sessions.
     pages: HashMap<String, Page>,
+}
+
+struct PendingCall {
+    session: String,
+    answer: oneshot::Sender<Value>,
 }
 
 /// What events have told of a page.
@@ -44,11 +49,11 @@ pub(super) struct Page {
 }
 
 impl Devtools {
-    /// Messages end with a zero byte.
+    /// On a pipe, each message ends with a zero byte.
     pub(super) fn over_pipe((input, output): (ChildStdin, ChildStdout)) -> Self {
         let codec = || AnyDelimiterCodec::new_with_max_length(vec![0], vec![0], MAX_MESSAGE_BYTES);
         let incoming = FramedRead::new(output, codec())
-            .map(|bytes| serde_json::from_slice(&bytes.ok()?).ok().or(Some(Value::Null)));
+            .map(|bytes| Some(serde_json::from_slice(&bytes.ok()?).unwrap_or_default()));
         Self::new(FramedWrite::new(input, codec()), incoming)
     }
 
@@ -62,14 +67,15 @@ impl Devtools {
         ))
     }
 
-    /// `None` in `incoming` ends it.
+    /// A `None` in `incoming` stands for a broken connection.
     fn new(
         mut sink: impl Sink<String> + Send + Unpin + 'static,
         mut incoming: impl Stream<Item = Option<Value>> + Send + Unpin + 'static,
     ) -> Self {
         let (outgoing, mut queue) = mpsc::unbounded_channel();
         let state = Arc::<Mutex<State>>::default();
-        let (shared, answers) = (state.clone(), outgoing.clone());
+        let shared = state.clone();
+        let answers = outgoing.clone();
         let pump = async move {
             let write = async {
                 while let Some(text) = queue.recv().await
@@ -78,7 +84,9 @@ impl Devtools {
             };
             let read = async {
                 while let Some(Some(message)) = incoming.next().await {
-                    shared.lock().receive(message).map(|answer| answers.send(answer.to_string()));
+                    if let Some(answer) = shared.lock().receive(message) {
+                        let _ = answers.send(answer.to_string());
+                    }
                 }
             };
             tokio::select! { () = write => {}, () = read => {} }
@@ -92,7 +100,7 @@ impl Devtools {
         self.outgoing.is_closed()
     }
 
-    /// Calls `method` in a page's `session`, or with an empty one in the browser.
+    /// Calls `method` in a page's `session`. An empty session addresses the browser itself.
     pub(super) async fn call(&self, session: &str, method: &str, params: Value) -> Result<Value> {
         let (sender, answer) = oneshot::channel();
         {
@@ -100,8 +108,8 @@ impl Devtools {
             let message = state.message(session, method, params);
             self.outgoing.send(message.to_string()).ok().context(CRASHED)?;
             let id = state.last_id;
-            state.waiting.retain(|_, (_, sender)| !sender.is_closed());
-            state.waiting.insert(id, (session.into(), sender));
+            state.waiting.retain(|_, call| !call.answer.is_closed());
+            state.waiting.insert(id, PendingCall { session: session.into(), answer: sender });
         }
         let gone = || if self.is_closed() { CRASHED } else { "the page has crashed or closed; navigate to it again" };
         let mut answer = answer.await.ok().with_context(gone)?;
@@ -116,12 +124,12 @@ impl Devtools {
         self.state.lock().pages.insert(session.into(), Page { frame: frame.into(), ..Page::default() });
     }
 
-    /// `None` once it has crashed or closed.
+    /// What is known of the page of `session`, or `None` once it has crashed or closed.
     pub(super) fn page(&self, session: &str) -> Option<Page> {
         self.state.lock().pages.get(session).cloned()
     }
 
-    /// What its dialogs have said since this was last asked.
+    /// Takes the messages of the dialogs that the page has opened since the last call.
     pub(super) fn take_dialogs(&self, session: &str) -> Vec<String> {
         self.state.lock().pages.get_mut(session).map(|page| std::mem::take(&mut page.dialogs)).unwrap_or_default()
     }
@@ -137,12 +145,16 @@ impl State {
         message
     }
 
-    /// Returns what must be sent in answer.
+    /// Handles a message from Chrome, and returns the message to send in answer, if it needs one.
     fn receive(&mut self, message: Value) -> Option<Value> {
         if let Some(id) = message["id"].as_u64() {
-            return self.waiting.remove(&id)?.1.send(message).ok().and(None);
+            if let Some(call) = self.waiting.remove(&id) {
+                let _ = call.answer.send(message);
+            }
+            return None;
         }
-        let (params, method) = (&message["params"], message["method"].as_str()?);
+        let method = message["method"].as_str()?;
+        let params = &message["params"];
         let session = params["sessionId"].as_str().or(message["sessionId"].as_str())?;
         let page = self.pages.get_mut(session)?;
         match method {
@@ -150,12 +162,13 @@ impl State {
             "Page.frameStoppedLoading" if params["frameId"] == page.frame => page.is_loading = false,
             "Inspector.targetCrashed" | "Target.detachedFromTarget" => {
                 self.pages.remove(session);
-                self.waiting.retain(|_, (own, _)| own != session);
+                self.waiting.retain(|_, call| call.session != session);
             }
             // An open dialog stops its page.
             "Page.javascriptDialogOpening" => {
-                let said = one_line(params["message"].as_str().unwrap_or_default(), 300);
-                page.dialogs.extend((page.dialogs.len() < MAX_DIALOGS).then_some(said));
+                if page.dialogs.len() < MAX_DIALOGS {
+                    page.dialogs.push(one_line(params["message"].as_str().unwrap_or_default(), 300));
+                }
                 return Some(self.message(session, "Page.handleJavaScriptDialog", json!({"accept": true})));
             }
             _ => {}

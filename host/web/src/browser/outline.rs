@@ -1,4 +1,4 @@
-//! A page's accessibility tree as a short outline, in which what can be acted on has a reference such as `e7`.
+//! Writes a page's accessibility tree as a short outline, in which each control has a reference such as `e7`.
 
 use std::collections::HashMap;
 use std::fmt::Write;
@@ -29,7 +29,7 @@ const CONTROLS: [&str; 21] = [
     "DateTime",
     "InputTime",
 ];
-/// These have a line, and what they hold is set in below it. All other roles only lay text out.
+/// Each of these roles gets a line, with its content indented below it. All other roles only lay text out.
 const GROUPS: [&str; 10] =
     ["alert", "alertdialog", "dialog", "form", "heading", "image", "main", "navigation", "table", "Iframe"];
 const INLINE: [&str; 8] = ["", "code", "emphasis", "mark", "strong", "subscript", "superscript", "time"];
@@ -38,6 +38,7 @@ const STATES: [&str; 5] = ["checked", "disabled", "expanded", "pressed", "select
 const MAX_DEPTH: usize = 300;
 const MAX_TEXT_CHARS: usize = 300;
 const MAX_CHOICES: usize = 30;
+const MAX_URL_BYTES: usize = 2048;
 
 struct Outline<'a> {
     nodes: HashMap<&'a str, &'a Value>,
@@ -50,11 +51,13 @@ struct Outline<'a> {
     words: String,
 }
 
-/// A node keeps the number that it has in `references`.
+/// Writes the outline of `nodes`. A node that is in `references` already keeps its number, and a new one is added.
 pub(super) fn write(nodes: &[Value], frames: &HashMap<i64, String>, references: &mut Vec<i64>) -> String {
     let by_id = nodes.iter().filter_map(|node| Some((node["nodeId"].as_str()?, node))).collect();
     let mut outline = Outline { nodes: by_id, references, frames, text: String::new(), words: String::new() };
-    nodes.first().into_iter().for_each(|root| outline.visit(root, "", 0, 0));
+    if let Some(root) = nodes.first() {
+        outline.visit(root, "", 0, 0);
+    }
     outline.text
 }
 
@@ -73,28 +76,36 @@ impl<'a> Outline<'a> {
         ids.filter_map(|id| self.nodes.get(id.as_str()?).copied()).collect()
     }
 
-    /// `said` is the name on the line above, which its text would only repeat.
-    fn visit(&mut self, node: &'a Value, mut said: &'a str, mut indent: usize, depth: usize) {
-        let (role, name) = (if node["ignored"] == true { "" } else { value(node, "role") }, value(node, "name").trim());
+    /// `label` is the name on the line above. Text that only repeats it is left out.
+    fn visit(&mut self, node: &'a Value, mut label: &'a str, mut indent: usize, depth: usize) {
+        let role = if node["ignored"] == true { "" } else { value(node, "role") };
+        let name = value(node, "name").trim();
         let is_editable =
             role == "generic" && property(node, "editable").is_string() && property(node, "focusable") == true;
         let is_control = CONTROLS.contains(&role) || is_editable;
         if role == "StaticText" {
-            return self.words.push_str(if said.contains(name) && !name.is_empty() { "" } else { value(node, "name") });
+            if name.is_empty() || !label.contains(name) {
+                self.words.push_str(value(node, "name"));
+            }
+            return;
         }
         let is_inline = INLINE.contains(&role) || CELLS.contains(&role);
         if !is_inline {
             self.end_line(indent);
         }
-        if is_control || GROUPS.contains(&role) && !(role == "image" && (name.is_empty() || said.contains(name))) {
-            let line = self.line(node, if is_editable { "textbox" } else { role }, name, is_control);
+        let is_decoration = role == "image" && (name.is_empty() || label.contains(name));
+        if is_control || (GROUPS.contains(&role) && !is_decoration) {
+            let line = self.line(node, if is_editable { "textbox" } else { role }, name);
             let _ = writeln!(self.text, "{:indent$}{line}", "");
-            (said, indent) = (name, indent + 1);
+            label = name;
+            indent += 1;
         }
-        // The parts of a field are the browser's own.
+        // The children of a field are the browser's own widgets, and no part of the page.
         let is_field = is_control && !matches!(role, "link" | "listbox" | "treeitem" | "menuitem");
-        for child in self.children(node).into_iter().filter(|_| depth < MAX_DEPTH && !is_field) {
-            self.visit(child, said, indent, depth + 1);
+        if depth < MAX_DEPTH && !is_field {
+            for child in self.children(node) {
+                self.visit(child, label, indent, depth + 1);
+            }
         }
         if CELLS.contains(&role) && !self.words.is_empty() {
             self.words.push_str(" | ");
@@ -110,29 +121,59 @@ impl<'a> Outline<'a> {
         }
     }
 
-    fn line(&mut self, node: &Value, role: &str, name: &str, is_control: bool) -> String {
-        let (mut words, id) = (vec![role.to_lowercase()], node["backendDOMNodeId"].as_i64().unwrap_or_default());
-        words.extend((!name.is_empty()).then(|| format!("\"{}\"", one_line(name, MAX_TEXT_CHARS))));
-        if is_control {
-            let place = self.references.iter().position(|&known| known == id).unwrap_or(self.references.len());
-            self.references.extend((place == self.references.len()).then_some(id));
-            words.push(format!("[e{}]", place + 1));
+    fn line(&mut self, node: &Value, role: &str, name: &str) -> String {
+        let id = node["backendDOMNodeId"].as_i64().unwrap_or_default();
+        let mut words = vec![role.to_lowercase()];
+        if !name.is_empty() {
+            words.push(format!("\"{}\"", one_line(name, MAX_TEXT_CHARS)));
         }
-        let held = node["value"]["value"]
-            .as_str()
-            .map(str::to_owned)
-            .or(node["value"]["value"].as_f64().map(|n| n.to_string()));
-        words.extend(held.filter(|held| !held.is_empty()).map(|held| format!("= {}", one_line(&held, MAX_TEXT_CHARS))));
-        let is_on = |state: &&&str| property(node, state) == true || property(node, state) == "true";
-        words.extend(STATES.iter().filter(is_on).map(|state| format!("({state})")));
-        let address =
-            property(node, "url").as_str().filter(|_| role == "link").or(self.frames.get(&id).map(|url| &**url));
-        words.extend(address.filter(|url| url.starts_with("http") && url.len() <= 2048).map(Into::into));
-        let options = self.children(node).into_iter().flat_map(|list| self.children(list));
-        let options =
-            options.filter(|option| role == "combobox" && value(option, "role") == "option").take(MAX_CHOICES);
-        let choices: Vec<String> = options.map(|option| one_line(value(option, "name"), 60)).collect();
-        words.extend((!choices.is_empty()).then(|| format!("of: {}", choices.join(", "))));
+        if CONTROLS.contains(&role) {
+            words.push(format!("[e{}]", self.reference_number(id)));
+        }
+        let content = match node["value"]["value"].as_f64() {
+            Some(number) => number.to_string(),
+            None => value(node, "value").to_owned(),
+        };
+        if !content.is_empty() {
+            words.push(format!("= {}", one_line(&content, MAX_TEXT_CHARS)));
+        }
+        for state in STATES {
+            if property(node, state) == true || property(node, state) == "true" {
+                words.push(format!("({state})"));
+            }
+        }
+        let address = match role {
+            "link" => property(node, "url").as_str(),
+            _ => self.frames.get(&id).map(String::as_str),
+        };
+        if let Some(address) = address
+            && address.starts_with("http")
+            && address.len() <= MAX_URL_BYTES
+        {
+            words.push(address.into());
+        }
+        if role == "combobox" {
+            words.extend(self.choices(node));
+        }
         words.join(" ")
+    }
+
+    fn reference_number(&mut self, node: i64) -> usize {
+        if let Some(index) = self.references.iter().position(|&known| known == node) {
+            return index + 1;
+        }
+        self.references.push(node);
+        self.references.len()
+    }
+
+    /// Lists the options of a drop-down list, if it has any.
+    fn choices(&self, combobox: &Value) -> Option<String> {
+        let items = self.children(combobox).into_iter().flat_map(|list| self.children(list));
+        let options = items.filter(|item| value(item, "role") == "option").take(MAX_CHOICES);
+        let names: Vec<String> = options.map(|option| one_line(value(option, "name"), 60)).collect();
+        if names.is_empty() {
+            return None;
+        }
+        Some(format!("of: {}", names.join(", ")))
     }
 }

@@ -14,7 +14,7 @@ use tokio_util::task::AbortOnDropHandle;
 use toolkeep_net::{Error, HostPattern, Net, Reach};
 use url::Url;
 
-/// Where Chrome is told that its maker's services are. Connections to it are dropped.
+/// Chrome is told that Google's services are at this host. Connections to it are dropped.
 pub(super) const NOWHERE: &str = "toolkeep.invalid";
 const MAX_CONNECTIONS: usize = 256;
 const MAX_REMEMBERED: usize = 100;
@@ -30,7 +30,7 @@ pub(super) struct Relay {
 struct State {
     net: Arc<Net>,
     approved: Vec<HostPattern>,
-    /// Ends the connections that were made under rules which no longer hold.
+    /// Cancelling this ends the connections that were made under the present rules.
     rules: CancellationToken,
     traffic: Traffic,
 }
@@ -45,14 +45,20 @@ pub(super) struct Traffic {
 impl Relay {
     pub(super) async fn start(net: Arc<Net>) -> Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-        let (approved, rules, traffic) = Default::default();
-        let (address, state) = (listener.local_addr()?, Arc::new(Mutex::new(State { net, approved, rules, traffic })));
-        let (shared, places) = (state.clone(), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
+        let address = listener.local_addr()?;
+        let state = State { net, approved: Vec::new(), rules: CancellationToken::new(), traffic: Traffic::default() };
+        let state = Arc::new(Mutex::new(state));
+        let shared = state.clone();
+        let permits = Arc::new(Semaphore::new(MAX_CONNECTIONS));
         let listen = async move {
-            while let Ok(place) = places.clone().acquire_owned().await {
+            while let Ok(permit) = permits.clone().acquire_owned().await {
                 let Ok((client, _)) = listener.accept().await else { continue };
-                let (state, rules) = (shared.clone(), shared.lock().rules.clone());
-                tokio::spawn(async move { (rules.run_until_cancelled(serve(client, &state)).await, drop(place)) });
+                let state = shared.clone();
+                let rules = state.lock().rules.clone();
+                tokio::spawn(async move {
+                    rules.run_until_cancelled(serve(client, &state)).await;
+                    drop(permit);
+                });
             }
         };
         Ok(Self { address, state, _listener: AbortOnDropHandle::new(tokio::spawn(listen)) })
@@ -64,11 +70,12 @@ impl Relay {
         if !Arc::ptr_eq(&state.net, net) || state.approved.iter().any(|origin| !approved.contains(origin)) {
             std::mem::take(&mut state.rules).cancel();
         }
-        (state.net, state.approved) = (net.clone(), approved);
+        state.net = net.clone();
+        state.approved = approved;
     }
 
-    /// Since this was last asked.
-    pub(super) fn traffic(&self) -> Traffic {
+    /// Takes the record of the traffic since the last call.
+    pub(super) fn take_traffic(&self) -> Traffic {
         std::mem::take(&mut self.state.lock().traffic)
     }
 }
@@ -82,18 +89,17 @@ impl Drop for Relay {
 async fn serve(mut client: TcpStream, state: &Mutex<State>) -> Result<()> {
     let (host, port) = destination(&mut client).await?;
     ensure!(!host.ends_with(NOWHERE));
-    // The scheme is not told. It only picks between HTTP_PROXY and HTTPS_PROXY.
+    // SOCKS does not give the scheme, so it is guessed. It only picks between HTTP_PROXY and HTTPS_PROXY.
     let url = Url::parse(&format!("{}://{host}:{port}", if port == 443 { "https" } else { "http" }))?;
     let Some(origin) = HostPattern::origin_of(&url) else { bail!("not a host") };
-    let (net, reach) = {
-        let state = state.lock();
-        let is_approved = state.approved.iter().any(|approved| approved.server() == origin.server());
-        (state.net.clone(), if is_approved { Reach::Private } else { Reach::Public })
-    };
+    let net = state.lock().net.clone();
+    let is_approved = state.lock().approved.iter().any(|approved| approved.server() == origin.server());
+    let reach = if is_approved { Reach::Private } else { Reach::Public };
     match net.connect(&url, reach).await {
         Ok(mut server) => {
             remember(&mut state.lock().traffic.reached, origin);
-            client.set_nodelay(true).and(server.set_nodelay(true))?;
+            client.set_nodelay(true)?;
+            server.set_nodelay(true)?;
             client.write_all(&CONNECTED).await?;
             Ok(copy_bidirectional(&mut client, &mut server).await.map(drop)?)
         }
@@ -105,22 +111,24 @@ async fn serve(mut client: TcpStream, state: &Mutex<State>) -> Result<()> {
 }
 
 fn remember<T>(list: &mut Vec<T>, item: T) {
-    list.extend((list.len() < MAX_REMEMBERED).then_some(item));
+    if list.len() < MAX_REMEMBERED {
+        list.push(item);
+    }
 }
 
-/// The greeting and the CONNECT request of RFC 1928.
+/// Reads the greeting and the CONNECT request of RFC 1928, and returns the host and the port.
 async fn destination(client: &mut TcpStream) -> Result<(String, u16)> {
-    async fn counted(client: &mut TcpStream) -> Result<Vec<u8>> {
+    async fn length_prefixed(client: &mut TcpStream) -> Result<Vec<u8>> {
         let mut bytes = vec![0; client.read_u8().await?.into()];
         client.read_exact(&mut bytes).await?;
         Ok(bytes)
     }
     ensure!(client.read_u8().await? == 5);
-    counted(client).await?;
+    length_prefixed(client).await?;
     client.write_all(&[5, 0]).await?;
     let host = match client.read_u32().await?.to_be_bytes() {
         [5, 1, 0, 1] => Ipv4Addr::from(client.read_u32().await?).to_string(),
-        [5, 1, 0, 3] => String::from_utf8(counted(client).await?)?,
+        [5, 1, 0, 3] => String::from_utf8(length_prefixed(client).await?)?,
         [5, 1, 0, 4] => Ipv6Addr::from(client.read_u128().await?).to_string(),
         _ => bail!("not a request to connect"),
     };

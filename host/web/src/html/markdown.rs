@@ -36,7 +36,7 @@ impl Writer<'_> {
             ("ul" | "ol" | "menu", _) => vec![self.list(part)],
             ("blockquote", _) => vec![indent(&self.blocks(part).join("\n\n"), "> ", "> ")],
             ("table", _) if is_data(part) => self.table(part),
-            // A row of a layout reads as one line, if that is all that it holds.
+            // A row of a layout table that holds no blocks reads as one line.
             ("tr", _) if part.elements().all(|cell| cell.elements().all(|inner| !inner.is_block)) => {
                 let cells: Vec<String> = part.elements().map(|cell| self.inline(&cell.children)).collect();
                 paragraphs(&cells.join(" "))
@@ -81,14 +81,14 @@ impl Writer<'_> {
     }
 
     fn link(&self, link: &Element, words: &str) -> String {
-        let pictured = || link.walk().filter(|inner| inner.tag == "img").find_map(|inner| inner.detail.as_deref());
         let target = link.detail.as_deref().filter(|target| !target.starts_with('#'));
         let url = target.and_then(|target| Url::options().base_url(self.base).parse(target).ok());
         let url = url
             .filter(|url| matches!(url.scheme(), "http" | "https" | "mailto") && url.as_str().len() <= MAX_URL_BYTES);
-        match (url, squeeze(if words.is_empty() { pictured().unwrap_or_default() } else { words })) {
-            (Some(url), words) if !words.is_empty() => {
-                format!("[{words}]({})", url.as_str().replace('(', "%28").replace(')', "%29"))
+        let label = squeeze(if words.is_empty() { alt_text(link) } else { words });
+        match url {
+            Some(url) if !label.is_empty() => {
+                format!("[{label}]({})", url.as_str().replace('(', "%28").replace(')', "%29"))
             }
             _ => words.into(),
         }
@@ -106,40 +106,50 @@ impl Writer<'_> {
 
     fn table(&self, table: &Element) -> Vec<String> {
         let rows = table.walk().filter(|row| row.tag == "tr" && row.size.all > 0);
-        let mut held = Vec::new();
-        let mut rows: Vec<Vec<String>> = rows.map(|row| self.row(row, &mut held)).collect();
+        let mut spans = Vec::new();
+        let mut rows: Vec<Vec<String>> = rows.map(|row| self.row(row, &mut spans)).collect();
         let width = rows.iter().map(Vec::len).max().unwrap_or(0);
-        rows.first_mut().into_iter().for_each(|head| head.resize(width, String::new()));
+        if let Some(head) = rows.first_mut() {
+            head.resize(width, String::new());
+        }
         rows.insert(rows.len().min(1), vec!["---".into(); width]);
         let lines: Vec<String> = rows.iter().map(|row| format!("| {} |", row.join(" | "))).collect();
         let captions = table.elements().filter(|inner| inner.tag == "caption").map(|caption| self.line(caption));
         captions.chain([lines.join("\n")]).collect()
     }
 
-    /// `held` says for how many more rows a cell above fills each column.
-    fn row(&self, row: &Element, held: &mut Vec<usize>) -> Vec<String> {
+    /// `spans` says for how many more rows a cell above fills each column.
+    fn row(&self, row: &Element, spans: &mut Vec<usize>) -> Vec<String> {
         let mut cells = Vec::new();
         for cell in row.elements() {
-            while held.get(cells.len()).is_some_and(|rows| *rows > 0) {
+            while spans.get(cells.len()).is_some_and(|rows| *rows > 0) {
                 cells.push(String::new());
             }
-            let pictured = || {
-                cell.walk().filter(|inner| inner.tag == "img").find_map(|inner| inner.detail.as_deref()).map(squeeze)
-            };
-            let text = Some(self.line(cell)).filter(|text| !text.is_empty()).or_else(pictured).unwrap_or_default();
+            let mut text = self.line(cell);
+            if text.is_empty() {
+                text = squeeze(alt_text(cell));
+            }
             let span = cell.detail.as_ref().and_then(|span| span.trim().parse().ok()).unwrap_or(1);
-            let (start, end) = (cells.len(), cells.len() + usize::clamp(span, 1, MAX_COLUMN_SPAN));
+            let start = cells.len();
+            let end = start + usize::clamp(span, 1, MAX_COLUMN_SPAN);
             cells.push(text.replace('|', "\\|"));
             cells.resize(end, String::new());
-            held.resize(held.len().max(end), 0);
-            held[start..end].fill(cell.row_span);
+            spans.resize(spans.len().max(end), 0);
+            spans[start..end].fill(cell.row_span);
         }
-        held.iter_mut().for_each(|rows| *rows = rows.saturating_sub(1));
+        for rows in spans {
+            *rows = rows.saturating_sub(1);
+        }
         cells
     }
 }
 
-/// And not the ending of "1st", or a sign such as ™.
+/// The description of the first picture in `part` that has one.
+fn alt_text(part: &Element) -> &str {
+    part.walk().filter(|inner| inner.tag == "img").find_map(|inner| inner.detail.as_deref()).unwrap_or_default()
+}
+
+/// Whether a superscript is an exponent, and not the ending of "1st" or a sign such as ™.
 fn is_exponent(text: &str) -> bool {
     text.replace('−', "-").parse::<f32>().is_ok()
         || text.len() == 1 && text.starts_with(|c: char| c.is_ascii_lowercase())
@@ -163,7 +173,7 @@ fn code(block: &Element) -> String {
     written
 }
 
-/// `text` between more backticks than it holds in a row.
+/// Puts `text` between more backticks than it holds in a row.
 fn fenced(text: &str, fewest: usize, gap: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(fewest.max(longest + 1));
@@ -176,10 +186,11 @@ fn paragraphs(text: &str) -> Vec<String> {
     lines.split(String::is_empty).map(|lines| lines.join("\n")).collect()
 }
 
+/// Applies `write` to `text` without the white space around it, since Markdown's markers must touch their words.
 fn within_spaces(text: &str, write: impl Fn(&str) -> String) -> String {
-    let space = |is_there: bool| if is_there { " " } else { "" };
-    let (before, after) = (text.starts_with(char::is_whitespace), text.ends_with(char::is_whitespace));
-    format!("{}{}{}", space(before), write(text.trim()), space(after))
+    let before = if text.starts_with(char::is_whitespace) { " " } else { "" };
+    let after = if text.ends_with(char::is_whitespace) { " " } else { "" };
+    format!("{before}{}{after}", write(text.trim()))
 }
 
 fn indent(text: &str, first: &str, rest: &str) -> String {

@@ -1,31 +1,31 @@
-//! What an element says of itself, by its tag and the names that its author gave it.
+//! Guesses an element's role from its tag, and from the classes and the id that its author gave it.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-/// Where an element has several names, the last of these that fits counts.
+/// The part that an element plays on its page. Of several roles that fit, the later one in this list wins.
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
 pub(super) enum Role {
     #[default]
     Plain,
-    /// It goes with an article, such as a byline or a caption. On other pages it is part of the content.
-    Trimming,
+    /// It accompanies an article, as a byline or a caption does. On other pages it is part of the content.
+    Auxiliary,
     /// What readers wrote, which on a forum is the content.
     Comments,
     /// What a site repeats on every page.
-    Furniture,
+    Boilerplate,
     Hidden,
     /// It claims to be the content.
     Main,
 }
 
-const TRIMMING: &str = "attribution author authors bio byline caption carousel contributor copyright credit credits \
+const AUXILIARY: &str = "attribution author authors bio byline caption carousel contributor copyright credit credits \
     cta date dateline disclaimer disclosure excerpt gallery header kicker like likes meta metadata more next pager \
     pagination paywall player popular posted prev previous print published rating slideshow subscription tag tags \
     teaser timestamp tools topics trending updated widget recommended recommendations related relatedposts \
     readmore pullquote";
 const COMMENTS: &str = "comment commentlist comments discussion disqus replies respond";
-const FURNITURE: &str = "ad addthis ads adsense advert advertisement advertising banner breadcrumb breadcrumbs consent \
+const BOILERPLATE: &str = "ad addthis ads adsense advert advertisement advertising banner breadcrumb breadcrumbs consent \
     cookie cookies dfp editsection footer gdpr headerlink masthead menu modal nav navbar navbox navigation newsletter \
     nocontent outbrain overlay popover popup promo rail rollover share sharedaddy sharing sidebar signup social sponsor sponsored \
     subscribe taboola toolbar tooltip";
@@ -36,7 +36,7 @@ const HIDDEN: &str = "hidden hide sr-only visually-hidden visuallyhidden screen-
 const QUALIFIERS: [&str; 8] = ["has-", "no-", "with-", "is-", "category-", "tag-", "format-", "section-"];
 
 static WORDS: LazyLock<HashMap<&str, Role>> = LazyLock::new(|| {
-    let lists = [(TRIMMING, Role::Trimming), (COMMENTS, Role::Comments), (FURNITURE, Role::Furniture)];
+    let lists = [(AUXILIARY, Role::Auxiliary), (COMMENTS, Role::Comments), (BOILERPLATE, Role::Boilerplate)];
     lists.into_iter().flat_map(|(words, role)| words.split(' ').map(move |word| (word, role))).collect()
 });
 
@@ -45,8 +45,8 @@ impl Role {
         let value = |name| attribute(name).unwrap_or_default();
         let style = value("style").replace(' ', "").to_ascii_lowercase();
         // `hidden md:block` hides it only on a small screen.
-        let has_hiding_class = !value("class").contains(':')
-            && value("class").split_whitespace().any(|class| super::tree::is_among(class, HIDDEN));
+        let has_hiding_class =
+            !value("class").contains(':') && value("class").split_whitespace().any(|class| is_among(class, HIDDEN));
         let is_hidden = attribute("hidden").is_some_and(|until| until != "until-found")
             || value("aria-hidden") == "true"
             || ["display:none", "visibility:hidden"].iter().any(|rule| style.contains(rule))
@@ -57,17 +57,17 @@ impl Role {
             ("main", _) | (_, "main") => Self::Main,
             _ if value("itemprop").contains("articleBody") => Self::Main,
             ("nav" | "dialog", _) | (_, "navigation" | "banner" | "contentinfo" | "dialog" | "search") => {
-                Self::Furniture
+                Self::Boilerplate
             }
             ("aside", _) if value("role") == "note" || ADMONITIONS.iter().any(|word| value("class").contains(word)) => {
                 Self::Plain
             }
-            // These have a tooltip, and are not one.
+            // With this class, a link or an abbreviation has a tooltip. It is not itself one.
             ("a" | "abbr", _) if value("class").contains("tooltip") => Self::Plain,
             ("aside" | "footer" | "header" | "figcaption", _) | (_, "complementary") => {
-                Self::Trimming.or(Self::by_names(value("class")))
+                Self::Auxiliary.or(Self::by_names(value("class")))
             }
-            // The id of a heading or its section is made of its words.
+            // The id of a heading or its section is made from the heading's words, so it says nothing of the role.
             ("section" | "h1" | "h2" | "h3" | "h4" | "h5" | "h6" | "dt", _) if value("id") != "comments" => {
                 Self::by_names(value("class"))
             }
@@ -93,4 +93,9 @@ impl Role {
     pub(super) fn is_aside(self) -> bool {
         !matches!(self, Self::Plain | Self::Main)
     }
+}
+
+/// Whether `word` is in the list `words`, which is separated by spaces.
+pub(super) fn is_among(word: &str, words: &str) -> bool {
+    words.split(' ').any(|listed| listed == word)
 }

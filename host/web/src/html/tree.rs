@@ -1,15 +1,15 @@
-//! What a reader would see of a page, as a plain tree that knows how much text each part holds.
+//! Copies what a reader would see of a page into a plain tree, which knows how much text each part holds.
 
 use dom_query::{NodeData, NodeRef};
 
-use super::roles::Role;
+use super::roles::{Role, is_among};
 
 /// Deeper elements count as their text, which bounds every walk over the tree.
 const MAX_DEPTH: usize = 150;
 /// A shorter run of text is a label rather than a sentence.
 const SHORTEST_PROSE: usize = 50;
 
-const UNREAD: &str = "audio button canvas datalist embed head iframe input map noscript object rp script select \
+const SKIPPED_TAGS: &str = "audio button canvas datalist embed head iframe input map noscript object rp script select \
     style svg template textarea title video annotation annotation-xml";
 const BLOCKS: &str = "address article aside blockquote body caption center dd details dialog div dl dt fieldset \
     figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr li main menu nav ol p pre section summary table \
@@ -32,7 +32,7 @@ pub(super) struct Element {
     pub(super) is_block: bool,
     pub(super) children: Vec<Node>,
     pub(super) size: Size,
-    /// The sentences that stand in it directly, and not in a block within it.
+    /// How much prose stands directly in this element, and not in a block within it.
     pub(super) own_prose: usize,
 }
 
@@ -54,8 +54,9 @@ impl Element {
     pub(super) fn of(node: &NodeRef<'_>, depth: usize) -> Option<Self> {
         let source = node.element_ref()?;
         let tag = source.name.local.to_string();
-        let attribute = |name: &str| source.attrs.iter().find(|own| &*own.name.local == name).map(|own| &*own.value);
-        if is_among(&tag, UNREAD) && !(tag == "button" && heads_a_fold(node)) {
+        let attribute =
+            |name: &str| source.attrs.iter().find(|attr| &*attr.name.local == name).map(|attr| &*attr.value);
+        if is_among(&tag, SKIPPED_TAGS) && !(tag == "button" && opens_a_section(node)) {
             return None;
         }
         let detail = match &*tag {
@@ -65,14 +66,14 @@ impl Element {
             "td" | "th" => attribute("colspan"),
             _ => None,
         };
-        let children: Vec<Node> = match depth {
-            _ if tag == "math"
-                && let Some(formula) = formula(node) =>
-            {
-                vec![Node::Text(formula)]
-            }
-            MAX_DEPTH.. => vec![Node::Text(node.text().into())],
-            _ => node.children_it(false).filter_map(|child| Node::of(&child, depth + 1)).collect(),
+        let children: Vec<Node> = if tag == "math"
+            && let Some(formula) = formula(node)
+        {
+            vec![Node::Text(formula)]
+        } else if depth >= MAX_DEPTH {
+            vec![Node::Text(node.text().into())]
+        } else {
+            node.children_it(false).filter_map(|child| Node::of(&child, depth + 1)).collect()
         };
         let holds_block = children.iter().any(|child| child.element().is_some_and(|inner| inner.is_block));
         let mut element = Self {
@@ -89,30 +90,37 @@ impl Element {
         if element.is_misnamed(node) {
             element.role = Role::Plain;
         }
-        for child in element.children.iter_mut().filter(|_| element.own_prose > 0) {
-            // Such as a date within a sentence.
+        if element.own_prose > 0 {
+            element.keep_inline_auxiliaries();
+        }
+        Some(element)
+    }
+
+    /// Counts as content the short auxiliary elements that stand inside a sentence, such as a date.
+    fn keep_inline_auxiliaries(&mut self) {
+        for child in &mut self.children {
             if let Node::Element(inner) = child
-                && inner.role == Role::Trimming
+                && inner.role == Role::Auxiliary
                 && !inner.is_block
                 && inner.size.all < SHORTEST_PROSE
             {
                 inner.role = Role::Plain;
             }
         }
-        Some(element)
     }
 
-    /// A menu with no links lists dishes. What is hidden may be a folded answer, or a formula that a picture stands for.
+    /// Whether the element is content in spite of its role. A "menu" with prices and no links is a restaurant's, and a
+    /// hidden element may be a collapsed answer, or a formula that a picture stands for.
     fn is_misnamed(&self, node: &NodeRef<'_>) -> bool {
         let is_opener = |before: NodeRef<'_>| {
             before
                 .element_children()
                 .into_iter()
                 .chain([before])
-                .any(|part| part.has_name("button") && heads_a_fold(&part))
+                .any(|part| part.has_name("button") && opens_a_section(&part))
         };
         match self.role {
-            Role::Furniture => {
+            Role::Boilerplate => {
                 self.class.contains("menu")
                     && self.size.linked == 0
                     && self.text().contains(|c: char| c.is_ascii_digit())
@@ -125,13 +133,17 @@ impl Element {
     }
 
     fn measure(&mut self) {
-        let (mut size, mut own) = (Size::default(), Size::default());
+        let mut size = Size::default();
+        // This counts only the text that is in no block within this element.
+        let mut own = Size::default();
         for child in &self.children {
             let inner = child.size();
-            size =
-                Size { all: size.all + inner.all, linked: size.linked + inner.linked, prose: size.prose + inner.prose };
+            size.all += inner.all;
+            size.linked += inner.linked;
+            size.prose += inner.prose;
             if !child.element().is_some_and(|inner| inner.is_block) {
-                own = Size { all: own.all + inner.all, linked: own.linked + inner.linked, prose: 0 };
+                own.all += inner.all;
+                own.linked += inner.linked;
             }
         }
         let is_long = own.all >= SHORTEST_PROSE && !own.is_linked_beyond(60);
@@ -139,11 +151,13 @@ impl Element {
         self.own_prose = if is_prose { own.all - own.linked } else { 0 };
         self.size = Size { prose: size.prose + self.own_prose, ..size };
         if self.is_link() {
-            (self.size.linked, self.size.prose, self.own_prose) = (size.all, 0, 0);
+            self.size.linked = size.all;
+            self.size.prose = 0;
+            self.own_prose = 0;
         }
     }
 
-    /// As the excerpt of another page does.
+    /// Whether the text ends in an ellipsis, as the excerpt of another page does.
     fn trails_off(&self) -> bool {
         let last = self.children.iter().rev().find(|child| child.size().all > child.size().linked);
         match last {
@@ -155,6 +169,7 @@ impl Element {
         }
     }
 
+    /// Whether the element has one of `tags`, which are separated by spaces.
     pub(super) fn is(&self, tags: &str) -> bool {
         is_among(&self.tag, tags)
     }
@@ -164,7 +179,7 @@ impl Element {
         self.tag == "a" && self.detail.as_ref().is_some_and(|target| !target.starts_with('#') || target == "#")
     }
 
-    /// A heading's.
+    /// The level of the heading, if the element is one.
     pub(super) fn level(&self) -> Option<usize> {
         self.tag.strip_prefix('h')?.parse().ok().filter(|level| (1..=6).contains(level))
     }
@@ -173,13 +188,17 @@ impl Element {
         self.children.iter().filter_map(Node::element)
     }
 
-    /// Itself and every element within it, in order.
+    /// Visits this element and every element within it, in document order.
     pub(super) fn walk(&self) -> impl Iterator<Item = &Self> {
         let mut ahead = vec![self];
-        std::iter::from_fn(move || ahead.pop().inspect(|next| ahead.extend(next.elements().rev())))
+        std::iter::from_fn(move || {
+            let next = ahead.pop()?;
+            ahead.extend(next.elements().rev());
+            Some(next)
+        })
     }
 
-    /// With its spacing as it is.
+    /// The element's text, with its white space unchanged.
     pub(super) fn text(&self) -> String {
         let text = |child: &Node| match child {
             Node::Text(text) => text.clone(),
@@ -196,7 +215,10 @@ impl Element {
             Node::Element(inner) if unwanted(inner) => false,
             // Highlighters name the parts of code as pages name theirs, as in "comment" and "meta".
             Node::Element(inner) if inner.is("pre code") => true,
-            Node::Element(inner) => (inner.remove(unwanted), true).1,
+            Node::Element(inner) => {
+                inner.remove(unwanted);
+                true
+            }
             Node::Text(_) => true,
         });
         self.measure();
@@ -235,12 +257,13 @@ impl Node {
     }
 }
 
-fn heads_a_fold(button: &NodeRef<'_>) -> bool {
+/// Whether `button` opens a collapsed section, as the questions in a list of answers do.
+fn opens_a_section(button: &NodeRef<'_>) -> bool {
     let is_question = button.has_attr("aria-expanded") && button.text().trim_end().ends_with(['?', '？']);
     is_question || button.parent().is_some_and(|parent| parent.is("h2, h3, h4, h5, h6, dt"))
 }
 
-/// As TeX, since its parts would run together.
+/// Gives a MathML formula as TeX, since the text of its parts would run together.
 fn formula(math: &NodeRef<'_>) -> Option<String> {
     let annotation = || math.descendants_it().find(|part| part.has_name("annotation")).map(|part| part.text());
     math.attr("alttext").or_else(annotation).map(|tex| format!("${}$", tex.trim()))
@@ -249,8 +272,4 @@ fn formula(math: &NodeRef<'_>) -> Option<String> {
 /// A Chinese, Japanese or Korean character says about as much as three letters.
 fn letters(text: &str) -> usize {
     text.chars().filter(|c| !c.is_whitespace()).map(|c| if c >= '\u{2e80}' { 3 } else { 1 }).sum()
-}
-
-pub(super) fn is_among(word: &str, words: &str) -> bool {
-    words.split(' ').any(|own| own == word)
 }

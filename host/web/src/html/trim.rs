@@ -1,26 +1,42 @@
-//! Removes from an article what only goes with it.
+//! Removes from an article what only accompanies it, such as bylines, comments and promotions.
 
 use super::roles::Role;
 use super::tree::{Element, Node};
 
 /// A link with more letters that stands by itself is another article's headline.
-const LONGEST_POINTER: usize = 30;
-/// Such as "Advertisement".
+const LONGEST_INLINE_LINK: usize = 30;
+/// A block with no more letters than this is a label, such as "Advertisement".
 const LONGEST_LABEL: usize = 14;
 
-/// `is_declared` if the page calls itself an article. On any other, lists of links are likely to be content.
-pub(super) fn trim(article: &mut Element, is_declared: bool) {
+/// What a page's metadata says that it is.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum PageKind {
+    Article,
+    /// On such a page, lists of links are likely to be content.
+    Other,
+}
+
+pub(super) fn trim(article: &mut Element, kind: PageKind) {
+    let is_declared = kind == PageKind::Article;
     let half = article.size.prose / 2;
-    // Articles within an article are others that it points to, unless they are what it consists of.
+    // Nested articles are teasers for other pages, unless they make up most of this one.
     let articles = article.walk().filter(|part| part.tag == "article").map(|part| part.size.prose);
     let nested: usize = articles.filter(|&prose| prose <= half).sum();
-    article.remove(&|part| match part {
-        _ if part.size.prose > half || part.is("tr td th thead") => false,
-        _ if part.role == Role::Comments => true,
-        _ if holds(part, "pre table blockquote") => false,
-        _ if part.role.is_aside() => part.is_block || part.role == Role::Furniture || part.size.all > LONGEST_POINTER,
-        _ if part.is("figure form") || part.tag == "article" && nested <= half => true,
-        _ => is_declared && is_promotion(part),
+    article.remove(&|part| {
+        if part.size.prose > half || part.is("tr td th thead") {
+            return false;
+        }
+        if part.role == Role::Comments {
+            return true;
+        }
+        if holds(part, "pre table blockquote") {
+            return false;
+        }
+        if part.role.is_aside() {
+            return part.is_block || part.role == Role::Boilerplate || part.size.all > LONGEST_INLINE_LINK;
+        }
+        let is_teaser = part.tag == "article" && nested <= half;
+        is_teaser || part.is("figure form") || (is_declared && is_promotion(part))
     });
     if is_declared {
         trim_end(article);
@@ -44,11 +60,11 @@ fn is_promotion(part: &Element) -> bool {
                 || size.all <= LONGEST_LABEL && !holds(part, "p li h2 h3 h4 code") && !is_quantity()
         }
         "li" | "tbody" => false,
-        _ => part.is_block && size.linked > LONGEST_POINTER && size.is_linked_beyond(80),
+        _ => part.is_block && size.linked > LONGEST_INLINE_LINK && size.is_linked_beyond(80),
     }
 }
 
-/// After the last paragraph come the headings of what scripts would add, and their buttons.
+/// Removes what follows the last paragraph, which is mostly the headings and buttons of what scripts would add.
 fn trim_end(part: &mut Element) {
     while let Some(last) = part.children.last_mut() {
         match last {

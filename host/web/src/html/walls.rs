@@ -1,4 +1,4 @@
-//! Pages that stand in for the one that was asked for.
+//! Recognises the pages that a site shows in place of the one that was asked for.
 
 use dom_query::Document;
 use serde::{Deserialize, Serialize};
@@ -8,7 +8,7 @@ const MOST_ON_A_WALL: usize = 1200;
 /// With fewer, a page that has scripts is a frame for them to fill.
 const LEAST_ON_A_PAGE: usize = 200;
 
-/// In the markup of the common services that screen visitors.
+/// These strings appear in the markup of the common services that screen visitors.
 const CHALLENGE_MARKUP: [&str; 9] = [
     "cf-browser-verification",
     "_cf_chl_opt",
@@ -57,13 +57,14 @@ pub(super) fn find(document: &Document, html: &str, title: &str, letters: usize)
     let said = format!("{title} {}", document.select("h1, h2, p, noscript").text()).to_lowercase();
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| said.contains(phrase));
     let is_bare = letters < LEAST_ON_A_PAGE;
-    if CHALLENGE_MARKUP.iter().any(|markup| html.contains(markup))
-        || says(&CHALLENGE_WORDS) && letters < 2 * LEAST_ON_A_PAGE && !document.select_single("article").exists()
-    {
+    let has_challenge_markup = CHALLENGE_MARKUP.iter().any(|markup| html.contains(markup));
+    let reads_like_challenge =
+        says(&CHALLENGE_WORDS) && letters < 2 * LEAST_ON_A_PAGE && !document.select_single("article").exists();
+    if has_challenge_markup || reads_like_challenge {
         return Some(Wall::Bots);
     }
     let mounts = document.select("#root, #app, #__next, #__nuxt, #___gatsby, app-root");
     let awaits_script = letters < 20 || mounts.iter().any(|mount| mount.text().trim().len() < 20);
-    (is_bare && (says(&SCRIPT_WORDS) || awaits_script && document.select_single("script").exists()))
-        .then_some(Wall::Scripts)
+    let needs_script = says(&SCRIPT_WORDS) || (awaits_script && document.select_single("script").exists());
+    (is_bare && needs_script).then_some(Wall::Scripts)
 }

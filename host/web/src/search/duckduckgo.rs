@@ -1,10 +1,10 @@
-//! DuckDuckGo's page for browsers without JavaScript.
+//! Reads the hits from DuckDuckGo's page for browsers without JavaScript.
 
 use anyhow::{Result, ensure};
 use dom_query::{Document, Selection};
 use url::Url;
 
-use super::Hit;
+use super::hit::Hit;
 
 pub(super) const CHALLENGED: &str = "DuckDuckGo answered with a challenge for bots, which is its rate limit, so nothing \
     was searched. Try again in some minutes, or change search.backend";
@@ -23,7 +23,7 @@ pub(crate) fn hits(page: &Document) -> Result<Vec<Hit>> {
 fn hit(result: &Selection<'_>) -> Option<Hit> {
     let link = result.select_single("a.result__a");
     let url = Url::parse("https://duckduckgo.com/").ok()?.join(&link.attr("href")?).ok()?;
-    // Links may lead through its own redirector.
+    // A link may lead through DuckDuckGo's redirector, which holds the target in its query.
     let target =
         url.query_pairs().find(|(name, _)| name == "uddg" && url.path() == "/l/").map(|(_, target)| target.into());
     let snippet = result.select_single(".result__snippet").text().into();

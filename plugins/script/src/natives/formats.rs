@@ -1,4 +1,4 @@
-//! Text, URLs and digests.
+//! Native functions for text, URLs and digests.
 
 use base64::Engine;
 use base64::alphabet::STANDARD;
@@ -9,9 +9,9 @@ use sha2::Digest;
 use toolkeep_sdk::Result;
 use url::{Url, form_urlencoded, quirks};
 
-use super::{Args, Native, Reply};
+use super::native::{Args, Native, Reply};
 
-/// As lenient as `atob` is.
+/// This decoder is as lenient as `atob` is.
 const BASE64: GeneralPurpose = GeneralPurpose::new(
     &STANDARD,
     GeneralPurposeConfig::new()
@@ -31,9 +31,10 @@ pub(super) const ALL: &[(&str, Native)] = &[
     ("digest", digest),
 ];
 
-/// The text, and whether any of it was malformed.
+/// Returns the text, and whether any of it was malformed.
 fn decode(args: &mut Args<'_>) -> Result<Reply> {
-    let (encoding, bytes) = (Encoding::for_label(args.text(1)?.as_bytes()).ok_or("no such encoding")?, args.bytes(0)?);
+    let encoding = Encoding::for_label(args.text(1)?.as_bytes()).ok_or("no such encoding")?;
+    let bytes = args.bytes(0)?;
     Reply::of(json!(encoding.decode_with_bom_removal(&bytes)))
 }
 

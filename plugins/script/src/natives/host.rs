@@ -1,4 +1,4 @@
-//! What the SDK gives any plugin.
+//! Native functions for what the SDK gives any plugin.
 
 use serde_json::json;
 use toolkeep_sdk::export::wit::toolkeep::plugin::host_tools;
@@ -8,7 +8,7 @@ use toolkeep_sdk::{Result, attach, env, log, setting, store};
 use wasip2::clocks::monotonic_clock;
 use wasip2::random::random::{get_random_bytes, get_random_u64};
 
-use super::{Args, Native, Reply};
+use super::native::{Args, Native, Reply};
 
 pub(super) const ALL: &[(&str, Native)] = &[
     ("log", |args| args.text(0).map(|line| log(&line)).and_then(Reply::of)),
@@ -40,7 +40,7 @@ fn stat(args: &mut Args<'_>) -> Result<Reply> {
     }
 }
 
-/// The arguments are JSON already.
+/// Calls the import directly, since the arguments are JSON text already.
 fn call_tool(args: &mut Args<'_>) -> Result<Reply> {
     let called = host_tools::call(&args.text(0)?, &args.text(1)?);
     Reply::of(called.map_err(|(Error::Denied(why) | Error::Limit(why) | Error::Failed(why))| why)?)

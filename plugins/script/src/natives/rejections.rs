@@ -1,4 +1,4 @@
-//! Promises that were rejected with nobody to hear of it.
+//! Tracks the promises that were rejected and have no handler.
 
 use std::cell::RefCell;
 
@@ -17,7 +17,7 @@ pub(crate) fn track(promise: &JsObject<Promise>, operation: OperationType) {
     });
 }
 
-/// Throws the reason of the first of them.
+/// Throws the reason of the first unhandled rejection, if there is one.
 pub(super) fn throw_unhandled(_: &JsValue, _: &[JsValue], _: &mut Context) -> JsResult<JsValue> {
     match UNHANDLED.take().into_iter().next().map(|promise| JsPromise::from(promise).state()) {
         Some(PromiseState::Rejected(reason)) => Err(JsError::from_opaque(reason)),

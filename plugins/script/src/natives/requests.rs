@@ -9,11 +9,11 @@ use toolkeep_sdk::http::{self, Pending};
 use wasip2::clocks::monotonic_clock::subscribe_duration;
 use wasip2::io::poll::poll;
 
-use super::{Args, Native, Reply};
+use super::native::{Args, Native, Reply};
 
 thread_local! {
     static PENDING: RefCell<BTreeMap<u32, Pending>> = RefCell::default();
-    /// That of the response which was finished last.
+    /// The body of the response that was finished last.
     static BODY: RefCell<Vec<u8>> = RefCell::default();
 }
 

@@ -12,7 +12,7 @@ use boa_engine::{Context, JsArgs, JsResult, JsValue, Source};
 use serde_json::json;
 use toolkeep_sdk::Result;
 
-use super::{Args, Native, Reply};
+use super::native::{Args, Native, Reply};
 
 pub(super) const ALL: &[(&str, Native)] = &[("isScript", is_script), ("lastExpressions", last_expressions)];
 
@@ -23,11 +23,9 @@ pub(super) fn evaluate(_: &JsValue, values: &[JsValue], context: &mut Context) -
 }
 
 fn is_script(args: &mut Args<'_>) -> Result<Reply> {
-    Reply::of(
-        Parser::new(Source::from_bytes(&args.text(0)?))
-            .parse_script(&Scope::new_global(), &mut Interner::new())
-            .is_ok(),
-    )
+    let code = args.text(0)?;
+    let parsed = Parser::new(Source::from_bytes(&code)).parse_script(&Scope::new_global(), &mut Interner::new());
+    Reply::of(parsed.is_ok())
 }
 
 /// The line and column of each expression with which an async function's body can end.

@@ -6,8 +6,8 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use wasmtime_wasi::p2::{DynOutputStream, OutputStream, Pollable, StreamError, StreamResult};
 
-use crate::Limit;
 use crate::call::Call;
+use crate::limits::Limit;
 
 /// A stream to a file, which charges the write quota before each write.
 pub(super) struct Metered {

@@ -15,11 +15,13 @@ use wasmtime_wasi::p2::{DynOutputStream, FsError, FsResult};
 use wasmtime_wasi::{FsPerms, WasiCtxBuilder};
 
 use self::metered::Metered;
-use super::WASI_VERSION;
+use super::bindings::WASI_VERSION;
 use crate::call::Call;
+use crate::error::Error;
 use crate::grants::Folder;
+use crate::host::{Act, Denial};
+use crate::limits::Limit;
 use crate::state::State;
-use crate::{Act, Denial, Error, Limit};
 
 /// What a new file or folder costs the quota, so that empty ones cannot fill a disk.
 const ENTRY_BYTES: u64 = 4096;

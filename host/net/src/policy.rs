@@ -1,0 +1,54 @@
+//! The questions that a guarded request asks its caller at each hop.
+
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use toolkeep_core::Redactor;
+
+use crate::credential::Credential;
+use crate::error::Error;
+use crate::message::Request;
+use crate::pattern::HostPattern;
+
+/// Decides what one caller may reach.
+pub trait Policy: Send + Sync {
+    /// Judges one hop, before any lookup or connection.
+    fn admit(&self, origin: &HostPattern) -> Result<Reach, Error>;
+
+    /// Decides on a request that carries a secret and may change something, since it is not GET or HEAD.
+    fn may_act<'a>(&'a self, _request: &'a Request) -> BoxFuture<'a, bool> {
+        Box::pin(async { true })
+    }
+
+    /// Whether a redirect is followed. Otherwise it is returned as the response.
+    fn follows_redirects(&self) -> bool {
+        true
+    }
+
+    /// Runs just before each request is sent, and may still stop it.
+    fn sending(&self, _origin: &HostPattern) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Runs when a request could not connect, and so never arrived.
+    fn unreached(&self, _origin: &HostPattern) {}
+
+    /// The secrets to add, each for its own origin.
+    fn credentials(&self) -> &[Credential] {
+        &[]
+    }
+
+    /// The redactor that removes those secrets from responses.
+    fn redactor(&self) -> Arc<Redactor> {
+        Arc::default()
+    }
+}
+
+/// Which addresses an admitted origin may have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// Public addresses only.
+    Public,
+    /// Public and private addresses.
+    Private,
+}
