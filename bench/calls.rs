@@ -8,9 +8,12 @@ use toolkeep_config::Loaded;
 use toolkeep_core::{Answer, Caller, Dispatch, Status};
 use toolkeep_exec::Supervisor;
 use toolkeep_gate::{Gate, Toolbox};
+use toolkeep_packages::Packages;
+use toolkeep_plugins::{Loader, Plugins};
 use toolkeep_sandbox::{Grants, Options, Sandbox};
 use toolkeep_secrets::Secrets;
-use toolkeep_skills::{Setup, Skills};
+use toolkeep_setup::Setup;
+use toolkeep_skills::Skills;
 use toolkeep_store::Store;
 use wasmtime::component::{Component, ComponentExportIndex, InstancePre, Linker, ResourceTable};
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
@@ -83,13 +86,19 @@ pub fn gate(home: &Home) -> (Arc<Gate>, Store) {
     secrets.set("token", None, &"a-secret-to-look-for".into()).unwrap();
     let (config, supervisor) = (Arc::new(config), Supervisor::new(&home));
     let (own_config, own_secrets) = (config.clone(), secrets.clone());
-    let skills = Skills::new(Setup { home, config, uses, secrets, store: store.clone(), compiler_command: Vec::new() });
+    let setup = Setup { home, config, uses: Arc::new(uses), secrets, store: store.clone() };
+    let loader = Loader::new(Vec::new());
+    loader.configure(&setup);
+    let packages = Packages::new(setup, loader.clone());
+    let plugins = Plugins::new(packages.clone(), loader);
+    let skills = Skills::new(packages.clone());
     let lasting = toolkeep_tools::Lasting {
         browser: toolkeep_web::browser::Browser::new(&supervisor),
         supervisor,
         program: Default::default(),
     };
-    let toolbox = Toolbox::new(toolkeep_tools::builtins(&skills, &lasting, Weak::new()), vec![skills]);
+    let toolbox =
+        Toolbox::new(toolkeep_tools::builtins(&packages, &plugins, &skills, &lasting, Weak::new()), vec![plugins]);
     (Gate::new(toolbox, &own_config, own_secrets, store.clone()), store)
 }
 

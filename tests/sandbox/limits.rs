@@ -137,15 +137,41 @@ fn a_40_mb_component_and_1_mb_of_json_fit_the_default_limits() {
     assert_eq!(home.call("echo", args.clone()).json()["list"], args["list"]);
 }
 
+fn slow_to_compile() -> Vec<u8> {
+    let body = "(if (local.get 0) (then (loop (br_if 0 (i32.load (local.get 0))))))".repeat(20_000);
+    Tiny { core: &format!("(func (param i32) {body})").repeat(8), ..Tiny::named("slow") }.build()
+}
+
+#[test]
+fn a_reloaded_config_keeps_the_sandbox_and_changed_limits_take_effect() {
+    let model = Model::script([]);
+    let home = model.home("");
+    home.write("tiny.wasm", Tiny::named("tiny").build());
+    home.run("skill install tiny.wasm --yes").ok();
+    let slow = home.write("slow.wasm", slow_to_compile());
+    let mut chat = home.terminal("chat");
+    chat.answer("> ", r#"/call tiny { "n": 1 }"#);
+    chat.expect(r#"{"n":1}"#);
+
+    // A new sandbox would have to compile the component again, and would write it to the cache.
+    std::fs::remove_dir_all(home.state.join("cache/components")).unwrap();
+    home.config(&model.config("[scheduler]\nenabled = false"));
+    chat.answer("> ", "/call scheduler {}");
+    chat.expect("no tool named");
+    chat.answer("> ", r#"/call tiny { "n": 2 }"#);
+    chat.expect(r#"{"n":2}"#);
+    assert!(home.files("cache/components").is_empty());
+
+    home.config(&model.config("[sandbox]\ncompile_timeout_secs = 1"));
+    chat.answer("> ", &format!("/call manage_skills {}", json!({"action": "add", "url": slow})));
+    chat.expect("compile_timeout_secs = 1");
+}
+
 #[test]
 #[cfg(target_os = "linux")]
 fn compiling_is_bounded_in_time_and_memory() {
     let home = Home::new();
-    let slow = format!(
-        "(func (param i32) {})",
-        "(if (local.get 0) (then (loop (br_if 0 (i32.load (local.get 0))))))".repeat(20_000)
-    );
-    home.write("slow.wasm", Tiny { core: &slow.repeat(8), ..Tiny::named("slow") }.build());
+    home.write("slow.wasm", slow_to_compile());
     for limit in ["compile_timeout_secs = 1", "compile_memory_mb = 32"] {
         home.config(&format!("[sandbox]\n{limit}"));
         home.run("skill install slow.wasm --yes").fails().has(limit);

@@ -68,3 +68,47 @@ fn a_new_version_waits_for_consent_and_keeps_what_the_owner_added() {
     home.run(&format!("skill install {source} --yes")).ok();
     home.run("skill show probe").ok().has("new.example").has("mine.example").lacks("old.example");
 }
+
+#[test]
+fn each_kind_of_permission_is_granted_stored_and_revoked_by_its_flag() {
+    let home = Home::new();
+    home.install_probe(
+        r#"[permissions]
+        net = ["api.example.com"]
+        secrets = [{ name = "token", host = "api.example.com", header = "X-Key" }]"#,
+    );
+    home.run("skill revoke probe").ok();
+    let flags = "--net api.example.com --private nas.example.com --secret token --read ~/notes --write ~/drafts \
+                 --env EDITOR --tool calculate --store --attachments --limit Memory-MB=256";
+    home.run(&format!("skill grant probe {flags}")).ok();
+    home.read(".toolkeep/skills.lock").has(
+        r#"[skills.probe.grants]
+private = ["nas.example.com"]
+net = ["api.example.com"]
+read = ["~/notes"]
+write = ["~/drafts"]
+env = ["EDITOR"]
+tools = ["calculate"]
+store = true
+
+[[skills.probe.grants.secrets]]
+name = "token"
+host = "api.example.com"
+header = "X-Key"
+
+[skills.probe.grants.limits]
+memory_mb = 256
+"#,
+    );
+
+    home.run(&format!("skill revoke probe {flags}")).ok();
+    assert_eq!(home.run("skill show probe --json").json()["grants"], json!({"attachments": false}));
+}
+
+#[test]
+fn a_manifest_cannot_request_a_private_host() {
+    let home = Home::new();
+    home.try_install_probe("[permissions]\nprivate = [\"nas.example.com\"]")
+        .fails()
+        .has("permissions.private: unknown key");
+}

@@ -7,7 +7,7 @@ use toolkeep_agent::{SessionId, session_model, set_session_model};
 use toolkeep_config::ProviderKind;
 use toolkeep_core::text::one_line;
 use toolkeep_core::{Caller, Dispatch, Outcome};
-use toolkeep_skills::Summary;
+use toolkeep_packages::Summary;
 
 use crate::Services;
 
@@ -132,7 +132,7 @@ impl<'a> Command<'a> {
             "help" => help(chat_sign),
             "new" => renew(services, session, caller)?,
             "tools" => lines(services.gate.tools().await?.iter().map(|entry| entry.headline()).collect()),
-            "skills" => lines(services.skills.list("").await?.iter().map(Summary::headline).collect()),
+            "skills" => lines(services.packages.list("").await?.iter().map(Summary::headline).collect()),
             "tasks" if !services.config.scheduler.enabled => "The scheduler is off (scheduler.enabled).".into(),
             "probes" if !services.config.health.enabled => "Probes are off (health.enabled).".into(),
             "tasks" => return Ok(call("scheduler", r#"{"action":"list"}"#).await),

@@ -15,8 +15,9 @@ use std::sync::Arc;
 use toolkeep_agent::Agent;
 use toolkeep_config::{Config, Home};
 use toolkeep_gate::Gate;
+use toolkeep_packages::Packages;
+use toolkeep_plugins::Plugins;
 use toolkeep_secrets::Secrets;
-use toolkeep_skills::Skills;
 use toolkeep_store::Store;
 
 pub use crate::channel::{Channel, Fault, Inlet, Manners, Post, Rate};
@@ -34,8 +35,10 @@ pub struct Services {
     pub secrets: Arc<Secrets>,
     /// Its database.
     pub store: Store,
-    /// Its skills.
-    pub skills: Arc<Skills>,
+    /// Its installed skills.
+    pub packages: Packages,
+    /// Their plugins.
+    pub plugins: Arc<Plugins>,
     /// The way to every tool.
     pub gate: Arc<Gate>,
     /// The agent.

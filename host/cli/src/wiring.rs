@@ -1,5 +1,6 @@
 //! Puts the crates together for one home, and again whenever its config changes.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
@@ -13,8 +14,11 @@ use toolkeep_exec::Supervisor;
 use toolkeep_gate::{Gate, Toolbox};
 use toolkeep_llm::local;
 use toolkeep_mcp::client::{self, Servers};
+use toolkeep_packages::Packages;
+use toolkeep_plugins::{Loader, Plugins};
 use toolkeep_secrets::Secrets;
-use toolkeep_skills::{Setup, Skills};
+use toolkeep_setup::Setup;
+use toolkeep_skills::Skills;
 use toolkeep_store::Store;
 use toolkeep_tools::Lasting;
 use toolkeep_web::browser::Browser;
@@ -31,6 +35,7 @@ pub(crate) struct Parts {
     pub(crate) lasting: Lasting,
     pub(crate) mcp: Arc<Servers>,
     local_model: Arc<local::Host>,
+    loader: Arc<Loader>,
 }
 
 impl std::ops::Deref for App {
@@ -46,9 +51,12 @@ impl App {
     pub(crate) fn open(home: &Home, forgiving: bool) -> Result<Self> {
         let (stamp, supervisor) = (Stamp::of(&home.config()), Supervisor::new(home));
         // This names the running program even after an upgrade has replaced its file.
-        let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+        let program: PathBuf =
+            if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
         let (browser, local_model) = (Browser::new(&supervisor), local::Host::new(home, &supervisor));
-        let parts = Parts { lasting: Lasting { browser, supervisor, program }, mcp: Arc::default(), local_model };
+        let loader = Loader::new(vec![program.clone().into(), "__compile".into()]);
+        let parts =
+            Parts { lasting: Lasting { browser, supervisor, program }, mcp: Arc::default(), local_model, loader };
         let mut trouble = None;
         let mut loaded = Loaded::from_home(home).or_else(|error| match Loaded::last_good(home) {
             Some(good) if forgiving => {
@@ -126,7 +134,7 @@ fn warn_of(broken: &anyhow::Error) -> String {
 
 /// What is under way keeps the services that it began with.
 fn wire(home: &Home, loaded: Loaded, parts: &Parts, old: Option<&Services>) -> Result<Arc<Services>> {
-    let (Parts { lasting, mcp, .. }, local_model) = (parts, parts.local_model.clone());
+    let (Parts { lasting, mcp, loader, .. }, local_model) = (parts, parts.local_model.clone());
     let Loaded { config, unknown, uses, credentials } = loaded;
     unknown.iter().for_each(|key| tracing::warn!("{}", key.message));
     let (home, config) = (home.clone(), Arc::new(config));
@@ -137,9 +145,11 @@ fn wire(home: &Home, loaded: Loaded, parts: &Parts, old: Option<&Services>) -> R
         None => Store::open(&config.database(&home))?,
     };
 
-    let compiler_command = vec![lasting.program.clone().into(), "__compile".into()];
-    let setup = Setup { home, config, uses, secrets, store, compiler_command };
-    let skills = Skills::new(setup.clone());
+    let setup = Setup { home, config, uses: Arc::new(uses), secrets, store };
+    loader.configure(&setup);
+    let packages = Packages::new(setup.clone(), loader.clone());
+    let plugins = Plugins::new(packages.clone(), loader.clone());
+    let skills = Skills::new(packages.clone());
     let Setup { home, config, secrets, store, .. } = setup.clone();
     let supervisor = lasting.supervisor.clone();
     mcp.configure(&client::Setup {
@@ -150,8 +160,10 @@ fn wire(home: &Home, loaded: Loaded, parts: &Parts, old: Option<&Services>) -> R
         supervisor,
     });
     let agent = Arc::new_cyclic(|agent| {
-        let toolbox =
-            Toolbox::new(toolkeep_tools::builtins(&skills, lasting, agent.clone()), vec![skills.clone(), mcp.clone()]);
+        let toolbox = Toolbox::new(
+            toolkeep_tools::builtins(&packages, &plugins, &skills, lasting, agent.clone()),
+            vec![plugins.clone(), mcp.clone()],
+        );
         let gate = Gate::new(toolbox, &config, secrets.clone(), store.clone());
         Agent::new(
             home.clone(),
@@ -162,7 +174,7 @@ fn wire(home: &Home, loaded: Loaded, parts: &Parts, old: Option<&Services>) -> R
             skills.clone(),
         )
     });
-    Ok(Arc::new(Services { home, config, secrets, store, skills, gate: agent.gate().clone(), agent }))
+    Ok(Arc::new(Services { home, config, secrets, store, packages, plugins, gate: agent.gate().clone(), agent }))
 }
 
 fn avoid_aidaemons_database(home: &Home, state: &mut State) {

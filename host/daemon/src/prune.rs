@@ -34,7 +34,7 @@ fn is_due(Services { home, .. }: &Services) -> Result<bool> {
     Ok(is_due)
 }
 
-async fn prune(Services { home, config, store, skills, .. }: &Services) -> Result<()> {
+async fn prune(Services { home, config, store, plugins, .. }: &Services) -> Result<()> {
     let (store, attachments) = (store.clone(), home.attachments());
     let [audit_age, result_age] = [config.state.audit_retention_days, config.state.result_retention_days]
         .map(|days| (days > 0).then(|| DAY * days));
@@ -51,7 +51,7 @@ async fn prune(Services { home, config, store, skills, .. }: &Services) -> Resul
         urls::forget_old(&store)
     };
     tokio::task::spawn_blocking(stored).await??;
-    skills.prune_compiled(DAY * COMPILED_DAYS).await
+    plugins.prune_compiled(DAY * COMPILED_DAYS).await
 }
 
 fn remove_old(folder: &Dir, age: Duration, depth: usize) -> std::io::Result<()> {

@@ -119,7 +119,7 @@ impl Daemon {
             let grant = json!({"action": "grant", "name": skill, "key": key, "value": origin}).to_string();
             // The button was the approval, unless the files are not the ones that the owner knows.
             let services = self.live.services();
-            let is_known = services.skills.is_known_as(&skill, &digest).await.unwrap_or(false);
+            let is_known = services.packages.is_known_as(&skill, &digest).await.unwrap_or(false);
             let asking =
                 ChatApprover { daemon: self.clone(), asked_in: place.clone(), waiting_in: place.clone(), about: None };
             let caller = Caller::owner(if is_known { Arc::new(Answer::Once) } else { Arc::new(asking) });

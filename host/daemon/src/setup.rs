@@ -33,10 +33,12 @@ struct Awaited {
 
 /// Asks for the first setting or secret that `skill` lacks, if there is one.
 pub(crate) async fn ask_for_needs(daemon: Arc<Daemon>, owner: Place, skill: String) -> Result<()> {
-    let proposal = daemon.live.services().skills.propose_change(&skill).await?;
+    let proposal = daemon.live.services().packages.propose_change(&skill).await?;
     let (name, is_setting, need) = match (&proposal.empty_settings()?[..], &proposal.missing_secrets()?[..]) {
         ([key, ..], _) => (key.clone(), true, format!("the setting {}", one_line(key, 100))),
-        (_, [(name, host), ..]) => (name.clone(), false, format!("the secret {name}, which only {host} will get")),
+        (_, [secret, ..]) => {
+            (secret.name.clone(), false, format!("the secret {}, which only {} will get", secret.name, secret.host))
+        }
         _ => return Ok(()),
     };
     let question = format!("The skill {skill} needs {need}.");

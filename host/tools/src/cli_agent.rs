@@ -16,7 +16,7 @@ use toolkeep_core::{Builtin, Caller, Context, Effects, Mark};
 use toolkeep_exec::agents::{self, Agent, Answer};
 use toolkeep_exec::{Job, Launch};
 use toolkeep_gate::written;
-use toolkeep_skills::Skills;
+use toolkeep_packages::Packages;
 
 use crate::arguments::optional;
 use crate::machine::Machine;
@@ -31,7 +31,7 @@ const SILENCE: Duration = Duration::from_secs(30);
 
 pub(crate) struct CliAgent {
     machine: Arc<Machine>,
-    skills: Arc<Skills>,
+    packages: Packages,
     description: String,
 }
 
@@ -43,8 +43,8 @@ pub(crate) struct Args {
 }
 
 impl CliAgent {
-    pub(crate) fn new(machine: Arc<Machine>, skills: Arc<Skills>) -> Self {
-        Self { description: format!("{} {}", Self::DESCRIPTION, choices(&installed(&machine))), machine, skills }
+    pub(crate) fn new(machine: Arc<Machine>, packages: Packages) -> Self {
+        Self { description: format!("{} {}", Self::DESCRIPTION, choices(&installed(&machine))), machine, packages }
     }
 
     fn agent(&self, name: &str) -> Result<Agent> {
@@ -63,7 +63,8 @@ impl CliAgent {
     async fn plugins_can_write(&self, dir: &Path) -> Result<bool> {
         let mut folders = written::folders(&self.machine.setup.store)?;
         folders.push(self.machine.places().workspace.clone());
-        folders.extend(self.skills.list("").await?.into_iter().flat_map(|skill| skill.writable_folders));
+        let granted = self.packages.list("").await?.into_iter().flat_map(|skill| skill.folders);
+        folders.extend(granted.filter(|folder| folder.writable).map(|folder| folder.real));
         Ok(folders.iter().any(|folder| dir.starts_with(folder) || folder.starts_with(dir)))
     }
 

@@ -23,6 +23,8 @@ use std::sync::{Arc, Weak};
 use toolkeep_agent::Agent;
 use toolkeep_core::{Builtin, Tool};
 use toolkeep_exec::Supervisor;
+use toolkeep_packages::Packages;
+use toolkeep_plugins::Plugins;
 use toolkeep_skills::Skills;
 use toolkeep_web::Reader;
 use toolkeep_web::browser::Browser;
@@ -44,13 +46,21 @@ pub struct Lasting {
 }
 
 /// The built-ins that the config switches on, in registration order.
-pub fn builtins(skills: &Arc<Skills>, lasting: &Lasting, agent: Weak<Agent>) -> Vec<Arc<dyn Tool>> {
-    let (setup, machine) = (skills.setup(), Machine::new(skills.setup(), &lasting.supervisor));
+pub fn builtins(
+    packages: &Packages,
+    plugins: &Arc<Plugins>,
+    skills: &Arc<Skills>,
+    lasting: &Lasting,
+    agent: Weak<Agent>,
+) -> Vec<Arc<dyn Tool>> {
+    let (setup, machine) = (packages.setup(), Machine::new(packages.setup(), &lasting.supervisor));
     let web = Web::new(&machine, Reader(lasting.program.clone()));
     let (config, store) = (&setup.config, &setup.store);
-    let scheduler = Scheduler { machine: machine.clone(), skills: skills.clone(), agent: agent.clone() };
-    let run_script = run_script::RunScript { skills: skills.clone(), agent: agent.clone() };
+    let scheduler = Scheduler { machine: machine.clone(), packages: packages.clone(), agent: agent.clone() };
+    let run_script = run_script::RunScript { plugins: plugins.clone(), store: store.clone(), agent: agent.clone() };
     let spawn_agent = spawn_agent::SpawnAgent { agent, timeout_secs: config.subagents.timeout_secs };
+    let manage_skills =
+        manage_skills::ManageSkills { packages: packages.clone(), plugins: plugins.clone(), skills: skills.clone() };
     let all = [
         Some(system_info::SystemInfo.into_tool()),
         Some(terminal::Terminal(machine.clone()).into_tool()),
@@ -60,10 +70,10 @@ pub fn builtins(skills: &Arc<Skills>, lasting: &Lasting, agent: Weak<Agent>) -> 
         Some(WebSearch(web.clone()).into_tool()),
         config.browser.enabled.then(|| BrowserTool::new(web, lasting.browser.clone()).into_tool()),
         config.files.enabled.then(|| send_file::SendFile(machine.clone()).into_tool()),
-        config.cli_agents.enabled.then(|| cli_agent::CliAgent::new(machine.clone(), skills.clone()).into_tool()),
+        config.cli_agents.enabled.then(|| cli_agent::CliAgent::new(machine.clone(), packages.clone()).into_tool()),
         config.scheduler.enabled.then(|| scheduler.into_tool()),
         config.health.enabled.then(|| HealthProbe::new(machine.clone()).into_tool()),
-        Some(manage_skills::ManageSkills(skills.clone()).into_tool()),
+        Some(manage_skills.into_tool()),
         Some(manage_people::ManagePeople(machine.clone()).into_tool()),
         Some(command_risk::CommandRisk(machine).into_tool()),
         config.subagents.enabled.then(|| spawn_agent.into_tool()),

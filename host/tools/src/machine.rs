@@ -12,7 +12,7 @@ use toolkeep_exec::environment::{self, Variables};
 use toolkeep_exec::risk::{self, Risk};
 use toolkeep_exec::{Places, Supervisor};
 use toolkeep_gate::written;
-use toolkeep_skills::Setup;
+use toolkeep_setup::Setup;
 
 pub(crate) struct Machine {
     pub(crate) setup: Setup,

@@ -11,7 +11,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toolkeep_config::files::real_path;
 use toolkeep_core::{ActionParameters, Approval, Builtin, Caller, Context, Effects, FollowUp, Mark, Origin};
-use toolkeep_skills::{Change, Fetched, Proposal, Skills, Source, Summary, Typed};
+use toolkeep_packages::permissions::{Flag, FlagValue, flags};
+use toolkeep_packages::{ChosenBy, Fetched, GrantChange, Packages, Proposal, SearchResults, Source, Summary};
+use toolkeep_plugins::Plugins;
+use toolkeep_skills::Skills;
 
 use crate::arguments::{given, optional};
 
@@ -19,7 +22,11 @@ const MAX_LISTED: usize = 40;
 /// A download and a compile each have their own limits within this.
 const INSTALL_TIME: Duration = Duration::from_secs(1800);
 
-pub(crate) struct ManageSkills(pub(crate) Arc<Skills>);
+pub(crate) struct ManageSkills {
+    pub(crate) packages: Packages,
+    pub(crate) plugins: Arc<Plugins>,
+    pub(crate) skills: Arc<Skills>,
+}
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -80,7 +87,7 @@ impl Builtin for ManageSkills {
     type Args = Args;
 
     fn effects(&self, args: &Args, caller: &Caller) -> Result<Effects> {
-        self.0.check_enabled()?;
+        self.skills.check_enabled()?;
         let change = Effects { timeout: INSTALL_TIME, ..Effects::OUTSIDE };
         Ok(match args.action {
             Action::List | Action::Browse => Effects::NONE,
@@ -104,40 +111,41 @@ impl Builtin for ManageSkills {
     }
 
     async fn run(&self, args: Args, context: &Context) -> Result<String> {
-        let (skills, query) = (&self.0, optional(&args.query).unwrap_or_default());
+        let (packages, query) = (&self.packages, optional(&args.query).unwrap_or_default());
         let mut proposal = match args.action {
-            Action::List => return Ok(first(skills.list(query).await?.iter().map(Summary::headline).collect())),
+            Action::List => return Ok(first(packages.list(query).await?.iter().map(Summary::headline).collect())),
             Action::Browse => return Ok(self.browse(query, context).await),
             Action::Read => return self.read(&args, context).await,
             Action::Remove => {
-                let name = skills.removable(args.name()?).await?;
+                let name = packages.removable(args.name()?).await?;
                 approve(format!("Remove the skill {name}, with its store and its own secrets"), context).await?;
-                return Ok(format!("Removed {}.", skills.remove(&name).await?));
+                return Ok(format!("Removed {}.", packages.remove(&name).await?));
             }
             Action::Add | Action::Install => {
                 let source = args.source()?;
                 let is_owners = source.is_private() || context.caller.origin == Origin::Owner;
                 // Errors and the list of choices quote what a stranger wrote.
                 context.report.lock().mark = Some(Mark::new(format!("the skill at {source}")));
-                let fetched = skills.fetch(&source, if is_owners { Typed::ByOwner } else { Typed::ByOther }).await?;
-                skills.propose_install(&fetched, optional(&args.name)).await?
+                let fetched =
+                    packages.fetch(&source, if is_owners { ChosenBy::Owner } else { ChosenBy::Other }).await?;
+                packages.propose_install(&fetched, optional(&args.name)).await?
             }
             Action::AddInline => {
                 let fetched =
                     Fetched::inline(optional(&args.name).unwrap_or_default(), given(&args.content, "content")?)?;
-                skills.propose_install(&fetched, None).await?
+                packages.propose_install(&fetched, None).await?
             }
             Action::Create => self.create(&args, context).await?,
             Action::Update => {
                 context.report.lock().mark = Some(Mark::new(format!("the update of {}", args.name()?)));
-                let Some(proposal) = skills.propose_update(args.name()?).await? else {
+                let Some(proposal) = packages.propose_update(args.name()?).await? else {
                     return Ok("It is up to date.".into());
                 };
                 proposal
             }
-            Action::Rollback => skills.propose_rollback(args.name()?).await?,
+            Action::Rollback => packages.propose_rollback(args.name()?).await?,
             Action::Enable | Action::Disable | Action::Grant | Action::Revoke | Action::Set => {
-                skills.propose_change(args.name()?).await?
+                packages.propose_change(args.name()?).await?
             }
         };
         let verb = args.apply(&mut proposal)?;
@@ -173,23 +181,23 @@ impl ManageSkills {
         let source = given(&args.content, "content")?;
         let unfenced = source.trim().strip_prefix("```").and_then(|text| text.split_once('\n')?.1.strip_suffix("```"));
         let source = unfenced.unwrap_or(source);
-        self.0.prepare_engine(&*context.caller.progress).await?;
+        self.plugins.prepare_script_engine(&*context.caller.progress).await?;
         let name = match optional(&args.name) {
             Some(name) => name.to_owned(),
-            None => self.0.inspect(&Fetched::script("new", source)?).await?.tools.swap_remove(0),
+            None => self.packages.inspect(&Fetched::script("new", source)?).await?.tools.swap_remove(0),
         };
-        self.0.propose_install(&Fetched::script(name.trim_start_matches(['_', '-']), source)?, None).await
+        self.packages.propose_install(&Fetched::script(name.trim_start_matches(['_', '-']), source)?, None).await
     }
 
     fn is_in_inbox(&self, source: &Source) -> bool {
-        let setup = self.0.setup();
+        let setup = self.packages.setup();
         Path::new(&source.to_string())
             .canonicalize()
             .is_ok_and(|real| real.starts_with(real_path(&setup.config.inbox(&setup.home))))
     }
 
     async fn browse(&self, query: &str, context: &Context) -> String {
-        let (entries, problems) = self.0.search(query).await;
+        let SearchResults { entries, problems } = self.packages.search(query).await;
         if let Some(registry) = entries.iter().take(MAX_LISTED).find_map(|entry| entry.registry.as_ref()) {
             context.report.lock().mark = Some(Mark::new(format!("the index {registry}")));
         }
@@ -204,7 +212,7 @@ impl ManageSkills {
         let (name, in_name) =
             args.name()?.split_once('/').map_or((args.name()?, None), |(name, file)| (name, Some(file)));
         let page = self
-            .0
+            .skills
             .read(name, optional(&args.file).or(optional(&args.key)).or(in_name), args.offset.unwrap_or(0))
             .await?;
         context.report.lock().mark = page.mark;
@@ -244,26 +252,19 @@ impl Args {
     }
 
     /// With no `key`, it is empty, which stands for everything.
-    fn change(&self) -> Result<Change> {
-        let mut change = Change::default();
+    fn change(&self) -> Result<GrantChange> {
+        let mut change = GrantChange::default();
         let Some(key) = optional(&self.key) else {
             ensure!(optional(&self.value).is_none(), "say with `key` what kind of permission that value is");
             return Ok(change);
         };
-        let list = match key.trim_start_matches('-').to_lowercase().as_str() {
-            "store" => return Ok(Change { store: true, ..change }),
-            "attachments" => return Ok(Change { attachments: true, ..change }),
-            "net" => &mut change.net,
-            "private" => &mut change.private,
-            "read" => &mut change.read,
-            "write" => &mut change.write,
-            "env" => &mut change.env,
-            "tool" | "tools" => &mut change.tools,
-            "secret" | "secrets" => &mut change.secrets,
-            "limit" | "limits" => &mut change.limits,
-            _ => bail!("`key` is one of net, private, read, write, env, tool, secret, limit, store and attachments"),
+        let key = key.trim_start_matches('-').to_lowercase();
+        let is_named = |flag: &&Flag| key == flag.name || key.strip_suffix('s') == Some(flag.name);
+        let Some(flag) = flags().find(is_named) else {
+            bail!("`key` is one of {}", flags().map(|flag| flag.name).collect::<Vec<_>>().join(", "));
         };
-        list.push(given(&self.value, "value")?.into());
+        let value = if flag.value == FlagValue::None { "" } else { given(&self.value, "value")? };
+        change.add(flag, value);
         Ok(change)
     }
 }

@@ -7,10 +7,12 @@ use serde::Deserialize;
 use toolkeep_agent::{Agent, whole_result};
 use toolkeep_core::names::UNGRANTABLE;
 use toolkeep_core::{Builtin, Caller, Context, Effects};
-use toolkeep_skills::Skills;
+use toolkeep_plugins::Plugins;
+use toolkeep_store::Store;
 
 pub(crate) struct RunScript {
-    pub(crate) skills: Arc<Skills>,
+    pub(crate) plugins: Arc<Plugins>,
+    pub(crate) store: Store,
     pub(crate) agent: Weak<Agent>,
 }
 
@@ -41,7 +43,7 @@ impl Builtin for RunScript {
                 && context.caller.granted.as_ref().is_none_or(|granted| granted.contains(name))
         };
         let tools: Vec<String> = all.iter().map(|entry| entry.tool().name().to_owned()).filter(is_open).collect();
-        let (store, own) = (self.skills.setup().store.clone(), context.clone());
+        let (store, own) = (self.store.clone(), context.clone());
         let earlier = move |id| {
             ensure!(
                 own.caller.origin == toolkeep_core::Origin::Model,
@@ -49,6 +51,6 @@ impl Builtin for RunScript {
             );
             whole_result(&store, id, &own)
         };
-        self.skills.run_script(&code, &tools, Box::new(earlier), context).await
+        self.plugins.run_script(&code, &tools, Box::new(earlier), context).await
     }
 }

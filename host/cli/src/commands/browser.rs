@@ -21,7 +21,7 @@ pub(crate) async fn run(
     supervisor: &Arc<Supervisor>,
     Command::Login { url }: Command,
 ) -> Result<()> {
-    let setup = toolkeep_tools::browser_setup(services.skills.setup(), supervisor)?;
+    let setup = toolkeep_tools::browser_setup(services.packages.setup(), supervisor)?;
     tell("Sign in to the sites that the agent may use, then close the window.");
     setup.log_in(supervisor, url.as_ref()).await?;
     let is_on = services.config.browser.enabled;

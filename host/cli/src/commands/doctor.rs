@@ -40,8 +40,9 @@ pub(crate) async fn run(home: &Home, args: &Args) -> Result<()> {
             for &service in &on {
                 results.push((service.key(), channel(services, service).await));
             }
-            results
-                .extend(super::skill::health::check(&services.skills).await.into_iter().map(|found| ("skills", found)));
+            results.extend(
+                super::skill::health::check(&services.packages).await.into_iter().map(|found| ("skills", found)),
+            );
             results.extend([
                 ("database", services.store.check().map(|()| "whole".into())),
                 ("sandbox", sandbox(services).await),
@@ -103,7 +104,7 @@ async fn channel(Services { config, secrets, home, .. }: &Services, service: Ser
 
 async fn sandbox(services: &Services) -> Result<String> {
     let remedy = "`toolkeep skill enable calculate`, or build toolkeep with `make install`";
-    let skills = services.skills.list("").await?;
+    let skills = services.packages.list("").await?;
     ensure!(
         skills.iter().any(|skill| skill.enabled && skill.name == "calculate"),
         "it has no plugin to try; run {remedy}"
@@ -143,7 +144,7 @@ async fn tasks(services: &Services) -> Result<Option<String>> {
     }
     let mut lines = Vec::new();
     for task in &tasks {
-        let notes = ungranted_folders(task, &services.skills).await?;
+        let notes = ungranted_folders(task, &services.packages).await?;
         lines.extend(notes.iter().map(|note| format!("\"{}\": {note}", task.name)));
     }
     Ok((!lines.is_empty()).then(|| lines.join("\n")))
@@ -151,7 +152,7 @@ async fn tasks(services: &Services) -> Result<Option<String>> {
 
 fn browser(app: &App, services: &Services) -> Result<String> {
     match services.config.browser.remote_debugging_port {
-        0 => Ok(browser_setup(services.skills.setup(), &app.lasting.supervisor)?.executable()?.display().to_string()),
+        0 => Ok(browser_setup(services.packages.setup(), &app.lasting.supervisor)?.executable()?.display().to_string()),
         port => Ok(format!("attaches to your own Chrome at port {port}")),
     }
 }

@@ -60,7 +60,7 @@ pub(crate) async fn run(app: &Arc<App>, command: Command) -> Result<()> {
 async fn serve(app: &Arc<App>, http: Option<SocketAddr>, skills: &[String]) -> Result<()> {
     let (services, mut chosen, live) = (app.services(), Vec::new(), app.clone());
     for skill in skills {
-        chosen.push(services.skills.name_of(skill).await?);
+        chosen.push(services.packages.name_of(skill).await?);
     }
     let server = Server::new(Box::new(move || live.services().gate.clone()), chosen).await?;
     let serving = async {

@@ -2,8 +2,8 @@ use anyhow::{Result, ensure};
 use secrecy::SecretString;
 use toolkeep_channels::terminal::{prompt, tell};
 use toolkeep_config::Home;
+use toolkeep_packages::skill_name;
 use toolkeep_secrets::{Listed, Secrets, check_secret_name, store_in_keychain};
-use toolkeep_skills::skill_name;
 
 const MAX_STDIN_BYTES: usize = 64 << 10;
 

@@ -6,7 +6,8 @@ use anyhow::Result;
 use toolkeep_config::files::real_path;
 use toolkeep_config::{Task, expand_tilde};
 use toolkeep_core::text::one_line;
-use toolkeep_skills::{Setup, Skills};
+use toolkeep_packages::Packages;
+use toolkeep_setup::Setup;
 
 const MAX_PATHS: usize = 20;
 const MAX_PATH_CHARS: usize = 300;
@@ -22,7 +23,7 @@ struct Mention {
 }
 
 /// A line for each folder that the prompt of `task` names and no skill may use, with the command that grants it.
-pub async fn ungranted_folders(task: &Task, skills: &Skills) -> Result<Vec<String>> {
+pub async fn ungranted_folders(task: &Task, packages: &Packages) -> Result<Vec<String>> {
     let mut mentions = mentions(&task.prompt);
     let in_commands = self::mentions(&task.commands.join("\n"));
     mentions.retain(|mention| in_commands.iter().all(|known| known.path != mention.path));
@@ -30,15 +31,14 @@ pub async fn ungranted_folders(task: &Task, skills: &Skills) -> Result<Vec<Strin
         return Ok(Vec::new());
     }
 
-    let enabled = skills.list("").await?.into_iter().filter(|skill| skill.enabled);
-    let granted: Vec<(PathBuf, bool)> = enabled.flat_map(|skill| skill.folders).collect();
+    let enabled = packages.list("").await?.into_iter().filter(|skill| skill.enabled);
+    let granted: Vec<_> = enabled.flat_map(|skill| skill.folders).collect();
     let mut notes = Vec::new();
     for mention in mentions {
         let real = real_path(&mention.path);
-        let is_granted = granted
-            .iter()
-            .any(|(folder, is_writable)| real.starts_with(folder) && (*is_writable || !mention.is_written));
-        let note = mention.note(skills.setup());
+        let is_granted =
+            granted.iter().any(|folder| real.starts_with(&folder.real) && (folder.writable || !mention.is_written));
+        let note = mention.note(packages.setup());
         if !is_granted && !notes.contains(&note) {
             notes.push(note);
         }

@@ -8,8 +8,8 @@ use serde_json::Value;
 use toolkeep_agent::{Agent, Event};
 use toolkeep_core::text::one_line;
 use toolkeep_core::{ActionParameters, Builtin, Caller, Context, Effects};
+use toolkeep_packages::Packages;
 use toolkeep_schedule::{Ended, Holder, Job, Kind, Verdict, Work, clock, take_turn};
-use toolkeep_skills::Skills;
 
 use super::task_change::Change;
 use super::{Shelf, ungranted_folders};
@@ -18,7 +18,7 @@ use crate::machine::Machine;
 
 pub(crate) struct Scheduler {
     pub(crate) machine: Arc<Machine>,
-    pub(crate) skills: Arc<Skills>,
+    pub(crate) packages: Packages,
     pub(crate) agent: Weak<Agent>,
 }
 
@@ -138,7 +138,7 @@ impl Scheduler {
         let change = Change::new(shelf, args)?;
         // A guest user must not learn which folders the machine has.
         let is_owner = context.caller.guest.is_none();
-        let notes = if is_owner { ungranted_folders(&change.task, &self.skills).await? } else { Vec::new() };
+        let notes = if is_owner { ungranted_folders(&change.task, &self.packages).await? } else { Vec::new() };
         let mut lines = vec![change.apply(shelf, context)?];
         lines.extend(notes);
         Ok(lines.join("\n"))

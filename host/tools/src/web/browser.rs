@@ -11,7 +11,7 @@ use serde::Deserialize;
 use toolkeep_core::{ActionParameters, Approval, Attachment, Builtin, Caller, Context, Effects, Mark};
 use toolkeep_gate::standing::Standing;
 use toolkeep_gate::urls::{self, Source};
-use toolkeep_skills::Setup;
+use toolkeep_setup::Setup;
 use toolkeep_web::Access;
 use toolkeep_web::browser::{self, Act, Browser, Step, StepOutput, Visit};
 use url::Url;

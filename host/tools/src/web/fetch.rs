@@ -64,7 +64,7 @@ impl Builtin for WebFetch {
         Ok(match self.target(&args.url, caller)? {
             Target::Web(address) => address.asking(REQUEST.with_own_deadline().open_to_guests()),
             Target::File(file) => {
-                let own = self.web.machine.setup.inbox_of(caller);
+                let own = toolkeep_plugins::inbox_of(&self.web.machine.setup, caller);
                 Effects { for_guests: own.is_some_and(|folder| file.path.starts_with(folder)), ..Effects::NONE }
             }
         })

@@ -35,7 +35,7 @@ impl LocalFile {
         let mut folders = vec![places.inbox.clone()];
         if may_read_files(caller) {
             // A grant that has become impossible must not keep a web address from being opened.
-            folders.extend(machine.setup.file_tool_folders().unwrap_or_default());
+            folders.extend(toolkeep_plugins::file_tool_folders(&machine.setup).unwrap_or_default());
         }
 
         let starting_at = |start: &Path| -> Result<Option<Self>> {
@@ -80,5 +80,5 @@ fn refusal(machine: &Machine, named: &str, path: &Path, caller: &Caller) -> Deni
     if caller.guest.is_some() {
         return Denied(rule);
     }
-    Denied(format!("{rule} {}", machine.setup.how_to_reach(&real_path(path), false)))
+    Denied(format!("{rule} {}", toolkeep_plugins::how_to_reach(&machine.setup, &real_path(path), false)))
 }

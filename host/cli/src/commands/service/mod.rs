@@ -88,7 +88,7 @@ pub(crate) async fn run(services: &Services, command: Command) -> Result<()> {
     Ok(())
 }
 
-async fn job(Services { home, skills, .. }: &Services) -> Result<Job> {
+async fn job(Services { home, packages, .. }: &Services) -> Result<Job> {
     let (user_home, home) = (std::env::home_dir().context("this user has no home folder")?, home.path().to_owned());
     let text = |path: PathBuf| {
         let text = path.to_str().filter(|text| !text.contains(char::is_control));
@@ -99,9 +99,9 @@ async fn job(Services { home, skills, .. }: &Services) -> Result<Job> {
     let name = if is_usual { "toolkeep".into() } else { format!("toolkeep-{}", &sha256(&words[2])[..8]) };
 
     let hosted = HOSTED.iter().flat_map(|service| ["BASE_URL", "MODEL"].map(|end| service.variable(end)));
-    let granted: Vec<String> = skills.list("").await?.iter().flat_map(|skill| skill.variables().to_vec()).collect();
+    let granted: Vec<String> = packages.list("").await?.iter().flat_map(|skill| skill.variables().to_vec()).collect();
     let names =
-        KEPT.map(String::from).into_iter().chain(skills.setup().uses.variables.clone()).chain(hosted).chain(granted);
+        KEPT.map(String::from).into_iter().chain(packages.setup().uses.variables.clone()).chain(hosted).chain(granted);
     let variables = names.filter_map(|name| Some((name.clone(), std::env::var(name).ok()?))).collect();
     Ok(Job { name, user_home, home, words, variables })
 }

@@ -8,8 +8,8 @@ use secrecy::ExposeSecret;
 use tokio::task::block_in_place;
 use toolkeep_channels::Services;
 use toolkeep_channels::terminal::{prompt, say, tell};
-use toolkeep_skills::authoring::{self, Language, SigningKey, TESTS_FILE};
-use toolkeep_skills::{Fetched, Typed};
+use toolkeep_packages::authoring::{self, Language, SigningKey, TESTS_FILE};
+use toolkeep_packages::{ChosenBy, Fetched};
 
 use super::{Consent, commit, install};
 
@@ -88,7 +88,7 @@ pub(super) async fn run(app: &Services, command: Command) -> Result<()> {
             };
             format!("Created {}. Next, in that folder: {next}.", name.display())
         }
-        Command::Build(Project { path }) => app.skills.inspect(&build(app, &path).await?).await?.to_string(),
+        Command::Build(Project { path }) => app.packages.inspect(&build(app, &path).await?).await?.to_string(),
         Command::Dev { project, consent } => return dev(app, &project.path, &consent).await,
         Command::Test { project: Project { path }, file } => {
             return test(app, &read(app, &path).await?, &file.unwrap_or_else(|| path.join(TESTS_FILE))).await;
@@ -100,10 +100,10 @@ pub(super) async fn run(app: &Services, command: Command) -> Result<()> {
             format!("Wrote {}. The public key is {}", authoring::sign(&project.path, &key)?.display(), key.public()?)
         }
         Command::Publish { target, project } => {
-            app.skills.inspect(&read(app, &project.path).await?).await?;
+            app.packages.inspect(&read(app, &project.path).await?).await?;
             format!(
                 "Published. Others run: toolkeep skill install {}",
-                app.skills.publish(&project.path, &target).await?
+                app.packages.publish(&project.path, &target).await?
             )
         }
     };
@@ -111,7 +111,7 @@ pub(super) async fn run(app: &Services, command: Command) -> Result<()> {
 }
 
 async fn read(app: &Services, path: &Path) -> Result<Fetched> {
-    app.skills.fetch(&std::path::absolute(path)?.to_string_lossy().parse()?, Typed::ByOwner).await
+    app.packages.fetch(&std::path::absolute(path)?.to_string_lossy().parse()?, ChosenBy::Owner).await
 }
 
 async fn build(app: &Services, path: &Path) -> Result<Fetched> {
@@ -120,12 +120,12 @@ async fn build(app: &Services, path: &Path) -> Result<Fetched> {
 }
 
 async fn test(app: &Services, skill: &Fetched, file: &Path) -> Result<()> {
-    let results = app.skills.test(skill, file).await?;
+    let results = app.plugins.test(skill, file).await?;
     for case in &results {
-        say(&format!("{} {}", if case.faults.is_empty() { "ok    " } else { "FAILED" }, case.name))?;
-        case.faults.iter().try_for_each(|fault| say(&format!("       {fault}")))?;
+        say(&format!("{} {}", if case.failures.is_empty() { "ok    " } else { "FAILED" }, case.name))?;
+        case.failures.iter().try_for_each(|failure| say(&format!("       {failure}")))?;
     }
-    let failed = results.iter().filter(|case| !case.faults.is_empty()).count();
+    let failed = results.iter().filter(|case| !case.failures.is_empty()).count();
     ensure!(failed == 0, "{failed} of {} cases failed", results.len());
     Ok(())
 }
@@ -137,7 +137,7 @@ async fn dev(app: &Services, path: &Path, consent: &Consent) -> Result<()> {
         let seen = authoring::fingerprint(path);
         let reload = async {
             let skill = build(app, path).await?;
-            let mut proposal = app.skills.propose_install(&skill, None).await?;
+            let mut proposal = app.packages.propose_install(&skill, None).await?;
             if !agreed || proposal.widens()? {
                 install::agree(app, &mut proposal, consent, "Install it?").await?;
             }

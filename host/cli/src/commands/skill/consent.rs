@@ -3,8 +3,10 @@
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Result, bail};
+use clap::{Arg, ArgAction, ArgMatches};
 use toolkeep_channels::terminal::{prompt, tell};
-use toolkeep_skills::{Change, Proposal};
+use toolkeep_packages::permissions::{FlagValue, flags};
+use toolkeep_packages::{GrantChange, Proposal};
 
 #[derive(clap::Args)]
 pub(crate) struct Consent {
@@ -17,36 +19,8 @@ pub(crate) struct Consent {
 pub(crate) struct Permissions {
     /// The skill
     pub(super) name: String,
-    /// Requests to [scheme://]host[:port], *.example.com or *
-    #[arg(long, value_name = "HOST")]
-    net: Vec<String>,
-    /// Requests to a host whose name resolves to a private address
-    #[arg(long, value_name = "HOST")]
-    private: Vec<String>,
-    /// Reading a folder
-    #[arg(long, value_name = "FOLDER", value_parser = folder)]
-    read: Vec<String>,
-    /// Reading and writing a folder
-    #[arg(long, value_name = "FOLDER", value_parser = folder)]
-    write: Vec<String>,
-    /// Reading an environment variable
-    #[arg(long, value_name = "NAME")]
-    env: Vec<String>,
-    /// Calling another tool
-    #[arg(long = "tool", value_name = "NAME")]
-    tools: Vec<String>,
-    /// Sending a secret as the skill's manifest describes
-    #[arg(long = "secret", value_name = "NAME")]
-    secrets: Vec<String>,
-    /// A limit, such as memory_mb=256
-    #[arg(long = "limit", value_name = "NAME=NUMBER")]
-    limits: Vec<String>,
-    /// Keeping data between calls
-    #[arg(long)]
-    store: bool,
-    /// Giving you files
-    #[arg(long)]
-    attachments: bool,
+    #[command(flatten)]
+    flags: PermissionFlags,
     #[command(flatten)]
     pub(super) consent: Consent,
 }
@@ -63,22 +37,49 @@ impl Consent {
 }
 
 impl Permissions {
-    pub(super) fn change(&self) -> Change {
-        let [net, private, read, write, env, tools, secrets, limits] =
-            [&self.net, &self.private, &self.read, &self.write, &self.env, &self.tools, &self.secrets, &self.limits]
-                .map(Vec::clone);
-        Change {
-            net,
-            private,
-            read,
-            write,
-            env,
-            tools,
-            secrets,
-            limits,
-            store: self.store,
-            attachments: self.attachments,
+    pub(super) fn change(&self) -> GrantChange {
+        self.flags.0.clone()
+    }
+}
+
+/// The flags that each kind of permission declares.
+struct PermissionFlags(GrantChange);
+
+impl clap::Args for PermissionFlags {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        command.args(flags().map(|flag| {
+            let arg = Arg::new(flag.name).long(flag.name).help(flag.help);
+            match flag.value {
+                FlagValue::None => arg.action(ArgAction::SetTrue),
+                FlagValue::Text(placeholder) => arg.action(ArgAction::Append).value_name(placeholder),
+                FlagValue::Folder => arg.action(ArgAction::Append).value_name("FOLDER").value_parser(folder),
+            }
+        }))
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        Self::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for PermissionFlags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let mut change = GrantChange::default();
+        for flag in flags() {
+            if flag.value != FlagValue::None {
+                for value in matches.get_many::<String>(flag.name).into_iter().flatten() {
+                    change.add(flag, value);
+                }
+            } else if matches.get_flag(flag.name) {
+                change.add(flag, "");
+            }
         }
+        Ok(Self(change))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        *self = Self::from_arg_matches(matches)?;
+        Ok(())
     }
 }
 

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use secrecy::ExposeSecret;
 use toolkeep_channels::Services;
 use toolkeep_channels::terminal::{prompt, say, tell};
-use toolkeep_skills::{Fetched, Proposal, Typed};
+use toolkeep_packages::{ChosenBy, Fetched, MissingSecret, Proposal};
 
 use super::{Consent, assignment, commit};
 
@@ -25,13 +25,13 @@ pub(crate) struct Args {
 }
 
 pub(super) async fn install(app: &Services, args: Args) -> Result<()> {
-    let fetched = app.skills.fetch(&args.source.parse()?, Typed::ByOwner).await?;
+    let fetched = app.packages.fetch(&args.source.parse()?, ChosenBy::Owner).await?;
     let mut picks: Vec<Option<String>> = args.picks.into_iter().map(Some).collect();
     if picks.is_empty() {
         picks.push(pick(&fetched).await?);
     }
     for pick in picks {
-        let mut proposal = app.skills.propose_install(&fetched, pick.as_deref()).await?;
+        let mut proposal = app.packages.propose_install(&fetched, pick.as_deref()).await?;
         args.settings.iter().try_for_each(|(key, value)| proposal.set(key, value))?;
         agree(app, &mut proposal, &args.consent, "Install it?").await?;
         commit(proposal, "Installed").await?;
@@ -44,10 +44,10 @@ async fn pick(fetched: &Fetched) -> Result<Option<String>> {
     if choices.len() < 2 || !prompt::is_interactive() {
         return Ok(None);
     }
-    choices.iter().zip(1..).for_each(|((_, line), number)| tell(&format!("{number:>3}. {line}")));
+    choices.iter().zip(1..).for_each(|(choice, number)| tell(&format!("{number:>3}. {}", choice.headline())));
     let answer = prompt::line("Which skill (its number or name)? ").await.context("nothing was picked")?;
     let numbered = answer.parse::<usize>().ok().and_then(|number| choices.get(number.checked_sub(1)?));
-    Ok(Some(numbered.map_or(answer, |(folder, _)| folder.clone())))
+    Ok(Some(numbered.map_or(answer, |choice| choice.folder.clone())))
 }
 
 /// Asks for the settings that a grant needs, then for consent, then for the secrets.
@@ -59,7 +59,7 @@ pub(super) async fn agree(app: &Services, proposal: &mut Proposal, consent: &Con
     }
     proposal.widens()?;
     consent.seek(proposal, question).await?;
-    for (name, host) in proposal.missing_secrets()?.iter().filter(|_| may_ask) {
+    for MissingSecret { name, host } in proposal.missing_secrets()?.iter().filter(|_| may_ask) {
         let value = prompt::hidden(&format!("Its secret {name}, for {host} (hidden; Enter to skip): ")).await?;
         if !value.expose_secret().is_empty() {
             app.secrets.set(name, Some(proposal.name()), &value)?;
@@ -69,11 +69,11 @@ pub(super) async fn agree(app: &Services, proposal: &mut Proposal, consent: &Con
 }
 
 pub(super) async fn update(app: &Services, names: Vec<String>, consent: &Consent) -> Result<()> {
-    let names = if names.is_empty() { app.skills.updatable()? } else { names };
+    let names = if names.is_empty() { app.packages.updatable()? } else { names };
     let mut failed = Vec::new();
     for name in names {
         let update = async {
-            let Some(mut proposal) = app.skills.propose_update(&name).await? else {
+            let Some(mut proposal) = app.packages.propose_update(&name).await? else {
                 return Ok(say(&format!("{name} is up to date."))?);
             };
             if proposal.widens()? {
@@ -91,14 +91,14 @@ pub(super) async fn update(app: &Services, names: Vec<String>, consent: &Consent
 }
 
 pub(super) async fn sync(app: &Services, file: Option<&Path>, consent: &Consent) -> Result<()> {
-    let (missing, mut failed) = (app.skills.missing(file)?, Vec::new());
+    let (missing, mut failed) = (app.packages.missing(file)?, Vec::new());
     if missing.is_empty() {
         say("Every skill in the lock file is installed.")?;
     }
     for skill in missing {
         let name = skill.name.clone();
         let sync = async {
-            let mut proposal = app.skills.propose_sync(skill).await?;
+            let mut proposal = app.packages.propose_sync(skill).await?;
             agree(app, &mut proposal, consent, "Install it?").await?;
             commit(proposal, "Installed").await
         };

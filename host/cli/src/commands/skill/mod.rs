@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use toolkeep_channels::Services;
 use toolkeep_channels::terminal::say;
-use toolkeep_skills::{Change, IndexEntry, Proposal, Summary};
+use toolkeep_packages::{IndexEntry, Proposal, SearchResults, Summary};
 
 use self::consent::{Consent, Permissions};
 
@@ -94,17 +94,17 @@ pub(crate) struct Listing {
 }
 
 pub(crate) async fn run(app: &Services, command: Command) -> Result<()> {
-    let skills = &app.skills;
+    let packages = &app.packages;
     match command {
         Command::Install(args) => install::install(app, args).await,
         Command::Update { names, consent } => install::update(app, names, &consent).await,
         Command::Sync { file, consent } => install::sync(app, file.as_deref(), &consent).await,
         Command::Author(command) => author::run(app, command).await,
         Command::List(Listing { query, json }) => {
-            super::list(&skills.list(&query.join(" ")).await?, json, "No skill matches.", Summary::headline)
+            super::list(&packages.list(&query.join(" ")).await?, json, "No skill matches.", Summary::headline)
         }
         Command::Search(Listing { query, json }) => {
-            let (entries, problems) = skills.search(&query.join(" ")).await;
+            let SearchResults { entries, problems } = packages.search(&query.join(" ")).await;
             problems.iter().for_each(|problem| tracing::warn!("{problem}"));
             super::list(
                 &entries,
@@ -114,11 +114,11 @@ pub(crate) async fn run(app: &Services, command: Command) -> Result<()> {
             )
         }
         Command::Show { name, json } => {
-            let summary = skills.propose_change(&name).await?.summary()?;
+            let summary = packages.propose_change(&name).await?.summary()?;
             if json { super::say_json(&summary) } else { Ok(say(&summary.to_string())?) }
         }
-        Command::Rollback(skill) => commit_and_show(skills.propose_rollback(&skill.name).await?).await,
-        Command::Remove(skill) => Ok(say(&format!("Removed {}.", skills.remove(&skill.name).await?))?),
+        Command::Rollback(skill) => commit_and_show(packages.propose_rollback(&skill.name).await?).await,
+        Command::Remove(skill) => Ok(say(&format!("Removed {}.", packages.remove(&skill.name).await?))?),
         Command::Enable(skill) => change(app, &skill, "Enabled", |proposal| proposal.set_enabled(true)).await,
         Command::Disable(skill) => change(app, &skill, "Disabled", |proposal| proposal.set_enabled(false)).await,
         Command::Trust { skill, revoke } => {
@@ -126,22 +126,22 @@ pub(crate) async fn run(app: &Services, command: Command) -> Result<()> {
             change(app, &skill, done, |proposal| proposal.set_trusted(!revoke)).await
         }
         Command::Grant(permissions) => {
-            let (mut proposal, change) = (skills.propose_change(&permissions.name).await?, permissions.change());
+            let (mut proposal, change) = (packages.propose_change(&permissions.name).await?, permissions.change());
             proposal.grant(&change)?;
             // What the owner spelled out needs no second asking.
-            if proposal.widens()? && change == Change::default() {
+            if proposal.widens()? && change.is_empty() {
                 permissions.consent.seek(&proposal, "Grant this?").await?;
             }
             commit_and_show(proposal).await
         }
         Command::Revoke(permissions) => {
-            let mut proposal = skills.propose_change(&permissions.name).await?;
+            let mut proposal = packages.propose_change(&permissions.name).await?;
             proposal.revoke(&permissions.change())?;
             commit_and_show(proposal).await
         }
         Command::Set { name, key, value, consent } => {
             let (key, value) = value.map_or_else(|| assignment(&key), |value| Ok((key.clone(), value)))?;
-            let mut proposal = skills.propose_change(&name).await?;
+            let mut proposal = packages.propose_change(&name).await?;
             proposal.set(&key, &value)?;
             if proposal.widens()? {
                 consent.seek(&proposal, "This changes what it can do. Agree?").await?;
@@ -152,7 +152,7 @@ pub(crate) async fn run(app: &Services, command: Command) -> Result<()> {
 }
 
 async fn change(app: &Services, skill: &Named, done: &str, change: impl FnOnce(&mut Proposal)) -> Result<()> {
-    let mut proposal = app.skills.propose_change(&skill.name).await?;
+    let mut proposal = app.packages.propose_change(&skill.name).await?;
     change(&mut proposal);
     commit(proposal, done).await
 }

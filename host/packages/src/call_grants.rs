@@ -1,0 +1,36 @@
+//! Turns a skill's access into the grants of one call in the sandbox.
+
+use anyhow::Result;
+use secrecy::ExposeSecret;
+use toolkeep_setup::Setup;
+
+use crate::permissions::{Access, Call, CallGrants, FolderMode};
+use crate::remedies::set_setting_command;
+use crate::secret_values::SecretValues;
+
+impl Access {
+    /// Gives one call of `skill` all of this access, and its settings. What cannot be given now becomes a notice.
+    pub fn grants_for_call(&self, setup: &Setup, skill: &str, folder_mode: FolderMode) -> Result<CallGrants> {
+        let secrets = SecretValues { setup, skill };
+        let mut call = Call {
+            setup,
+            skill,
+            folder_mode,
+            secret_value: &|name, host| secrets.claim(name, host),
+            grants: CallGrants::default(),
+        };
+        self.apply(&mut call)?;
+
+        let mut grants = call.grants;
+        for secret in secrets.sent_earlier(self)? {
+            grants.sandbox.hide_secret(secret.expose_secret())?;
+        }
+        for (key, value) in &self.settings {
+            grants.sandbox.set_setting(key, value);
+        }
+        for key in &self.empty_settings {
+            grants.notices.push(format!("The setting {key} is empty. To set it: {}", set_setting_command(skill, key)));
+        }
+        Ok(grants)
+    }
+}

@@ -1,0 +1,85 @@
+//! The skills in a catalogue, and finding one by its name.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::value::{RawValue, to_raw_value};
+use toolkeep_core::names::{RESERVED, nearest};
+
+use super::version::{ToolSpec, Version};
+use crate::lock::LockEntry;
+use crate::names::skill_name;
+use crate::own_folder::Snapshot;
+
+/// Every skill that loads.
+#[derive(Default, Deserialize, Serialize)]
+pub struct Catalogue {
+    /// This identifies the binary, the lock file and the owner's folder that the catalogue was made from.
+    #[serde(rename = "key")]
+    pub(super) cache_key: String,
+    #[serde(rename = "watch")]
+    pub(crate) own_folder: Snapshot,
+    /// The skills, sorted by name.
+    pub skills: Vec<Arc<Skill>>,
+    /// A line for each skill that does not load, with its place and the reason.
+    pub(crate) problems: Vec<String>,
+}
+
+/// One skill that loads.
+#[derive(Deserialize, Serialize)]
+pub struct Skill {
+    /// The name that it is known by.
+    pub name: String,
+    /// Whether it is switched on.
+    pub enabled: bool,
+    /// The lock entry stays JSON text until it is needed, since most starts never need it.
+    entry: Box<RawValue>,
+    /// What its files declare.
+    pub version: Version,
+}
+
+impl Skill {
+    pub(super) fn new(name: &str, entry: &LockEntry, version: Version) -> Result<Self> {
+        Ok(Self { name: name.to_owned(), enabled: entry.enabled, entry: to_raw_value(entry)?, version })
+    }
+
+    /// Its entry in the lock file.
+    pub fn entry(&self) -> Result<LockEntry> {
+        Ok(serde_json::from_str(self.entry.get())?)
+    }
+}
+
+impl Catalogue {
+    /// Finds the skill that the owner or the model means by `name`.
+    pub fn find(&self, name: &str) -> Result<&Skill> {
+        let wanted = skill_name(name)?;
+        if let Some(skill) = self.skills.iter().find(|skill| skill.name == wanted) {
+            return Ok(skill);
+        }
+        if let Some(problem) = self.problems.iter().find(|problem| problem.to_lowercase().contains(&wanted)) {
+            bail!("{problem}");
+        }
+        match nearest(name, self.skills.iter().map(|skill| skill.name.as_str())) {
+            Some(near) => bail!("no skill named {wanted} is loaded; did you mean {near}?"),
+            None => {
+                bail!("no skill named {wanted} is loaded; `toolkeep skill list` shows them, and why any is skipped")
+            }
+        }
+    }
+
+    /// Refuses a version of the skill `name` that has a tool which would shadow another.
+    pub(crate) fn check_tool_names(&self, name: &str, version: &Version) -> Result<()> {
+        for ToolSpec { name: tool, .. } in &version.tools {
+            ensure!(!RESERVED.contains(&tool.as_str()), "its tool {tool} is named like a built-in tool; rename it");
+            let mut others = self.skills.iter().filter(|other| other.enabled && other.name != name);
+            if let Some(other) = others.find(|other| other.version.has_tool(tool)) {
+                bail!(
+                    "the skill {0} already has a tool named {tool}; rename it, or run `toolkeep skill disable {0}`",
+                    other.name
+                );
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,154 @@
+//! Describes one version of a skill: all that follows from its files alone.
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
+use toolkeep_core::text::one_line;
+use toolkeep_core::{names, sha256};
+use toolkeep_sandbox::{Grants, Limit, ToolInfo};
+use toolkeep_setup::Setup;
+
+use crate::inspector::Inspector;
+use crate::instructions::Instructions;
+use crate::manifest::Manifest;
+use crate::names::is_script;
+use crate::package::{Metadata, Package};
+
+/// Before consent, a plugin describes itself in no more memory than this, whatever it requests.
+const MAX_DESCRIBING_MB: u32 = 512;
+
+/// One version of a skill. What only a call needs stays JSON text until then.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Version {
+    /// The digest of its files.
+    pub digest: String,
+    /// The name that it gives itself.
+    pub(crate) name: String,
+    pub(crate) number: String,
+    /// What it says it is for.
+    pub description: String,
+    /// Only plugins have any use for permissions and settings, so other skills keep no manifest.
+    pub(super) manifest: Option<Box<RawValue>>,
+    /// The tools of its plugins.
+    pub tools: Vec<ToolSpec>,
+    /// What its `SKILL.md` declares, if it has one.
+    pub instructions: Option<Instructions>,
+}
+
+/// One tool, as its plugin described it.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct ToolSpec {
+    /// What the model calls it.
+    pub name: String,
+    /// What its component calls it.
+    pub export: String,
+    /// The SHA-256 of its component or script.
+    pub component: String,
+    /// Whether a script provides it.
+    #[serde(default)]
+    pub is_script: bool,
+    /// What the model is told about it.
+    pub description: String,
+    /// The JSON Schema of its arguments.
+    pub parameters: Box<RawValue>,
+}
+
+impl Version {
+    /// Its manifest, which is empty unless it has plugins.
+    pub fn manifest(&self) -> Result<Manifest> {
+        match &self.manifest {
+            Some(json) => Ok(serde_json::from_str(json.get())?),
+            None => Ok(Manifest::default()),
+        }
+    }
+
+    pub(crate) fn has_scripts(&self) -> bool {
+        self.tools.iter().any(|tool| tool.is_script)
+    }
+
+    pub(super) fn has_tool(&self, name: &str) -> bool {
+        self.tools.iter().any(|tool| tool.name == name)
+    }
+
+    /// Compiles the plugins of `package`, and asks them for their tools with nothing granted.
+    pub(crate) async fn describe(
+        setup: &Setup,
+        inspector: &dyn Inspector,
+        package: &Package,
+        metadata: Metadata,
+    ) -> Result<Self> {
+        let Metadata { mut manifest, has_manifest, skill_md, .. } = metadata;
+        let limits = limits_for_describing(&manifest);
+        let mut tools: Vec<ToolSpec> = Vec::new();
+        let mut exports = Vec::new();
+        for (file, bytes) in package.plugins() {
+            let described = inspector.describe(setup, file, bytes, &limits).await?;
+            let digest = sha256(bytes);
+            for tool in described.tools {
+                let tool = ToolSpec::new(tool, file, &digest)?;
+                let is_unique = tools.iter().all(|other| other.name != tool.name);
+                ensure!(is_unique, "two of its plugins have a tool named {}", tool.name);
+                tools.push(tool);
+            }
+            if let Some(value) = described.exports {
+                exports.push(ScriptExports { file, value });
+            }
+        }
+        if !has_manifest {
+            manifest = with_exports(manifest, &exports)?;
+        }
+
+        let number = if manifest.version.is_empty() { "0.0.0" } else { &manifest.version };
+        let description = match tools.first() {
+            Some(tool) if manifest.description.is_empty() => &tool.description,
+            _ => &manifest.description,
+        };
+        Ok(Self {
+            digest: package.digest(),
+            name: manifest.name.clone(),
+            number: number.to_owned(),
+            description: description.clone(),
+            manifest: if tools.is_empty() { None } else { Some(to_raw_value(&manifest)?) },
+            instructions: skill_md.map(|skill_md| skill_md.instructions),
+            tools,
+        })
+    }
+}
+
+impl ToolSpec {
+    fn new(tool: ToolInfo, file: &str, digest: &str) -> Result<Self> {
+        let name = names::portable(&tool.name);
+        toolkeep_gate::check_schema(&tool.parameters).with_context(|| format!("{file}: the tool {name}"))?;
+        Ok(Self {
+            name,
+            export: tool.name,
+            component: digest.to_owned(),
+            is_script: is_script(file),
+            description: tool.description,
+            parameters: to_raw_value(&tool.parameters)?,
+        })
+    }
+}
+
+/// What one script exports in place of a manifest.
+struct ScriptExports<'a> {
+    file: &'a str,
+    value: Value,
+}
+
+fn with_exports(manifest: Manifest, exports: &[ScriptExports<'_>]) -> Result<Manifest> {
+    let Some(first) = exports.first() else { return Ok(manifest) };
+    ensure!(
+        exports.iter().all(|other| other.value == first.value),
+        "its scripts export different permissions or settings; add a skill.toml for them all"
+    );
+    manifest.with_exports(&first.value).with_context(|| format!("the exports of {}", one_line(first.file, 100)))
+}
+
+fn limits_for_describing(manifest: &Manifest) -> Grants {
+    let requested_mb = manifest.requested().limits.value(Limit::MemoryMb);
+    let mut limits = Grants::default();
+    limits.set_limit(Limit::MemoryMb, requested_mb.clamp(Limit::MemoryMb.default_value(), MAX_DESCRIBING_MB));
+    limits
+}

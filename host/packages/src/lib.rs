@@ -1,0 +1,49 @@
+//! The life of a skill before it runs: where it comes from, who signed it, what it requests, what the owner granted,
+//! and the lock file and the catalogue that record all this.
+//!
+//! [`Packages::fetch`] reads a [`Source`] into memory. The `propose_` methods turn that, or an installed skill, into a
+//! [`Proposal`]. The owner judges its [`Summary`], and [`Proposal::commit`] writes the [`LockFile`], from which the
+//! [`Catalogue`] is built.
+
+pub mod authoring;
+mod call_grants;
+mod catalogue;
+mod difference;
+mod health;
+mod inspector;
+mod install;
+pub mod instructions;
+mod lock;
+mod manage;
+mod manifest;
+mod names;
+mod own_folder;
+mod package;
+mod packages;
+pub mod permissions;
+mod progress;
+mod proposal;
+pub mod remedies;
+mod scratch;
+mod search;
+mod secret_values;
+mod skill_store;
+mod sources;
+mod summary;
+mod sync;
+
+pub use crate::catalogue::{Catalogue, Skill, ToolSpec, Version};
+pub use crate::inspector::{Inspector, PluginDescription};
+pub use crate::lock::{LockEntry, LockFile};
+pub use crate::manifest::Manifest;
+pub use crate::names::{is_script, skill_name};
+pub use crate::own_folder::own_skills_folder;
+pub use crate::package::Package;
+pub use crate::packages::Packages;
+pub use crate::permissions::GrantChange;
+pub use crate::progress::with_progress;
+pub use crate::proposal::{MissingSecret, Proposal};
+pub use crate::scratch::ScratchHome;
+pub use crate::sources::{Choice, ChosenBy, Fetched, IndexEntry, SearchResults, Source};
+pub use crate::summary::Summary;
+pub use crate::sync::MissingSkill;

@@ -1,0 +1,74 @@
+//! Lists, changes and removes the skills that are installed.
+
+use anyhow::{Result, bail, ensure};
+
+use crate::lock::Transaction;
+use crate::names::skill_name;
+use crate::own_folder::own_skills_folder;
+use crate::packages::Packages;
+use crate::proposal::Proposal;
+use crate::search::{SearchText, rank};
+use crate::skill_store::SkillStore;
+use crate::summary::Summary;
+
+impl Packages {
+    /// Returns the name of the loaded skill that the owner means by `typed`.
+    pub async fn name_of(&self, typed: &str) -> Result<String> {
+        Ok(self.catalogue().await?.find(typed)?.name.clone())
+    }
+
+    /// Lists the skills that fit `query`, the best first. An empty query lists them all, by name.
+    pub async fn list(&self, query: &str) -> Result<Vec<Summary>> {
+        let all = self.catalogue().await?.skills.clone();
+        let found = rank(all, query, |skill| SearchText {
+            name: skill.name.clone(),
+            description: skill.version.description.clone(),
+        });
+        found.iter().map(|skill| Summary::new(&self.setup, &skill.name, &skill.entry()?, &skill.version)).collect()
+    }
+
+    /// Whether the skill `name` still has this `digest`, and is not a script that was installed without asking.
+    pub async fn is_known_as(&self, name: &str, digest: &str) -> Result<bool> {
+        let catalogue = self.load_catalogue().await?;
+        let skill = catalogue.find(name)?;
+        Ok(skill.version.digest == digest && !skill.entry()?.unreviewed)
+    }
+
+    /// Starts a change to a skill that is loaded.
+    pub async fn propose_change(&self, name: &str) -> Result<Proposal> {
+        let catalogue = self.load_catalogue().await?;
+        let skill = catalogue.find(name)?;
+        Proposal::new(self, skill.name.clone(), Some(skill), skill.entry()?, skill.version.clone())
+    }
+
+    /// Returns the name of the skill that the owner means by `typed`, or fails if that skill cannot be removed.
+    pub async fn removable(&self, typed: &str) -> Result<String> {
+        if let Ok(skill) = self.catalogue().await?.find(typed) {
+            let name = &skill.name;
+            let entry = skill.entry()?;
+            ensure!(!entry.is_built_in(), "{name} is built in; `toolkeep skill disable {name}` switches it off");
+            if let Some(path) = entry.own_path() {
+                let path = own_skills_folder(&self.setup).join(path);
+                bail!("{name} is your own, and toolkeep never writes there: delete {}, or disable it", path.display());
+            }
+        }
+        // A skill that does not load can still be removed, as long as the lock file has it.
+        self.lock_entry(typed)?;
+        skill_name(typed)
+    }
+
+    /// Removes a skill with its store and its own secrets, so that nothing installed later under its
+    /// name inherits them. Returns its name.
+    pub async fn remove(&self, typed: &str) -> Result<String> {
+        let name = self.removable(typed).await?;
+        let transaction = Transaction::begin(&self.setup.home)?;
+        transaction.commit(&name, None)?;
+        SkillStore::new(&self.setup, &name).clear()?;
+        for secret in self.setup.secrets.list()? {
+            if secret.skill.as_ref() == Some(&name) {
+                self.setup.secrets.remove(&secret.name, Some(&name))?;
+            }
+        }
+        Ok(name)
+    }
+}

@@ -1,0 +1,32 @@
+//! Permissions: what a skill requests, what its owner granted, and what that lets a call touch.
+//!
+//! Each kind of permission is one module that implements the `Permission` trait, and one line in `registry.rs`.
+
+mod attachments;
+mod call;
+mod env;
+mod flag;
+mod folders;
+mod hosts;
+mod kind;
+mod limits;
+mod lists;
+mod registry;
+mod secrets;
+mod settings;
+mod store;
+mod tools;
+mod warnings;
+
+pub(crate) use self::call::Call;
+pub use self::call::{CallGrants, FolderMode};
+pub use self::flag::{Flag, FlagValue, GrantChange};
+pub use self::folders::{Folder, may_hold_keys};
+pub use self::hosts::HostGrant;
+pub(crate) use self::hosts::parse_host;
+pub(crate) use self::kind::ManifestContext;
+pub(crate) use self::registry::Requested;
+pub use self::registry::{Access, Granted, flags};
+pub use self::secrets::SecretGrant;
+pub(crate) use self::settings::Settings;
+pub use self::tools::check_tool;

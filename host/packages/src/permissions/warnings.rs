@@ -1,0 +1,43 @@
+//! Tells the owner what several permissions add up to, where that is more than each shows alone.
+
+use super::folders::may_hold_keys;
+use super::registry::Access;
+
+impl Access {
+    pub(crate) fn warnings(&self) -> Vec<String> {
+        let readable = self.describe().readable.join(", ");
+        let hosts = self.hosts_in_words();
+        let has_host = !self.hosts.is_empty();
+        let has_wildcard = self.hosts.iter().any(|host| !host.pattern.is_exact());
+
+        let mut warnings = Vec::new();
+        if has_host && !readable.is_empty() {
+            warnings.push(format!("it can read {readable}, and could send that to {hosts}"));
+        }
+        for secret in &self.secrets {
+            if has_wildcard {
+                warnings.push(format!("it could send what it reads as you at {} to {hosts}", secret.host));
+            }
+            if !secret.host.is_https() && !secret.host.is_local() {
+                warnings.push(format!("the secret {} travels unencrypted to {}", secret.usage.name, secret.host));
+            }
+        }
+        for folder in self.folders.iter().filter(|folder| !folder.in_workspace) {
+            let shown = folder.real.display();
+            if may_hold_keys(&folder.real) {
+                warnings.push(format!("{shown} may hold your keys or credentials"));
+            }
+            if folder.writable && has_host {
+                warnings.push(format!("it could put whatever it downloads into {shown}"));
+            }
+        }
+        warnings
+    }
+
+    fn hosts_in_words(&self) -> String {
+        if self.hosts.iter().any(|host| host.pattern.is_any()) {
+            return "any host".into();
+        }
+        self.hosts.iter().map(|host| host.pattern.to_string()).collect::<Vec<_>>().join(", ")
+    }
+}

@@ -1,0 +1,164 @@
+//! Starts a proposal, and edits its settings, grants and switches.
+
+use anyhow::{Result, bail, ensure};
+use toolkeep_core::names::nearest;
+
+use crate::catalogue::{Skill, Version};
+use crate::lock::LockEntry;
+use crate::manifest::Manifest;
+use crate::package::Package;
+use crate::packages::Packages;
+use crate::permissions::{Access, GrantChange, Granted};
+
+const MAX_SETTING_BYTES: usize = 16 << 10;
+const MAX_SCRIPTS_NAMED: usize = 20;
+
+/// A skill as it would be after a change.
+pub struct Proposal {
+    pub(super) packages: Packages,
+    pub(super) name: String,
+    /// What the lock file says of the skill now, and must still say when this is committed.
+    pub(super) locked: Option<LockEntry>,
+    /// The skill as it runs now, if it loads.
+    pub(super) running: Option<RunningSkill>,
+    pub(super) entry: LockEntry,
+    pub(super) version: Version,
+    pub(super) manifest: Manifest,
+    /// The files to install, if they change.
+    pub(super) package: Option<Package>,
+    pub(super) notes: Vec<String>,
+}
+
+pub(super) struct RunningSkill {
+    pub(super) entry: LockEntry,
+    pub(super) version: Version,
+}
+
+impl Proposal {
+    pub(crate) fn new(
+        packages: &Packages,
+        name: String,
+        running: Option<&Skill>,
+        entry: LockEntry,
+        version: Version,
+    ) -> Result<Self> {
+        let locked = packages.lock_file()?.skills.remove(&name);
+        let running = match running {
+            Some(skill) => Some(RunningSkill { entry: skill.entry()?, version: skill.version.clone() }),
+            None => None,
+        };
+        if let Some(RunningSkill { entry, .. }) = &running {
+            let is_current = entry.is_own() || Some(entry) == locked.as_ref();
+            ensure!(is_current, "the skill {name} was changed meanwhile; try again");
+        }
+        let manifest = version.manifest()?;
+        let packages = packages.clone();
+        Ok(Self { packages, name, locked, running, entry, version, manifest, package: None, notes: Vec::new() })
+    }
+
+    /// Adds the files to install, and what the owner should know about them.
+    pub(crate) fn with_files(mut self, package: Package, notes: Vec<String>) -> Result<Self> {
+        self.check_secrets_keep_their_hosts()?;
+        self.notes = notes;
+        let mut scripts = package.native_scripts();
+        scripts.truncate(MAX_SCRIPTS_NAMED);
+        if !scripts.is_empty() {
+            let names = scripts.join(", ");
+            self.notes.push(format!("its scripts are not plugins, and installing does not run them: {names}"));
+        }
+        self.package = Some(package);
+        Ok(self)
+    }
+
+    /// The skill's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Overrides a setting.
+    pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
+        let known: Vec<&str> = self.manifest.settings.keys().map(String::as_str).collect();
+        let Some(known_key) = known.iter().find(|known| known.eq_ignore_ascii_case(key.trim())) else {
+            let hint = match nearest(key, known.iter().copied()) {
+                Some(near) => format!("did you mean {near}?"),
+                None => format!("it has: {}", known.join(", ")),
+            };
+            bail!("the skill {} has no setting {key}; {hint}", self.name);
+        };
+        ensure!(value.len() <= MAX_SETTING_BYTES, "a setting holds at most {MAX_SETTING_BYTES} bytes");
+        self.entry.settings.insert(known_key.to_string(), value.trim().to_owned());
+        Ok(())
+    }
+
+    /// Adds `change` to the grants or, if it is empty, all that the manifest requests.
+    pub fn grant(&mut self, change: &GrantChange) -> Result<()> {
+        let requested = self.manifest.requested();
+        if change.is_empty() {
+            self.entry.grants.grant_requested(&requested);
+            return Ok(());
+        }
+        self.entry.grants.grant(change, &requested)
+    }
+
+    /// Takes `change` from the grants or, if it is empty, everything.
+    pub fn revoke(&mut self, change: &GrantChange) -> Result<()> {
+        if change.is_empty() {
+            self.entry.grants = Granted::nothing();
+            return Ok(());
+        }
+        let settings = self.entry.effective_settings(&self.manifest);
+        self.entry.grants.revoke(change, &self.packages.setup, &settings)
+    }
+
+    /// Switches the skill on or off. It keeps its grants, settings and store.
+    pub fn set_enabled(&mut self, enabled: bool) {
+        self.entry.enabled = enabled;
+    }
+
+    /// Vouches for these very files, or takes that back.
+    pub fn set_trusted(&mut self, trusted: bool) {
+        self.entry.trusted = trusted;
+    }
+
+    /// Keeps only the grants that touch nothing of the owner's, for a test in a scratch home.
+    pub fn confine_to_scratch(&mut self) {
+        self.entry.grants.confine_to_scratch();
+    }
+
+    /// Works out what the skill could touch after the change.
+    pub(super) fn access(&self) -> Result<Access> {
+        self.entry.access(&self.packages.setup, &self.manifest)
+    }
+
+    /// Works out what the skill can touch now, which is nothing if it cannot run.
+    pub(super) fn running_access(&self) -> Access {
+        let Some(RunningSkill { entry, version }) = &self.running else { return Access::default() };
+        version.manifest().and_then(|manifest| entry.access(&self.packages.setup, &manifest)).unwrap_or_default()
+    }
+
+    /// Refuses new files that would send one of the installed skill's own secrets to another host.
+    fn check_secrets_keep_their_hosts(&self) -> Result<()> {
+        let Some(locked) = &self.locked else { return Ok(()) };
+        let skill = &self.name;
+        let sent_now = self.running_access().secrets;
+        for secret in self.access()?.secrets {
+            let name = &secret.usage.name;
+            let Some((_, bound_to)) = self.packages.setup.secrets.get(name, Some(skill))? else { continue };
+            let hosts_now: Vec<_> =
+                sent_now.iter().filter(|now| now.usage.name == *name).map(|now| &now.host).collect();
+            let keeps_host = if hosts_now.is_empty() {
+                // The installed version may have dropped the secret only to hide the move.
+                locked.source == self.entry.source && bound_to.is_none_or(|host| host == secret.host.in_full())
+            } else {
+                hosts_now.contains(&&secret.host)
+            };
+            ensure!(
+                keeps_host,
+                "it would send the installed skill's secret {name} to a new host, {}. If that is right, first run: \
+                 toolkeep secret remove {name} --skill {skill}",
+                secret.host
+            );
+        }
+        Ok(())
+    }
+}

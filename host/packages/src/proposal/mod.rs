@@ -1,0 +1,8 @@
+//! A change to one skill that the owner can look at, and that does nothing until it is committed.
+
+mod commit;
+mod draft;
+mod review;
+
+pub use self::draft::Proposal;
+pub use self::review::MissingSecret;

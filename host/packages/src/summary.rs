@@ -1,0 +1,211 @@
+//! Describes a skill to its owner, at install and afterwards.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use anyhow::Result;
+use serde::Serialize;
+use toolkeep_core::text::{one_line, visible};
+use toolkeep_setup::Setup;
+
+use crate::catalogue::Version;
+use crate::lock::LockEntry;
+use crate::own_folder::own_skills_folder;
+use crate::permissions::{Access, Folder, Granted};
+use crate::remedies::{set_secret_command, set_setting_command};
+use crate::secret_values::SecretValues;
+
+const MAX_NOTE_CHARS: usize = 400;
+
+/// What a skill is and can do. Printing it escapes whatever could hide or fake a line.
+#[derive(Clone, Debug, Serialize)]
+pub struct Summary {
+    /// Its name.
+    pub name: String,
+    /// Its version.
+    pub version: String,
+    /// What it says it is for.
+    pub description: String,
+    /// Where it came from.
+    pub source: String,
+    /// The digest of its files.
+    pub digest: String,
+    /// The key that signed it.
+    pub signer: Option<String>,
+    /// The words that load its instructions, if it has instructions.
+    pub triggers: Option<Vec<String>>,
+    /// Why its instructions cannot be followed on this machine.
+    pub unavailable: Option<String>,
+    /// Whether it is switched on.
+    pub enabled: bool,
+    /// Whether its results leave a turn unmarked.
+    pub trusted: bool,
+    /// The names of its tools.
+    pub tools: Vec<String>,
+    /// Its settings, with the owner's values.
+    pub settings: BTreeMap<String, String>,
+    grants: Granted,
+    /// The folders that it holds.
+    #[serde(skip)]
+    pub folders: Vec<Folder>,
+    /// What it holds, in lines that complete "It can …".
+    pub abilities: Vec<String>,
+    /// What its manifest requests and it does not hold.
+    pub not_granted: Vec<String>,
+    /// What its abilities add up to.
+    pub warnings: Vec<String>,
+    /// How it differs from what is installed, a line each.
+    #[serde(skip)]
+    pub changes: Vec<String>,
+    /// What else the owner should know or do.
+    pub notes: Vec<String>,
+}
+
+impl Summary {
+    pub(crate) fn new(setup: &Setup, name: &str, entry: &LockEntry, version: &Version) -> Result<Self> {
+        let manifest = version.manifest()?;
+        let settings = entry.effective_settings(&manifest);
+        let resolved = entry.grants.resolve(setup, &settings);
+        let notes = match &resolved {
+            Ok(access) => unmet_needs(setup, name, access),
+            Err(error) => vec![format!("it cannot run: {error:#}")],
+        };
+        let access = resolved.unwrap_or_default();
+        let abilities = access.abilities();
+
+        let requested = Granted::as_requested(&manifest.requested()).resolve(setup, &settings).unwrap_or_default();
+        let mut not_granted = requested.abilities();
+        not_granted.retain(|ability| !abilities.contains(ability));
+
+        let source = match entry.own_path() {
+            Some(path) => own_skills_folder(setup).join(path).display().to_string(),
+            None => entry.source.clone(),
+        };
+        let instructions = version.instructions.as_ref();
+        Ok(Self {
+            name: name.to_owned(),
+            version: version.number.clone(),
+            description: version.description.clone(),
+            source,
+            digest: entry.digest.clone(),
+            signer: entry.signer.clone(),
+            triggers: instructions.map(|instructions| instructions.triggers.clone()),
+            unavailable: instructions.and_then(|instructions| instructions.unavailable()),
+            enabled: entry.enabled,
+            trusted: entry.trusted,
+            tools: version.tools.iter().map(|tool| tool.name.clone()).collect(),
+            settings,
+            grants: entry.grants.clone(),
+            abilities,
+            not_granted,
+            warnings: access.warnings(),
+            folders: access.folders,
+            changes: Vec::new(),
+            notes,
+        })
+    }
+
+    /// The environment variables that it may read.
+    pub fn variables(&self) -> &[String] {
+        &self.grants.env.names
+    }
+
+    /// Its name, version, state and description on one line.
+    pub fn headline(&self) -> String {
+        let state = if !self.enabled {
+            " (disabled)".into()
+        } else if let Some(why) = &self.unavailable {
+            format!(" (unavailable: {why})")
+        } else {
+            String::new()
+        };
+        format!("{} {}{state}: {}", self.name, one_line(&self.version, 40), one_line(&self.description, 200))
+    }
+
+    /// The lines that say what the skill is. Its author wrote most of them.
+    fn identity_lines(&self) -> Vec<String> {
+        let mut lines = vec![self.headline(), format!("From: {}", one_line(&self.source, MAX_NOTE_CHARS))];
+        if let Some(key) = &self.signer {
+            lines.push(format!("Signed by: {key}"));
+        }
+        if !self.tools.is_empty() {
+            lines.push(format!("Tools: {}", self.tools.join(", ")));
+        }
+        match self.triggers.as_deref() {
+            None => {}
+            Some([]) => lines.push("It has instructions for the model.".into()),
+            Some(triggers) => {
+                lines.push(format!(
+                    "It has instructions for the model, which these words load: {}",
+                    triggers.join(", ")
+                ));
+            }
+        }
+        for (key, value) in &self.settings {
+            lines.push(format!("Setting: {key} = \"{}\"", one_line(value, 200)));
+        }
+        for note in &self.notes {
+            lines.push(format!("Note: {}", one_line(note, MAX_NOTE_CHARS)));
+        }
+        lines.extend(section("What changes:", "  │ ", &self.changes));
+        lines
+    }
+
+    /// The lines that say what the skill can do.
+    fn permission_lines(&self) -> Vec<String> {
+        let not_granted_title = format!("It also asks to (`toolkeep skill grant {}` allows these):", self.name);
+        let mut lines = section(&not_granted_title, "  - ", &self.not_granted);
+        lines.extend(section("It can:", "  - ", &self.abilities));
+        if self.abilities.is_empty() {
+            lines.push("It can touch nothing of yours: no files, network, secrets or other tools.".into());
+        }
+        if !self.tools.is_empty() && self.grants.attachments.is_allowed() {
+            lines.push("Like any plugin, it may hand you files with its results.".into());
+        }
+        for warning in &self.warnings {
+            lines.push(format!("Warning: {warning}."));
+        }
+        lines
+    }
+}
+
+/// What the skill's author wrote comes first and what it can do last, next to the question, so that
+/// no amount of text can push that off the screen.
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for line in self.identity_lines().into_iter().chain(self.permission_lines()) {
+            // A long run of spaces could carry text to where a line of its own seems to begin.
+            let escaped = visible(&line).replace('\n', "\\n").replace("        ", "␣␣␣␣␣␣␣␣");
+            writeln!(f, "{escaped}")?;
+        }
+        Ok(())
+    }
+}
+
+/// Returns `title` and a line for each item, or no lines if there are no items.
+fn section(title: &str, bullet: &str, items: &[String]) -> Vec<String> {
+    if items.is_empty() {
+        return Vec::new();
+    }
+    let mut lines = vec![title.to_owned()];
+    lines.extend(items.iter().map(|item| format!("{bullet}{item}")));
+    lines
+}
+
+/// Lists the settings and the secrets that the owner must still give, each with its command.
+fn unmet_needs(setup: &Setup, skill: &str, access: &Access) -> Vec<String> {
+    let mut notes = Vec::new();
+    for key in &access.empty_settings {
+        notes.push(format!("it needs a setting: {}", set_setting_command(skill, key)));
+    }
+    let values = SecretValues { setup, skill };
+    for secret in &access.secrets {
+        let name = &secret.usage.name;
+        match values.get(name, &secret.host) {
+            Ok(Some(_)) => {}
+            Ok(None) => notes.push(format!("it needs a secret: {}", set_secret_command(skill, name))),
+            Err(error) => notes.push(format!("{error:#}")),
+        }
+    }
+    notes
+}

@@ -1,0 +1,155 @@
+//! What the host adds to the built-in file tools. It knows what their sandbox cannot: how a path is spelled on disk,
+//! where the inbox is, and which folder the owner could grant.
+
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+use serde_json::Value;
+use toolkeep_config::expand_tilde;
+use toolkeep_config::files::{create_private_dir, real_path};
+use toolkeep_config::look_alike::{self, MAX_PATH_BYTES};
+use toolkeep_core::Caller;
+use toolkeep_core::text::one_line;
+use toolkeep_packages::permissions::{Folder, may_hold_keys};
+use toolkeep_packages::remedies::grant_command;
+use toolkeep_packages::{LockFile, own_skills_folder};
+use toolkeep_setup::Setup;
+
+/// The name of the built-in skill.
+pub(super) const SKILL: &str = "files";
+
+/// One call of a file tool.
+pub(super) struct FileCall<'a> {
+    pub(super) setup: &'a Setup,
+    pub(super) caller: &'a Caller,
+    pub(super) writes: bool,
+    /// It overwrites the file without reading it.
+    pub(super) replaces: bool,
+}
+
+impl FileCall<'_> {
+    /// Returns `args` with the path as the plugin must get it, and leaves in `folders` those that the call may hold.
+    pub(super) fn prepare(&self, args: &str, folders: &mut Vec<Folder>) -> Result<String> {
+        ensure!(!folders.is_empty(), "the file tools hold no folder. To give it back: toolkeep skill grant {SKILL}");
+        // A call that holds the inbox marks its turn, so only a call that names the inbox gets it.
+        let inbox = real_path(&self.setup.config.inbox(&self.setup.home));
+        folders.retain(|folder| folder.in_workspace || !folder.real.starts_with(&inbox));
+
+        // A path with `..` resolves only from a folder that exists.
+        create_private_dir(&self.setup.home.workspace())?;
+        let mut args: Value = serde_json::from_str(args)?;
+        if let Some(typed) = args["path"].as_str() {
+            args["path"] = self.locate(typed, &inbox, folders)?.to_string_lossy().into();
+        }
+        Ok(args.to_string())
+    }
+
+    /// Whether the call only reads a file that its caller sent, which a guest user may do unasked.
+    pub(super) fn reads_own_file(&self, args: &Value) -> bool {
+        let Some(own) = self.guests_folder() else { return false };
+        let path = args["path"].as_str().and_then(|typed| self.spelled(&expanded(typed).ok()?).ok());
+        !self.writes && path.is_some_and(|path| self.real(&path).starts_with(own))
+    }
+
+    fn locate(&self, typed: &str, inbox: &Path, folders: &mut Vec<Folder>) -> Result<PathBuf> {
+        let typed = expanded(typed)?;
+        let path = self.spelled(&typed)?;
+        let real = self.real(&path);
+        if real.starts_with(inbox) && !self.writes {
+            let lent = self.guests_folder().filter(|own| real.starts_with(own)).unwrap_or_else(|| inbox.to_owned());
+            *folders = vec![Folder::checked(self.setup, lent, false)?];
+            return Ok(real);
+        }
+        if path.is_absolute() && !folders.iter().any(|folder| path.starts_with(&folder.path)) {
+            let granted: Vec<String> = folders.iter().map(|folder| folder.path.display().to_string()).collect();
+            let shown = one_line(&typed.to_string_lossy(), 300);
+            let remedy = how_to_reach(self.setup, &path, self.writes);
+            bail!("{shown} is outside the granted folders ({}). {remedy}", granted.join(", "));
+        }
+        // The sandbox refuses a path that leaves its folder, and the refusal must not tell of the names out there.
+        if !folders.iter().any(|folder| real.starts_with(&folder.real)) {
+            return Ok(typed);
+        }
+        if self.replaces {
+            check_same_name(&typed, &path)?;
+        }
+        Ok(path)
+    }
+
+    fn spelled(&self, typed: &Path) -> Result<PathBuf> {
+        look_alike::respell(&self.setup.home.workspace(), typed)
+    }
+
+    fn real(&self, path: &Path) -> PathBuf {
+        real_path(&self.setup.home.workspace().join(path))
+    }
+
+    fn guests_folder(&self) -> Option<PathBuf> {
+        self.caller.guest.as_ref().and_then(|_| inbox_of(self.setup, self.caller))
+    }
+}
+
+fn expanded(typed: &str) -> Result<PathBuf> {
+    ensure!(typed.len() <= MAX_PATH_BYTES, "a path has at most {MAX_PATH_BYTES} bytes");
+    let is_url = ["http://", "https://"].iter().any(|scheme| typed.trim().starts_with(scheme));
+    ensure!(!is_url, "{} is a URL, and no file; web_fetch reads it", one_line(typed, 300));
+    Ok(expand_tilde(typed.trim().as_ref()))
+}
+
+/// A name in another letter case may be meant for a new file, so it neither replaces the old one nor gives it a twin.
+fn check_same_name(typed: &Path, on_disk: &Path) -> Result<()> {
+    ensure!(
+        look_alike::look_the_same(typed.file_name().unwrap_or_default(), on_disk.file_name().unwrap_or_default()),
+        "nothing was written, since {} exists and differs only in letter case or in similar characters. Give that path \
+         to replace it, or choose another name",
+        on_disk.display()
+    );
+    Ok(())
+}
+
+/// The real folders that the file tools were granted.
+pub fn file_tool_folders(setup: &Setup) -> Result<Vec<PathBuf>> {
+    let lock = LockFile::read_with_built_ins(&setup.home)?;
+    let Some(entry) = lock.skills.get(SKILL).filter(|entry| entry.enabled && entry.is_built_in()) else {
+        return Ok(Vec::new());
+    };
+    let manifest = entry.package(SKILL, setup)?.manifest()?;
+    let access = entry.access(setup, &manifest)?;
+    Ok(access.folders.into_iter().map(|folder| folder.real).collect())
+}
+
+/// The real folder of the files that the person behind `caller` has sent in a chat.
+pub fn inbox_of(setup: &Setup, caller: &Caller) -> Option<PathBuf> {
+    let person = caller.identity.as_ref()?.replace(':', "-");
+    Some(real_path(&setup.config.inbox(&setup.home)).join(person))
+}
+
+/// How the file tools could get at the absolute `path`, which lies outside their folders. It names a grant only if
+/// that can be given and would open no keys.
+pub fn how_to_reach(setup: &Setup, path: &Path, writes: bool) -> String {
+    if path.is_symlink() {
+        return "It is a link, so name what it leads to.".into();
+    }
+    let real = real_path(path);
+    let is_in = |folder: PathBuf| real.starts_with(real_path(&folder));
+    if is_in(setup.config.inbox(&setup.home)) {
+        return "A file that was sent can only be read; save a changed copy in the workspace.".into();
+    }
+    if is_in(setup.home.installed()) || is_in(own_skills_folder(setup)) {
+        return "It belongs to a skill: manage_skills read gives it, with `name` and `file`.".into();
+    }
+    let path = if path.components().any(|part| part == Component::ParentDir) { &real } else { path };
+    let folder = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
+    if !writes && !folder.is_dir() {
+        return "There is no such folder; a path in the workspace does not start with `/`.".into();
+    }
+    match Folder::checked(setup, folder.to_owned(), writes) {
+        Ok(folder) if !may_hold_keys(&folder.real) => {
+            let flag = if writes { "write" } else { "read" };
+            format!("The owner can grant its folder: {}", grant_command(SKILL, flag, &folder.path.to_string_lossy()))
+        }
+        _ => "Its folder is not one to grant, since keys or toolkeep's state may be in it. The owner can copy a \
+              file to or from the workspace."
+            .into(),
+    }
+}

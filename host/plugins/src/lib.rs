@@ -1,0 +1,23 @@
+//! Runs installed components and scripts as tools, in the sandbox and with the grants that the lock file gives them.
+
+mod canned;
+mod engine;
+mod files;
+mod host;
+mod inspector;
+mod leave;
+mod loader;
+mod plugins;
+mod prune;
+mod remedies;
+mod runtime;
+mod script;
+mod snippet;
+mod testing;
+mod tool;
+
+pub use crate::files::{file_tool_folders, how_to_reach, inbox_of};
+pub use crate::loader::Loader;
+pub use crate::plugins::Plugins;
+pub use crate::snippet::EarlierResults;
+pub use crate::testing::CaseResult;

@@ -1,0 +1,15 @@
+//! What every call of a plugin needs from the host.
+
+use std::sync::Arc;
+
+use toolkeep_setup::Setup;
+
+use crate::canned::CannedHttp;
+use crate::loader::Loader;
+
+pub(crate) struct Runtime {
+    pub(crate) setup: Setup,
+    pub(crate) loader: Arc<Loader>,
+    /// This stands in for the network while `skill test` runs.
+    pub(crate) canned: Option<Arc<CannedHttp>>,
+}

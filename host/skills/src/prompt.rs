@@ -1,0 +1,40 @@
+//! The list of skills in the system prompt, from which the model chooses what to load.
+
+use toolkeep_core::text::one_line;
+use toolkeep_packages::instructions::Instructions;
+use toolkeep_packages::{Catalogue, Skill};
+
+/// The list takes no more of the system prompt than this.
+const MAX_BYTES: usize = 6000;
+const LONGEST_DESCRIPTION: usize = 400;
+const SHORTEST_DESCRIPTION: usize = 80;
+/// A line needs about this much beside its description.
+const NAME_BYTES: usize = 40;
+
+/// Returns the skill's instructions if they may be loaded without the owner naming them.
+pub(crate) fn offered_instructions(skill: &Skill) -> Option<&Instructions> {
+    let instructions = skill.version.instructions.as_ref()?;
+    if skill.enabled && !instructions.hidden { Some(instructions) } else { None }
+}
+
+/// Lists the skills that the model can follow on this machine. The more there are, the shorter each description is.
+pub(crate) fn catalogue_text(catalogue: &Catalogue) -> String {
+    let is_usable = |skill: &Skill| offered_instructions(skill).is_some_and(|own| own.unavailable().is_none());
+    let usable: Vec<_> = catalogue.skills.iter().filter(|skill| is_usable(skill)).collect();
+    if usable.is_empty() {
+        return String::new();
+    }
+
+    let share = (MAX_BYTES / usable.len()).saturating_sub(NAME_BYTES);
+    let description_chars = share.clamp(SHORTEST_DESCRIPTION, LONGEST_DESCRIPTION);
+    let mut text = "Skills. Before a task that one fits, load it with manage_skills read.".to_owned();
+    for (listed, skill) in usable.iter().enumerate() {
+        let line = format!("\n- {}: {}", skill.name, one_line(&skill.version.description, description_chars));
+        if text.len() + line.len() > MAX_BYTES {
+            let unlisted = usable.len() - listed;
+            return format!("{text}\nThere are {unlisted} more: find them with manage_skills list and a query.");
+        }
+        text += &line;
+    }
+    text
+}
