@@ -1,13 +1,14 @@
 //! A 1 KiB echo on a fresh instance: on bare Wasmtime, in the sandbox, and through the gate.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Instant;
 
 use serde_json::json;
+use toolkeep_agent::Agent;
 use toolkeep_config::Loaded;
-use toolkeep_core::{Answer, Caller, Dispatch, Status};
+use toolkeep_core::Status;
 use toolkeep_exec::Supervisor;
-use toolkeep_gate::{Gate, Toolbox};
+use toolkeep_gate::{Answer, Caller, Gate, Principal, Toolbox};
 use toolkeep_packages::Packages;
 use toolkeep_plugins::{Loader, Plugins};
 use toolkeep_sandbox::{Grants, Options, Sandbox};
@@ -15,6 +16,8 @@ use toolkeep_secrets::Secrets;
 use toolkeep_setup::Setup;
 use toolkeep_skills::Skills;
 use toolkeep_store::Store;
+use toolkeep_tools::Programs;
+use toolkeep_web::browser::Browser;
 use wasmtime::component::{Component, ComponentExportIndex, InstancePre, Linker, ResourceTable};
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
@@ -37,7 +40,8 @@ pub fn echo() {
     let bare = Bare::new(&wasm);
     let plugin = runtime.block_on(Sandbox::new(Options::default()).unwrap().load(&wasm)).unwrap();
     let (grants, host) = (Grants::default(), Arc::new(()));
-    let ((gate, store), owner) = (gate(&home), Caller::owner(Arc::new(Answer::Deny)));
+    let (gate, store) = gate(&home);
+    let owner = Caller::new(Principal::owner());
     let mut times = [const { Vec::new() }; 3];
     for _ in 0..ROUNDS {
         times[0].push(mean(|| assert_eq!(bare.call(&args), args)));
@@ -46,10 +50,8 @@ pub fn echo() {
                 mean_async(async || assert_eq!(plugin.call("echo", &args, &grants, host.clone()).await.unwrap(), args))
                     .await,
             );
-            times[2].push(
-                mean_async(async || assert_eq!(gate.clone().dispatch("echo", &args, &owner).await.status, Status::Ok))
-                    .await,
-            );
+            times[2]
+                .push(mean_async(async || assert_eq!(gate.call("echo", &args, &owner).await.status, Status::Ok)).await);
         });
     }
     let [bare, sandbox, gated] = times.map(median);
@@ -82,24 +84,23 @@ async fn mean_async(call: impl AsyncFn()) -> f64 {
 pub fn gate(home: &Home) -> (Arc<Gate>, Store) {
     let home = toolkeep_config::Home::open(Some(&home.state)).unwrap();
     let Loaded { config, uses, .. } = Loaded::from_home(&home).unwrap();
-    let (secrets, store) = (Arc::new(Secrets::new(&home)), Store::open(&home.resolve(&config.state.db_path)).unwrap());
+    let secrets = Arc::new(Secrets::new(&home));
     secrets.set("token", None, &"a-secret-to-look-for".into()).unwrap();
-    let (config, supervisor) = (Arc::new(config), Supervisor::new(&home));
-    let (own_config, own_secrets) = (config.clone(), secrets.clone());
-    let setup = Setup { home, config, uses: Arc::new(uses), secrets, store: store.clone() };
+    let store = Store::open(&config.database(&home)).unwrap();
+    let supervisor = Supervisor::new(&home);
+    let setup = Setup { home, config: Arc::new(config), uses: Arc::new(uses), secrets, store: store.clone() };
+
     let loader = Loader::new(Vec::new());
     loader.configure(&setup);
-    let packages = Packages::new(setup, loader.clone());
+    let packages = Packages::new(setup.clone(), loader.clone());
     let plugins = Plugins::new(packages.clone(), loader);
     let skills = Skills::new(packages.clone());
-    let lasting = toolkeep_tools::Lasting {
-        browser: toolkeep_web::browser::Browser::new(&supervisor),
-        supervisor,
-        program: Default::default(),
-    };
-    let toolbox =
-        Toolbox::new(toolkeep_tools::builtins(&packages, &plugins, &skills, &lasting, Weak::new()), vec![plugins]);
-    (Gate::new(toolbox, &own_config, own_secrets, store.clone()), store)
+    let no_model = Box::new(|| anyhow::bail!("no call here needs a model"));
+    let agent = Arc::new(Agent::new(setup.clone(), no_model, skills.clone()));
+    let programs = Programs { browser: Browser::new(&supervisor), supervisor, program: Default::default() };
+
+    let builtins = toolkeep_tools::builtins(&packages, &plugins, &skills, &agent, &programs);
+    (Gate::new(setup, Toolbox::new(builtins, vec![plugins])), store)
 }
 
 /// Wasmtime at its quickest: pooled, copy-on-write, kept resident, and called with no fiber.

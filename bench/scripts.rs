@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use serde_json::{Value, json};
-use toolkeep_core::{Answer, Caller, Dispatch, Status};
+use toolkeep_core::Status;
+use toolkeep_gate::{Answer, Caller};
 
 use crate::calls;
 use crate::figures::{RUNS, median, millis, report};
@@ -33,12 +34,12 @@ pub fn create_and_call() {
 
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let _inside = runtime.enter();
-    let (gate, owner) = (calls::gate(&home).0, Caller::owner(Arc::new(Answer::Deny)));
+    let (gate, owner) = (calls::gate(&home).0, Caller::new(toolkeep_gate::Principal::owner()));
     let time = |tool: &str, args: Value| {
         let args = args.to_string();
         let once = |_| {
             let started = Instant::now();
-            assert_eq!(runtime.block_on(gate.clone().dispatch(tool, &args, &owner)).status, Status::Ok);
+            assert_eq!(runtime.block_on(gate.call(tool, &args, &owner)).status, Status::Ok);
             millis(started.elapsed())
         };
         median((0..RUNS * 10).map(once).collect())

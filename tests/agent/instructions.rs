@@ -74,6 +74,15 @@ fn a_granted_repositorys_instructions_come_once_with_the_first_call_there_and_ag
 }
 
 #[test]
+fn a_command_can_name_the_repository_through_the_home_variable() {
+    let model = Model::script([call("terminal", json!({"command": "ls \"$HOME/repo\""})), say("done")]);
+    let home = with_repository(&model);
+    home.run("skill grant files --read repo").ok();
+    home.run("ask look").ok();
+    model.results()[0].has("Use tabs.");
+}
+
+#[test]
 fn instructions_are_not_taken_from_a_folder_that_is_not_granted_or_through_a_link_or_from_the_workspace() {
     let list = |folder: &str| call("terminal", json!({"command": "ls", "working_dir": folder}));
     let model = Model::script([list("~/repo"), list("~/linked"), list("~/.toolkeep/workspace/clone"), say("done")]);

@@ -75,3 +75,19 @@ fn every_plain_tool_names_only_what_its_real_tool_takes() {
         result.lacks("no tool named").lacks("has no parameter").lacks("does not use").lacks("this action needs");
     }
 }
+
+#[test]
+fn a_plain_tool_refuses_in_its_own_words_and_cannot_be_turned_into_another_action() {
+    let model = Model::script([
+        call("remind_me", json!({"message": "stretch", "schedule": "in 2 hours"})),
+        calls(&[("list_reminders", json!({"action": "delete", "id": 1})), ("remind_me", json!({"message": "x"}))]),
+        say("done"),
+    ]);
+    let home = small_home(&model, "");
+    home.run("ask go").ok();
+
+    let results = model.results();
+    results[1].has("list_reminders: it has no parameter `action`").has("takes no arguments");
+    results[2].has("remind_me: `schedule` is missing").has("takes schedule, message").lacks("scheduler");
+    home.call("scheduler", json!({"action": "list"})).ok().has("stretch");
+}

@@ -37,6 +37,31 @@ fn markdown_becomes_telegrams_html() {
 }
 
 #[test]
+fn arithmetic_and_globs_keep_their_stars() {
+    for text in [
+        "2*3*4",
+        "a*b*c",
+        "1*2 and 3*4",
+        "(a+b)*(c+d)*(e+f)",
+        "x**2 + y**2",
+        "2 * 3 * 4",
+        "src/*/*.rs and lib/**/a/**/b",
+        "*.rs and test_*.py",
+    ] {
+        assert_eq!(html(text), text);
+    }
+    for (markdown, expected) in [
+        ("*so 2*3 is six*, and **2*3*4** is `2*3*4`", "<i>so 2*3 is six</i>, and <b>2*3*4</b> is <code>2*3*4</code>"),
+        ("**yes**/**no**, **src/** and un**believ**able", "<b>yes</b>/<b>no</b>, <b>src/</b> and un<b>believ</b>able"),
+        ("*Done*. \\*.rs", "<i>Done</i>. *.rs"),
+        ("| n |\n|-|\n| 2*3*4 |", "<pre>n\n2*3*4</pre>"),
+        ("[a](https://a.example/x*y)", "<a href=\"https://a.example/x*y\">a</a>"),
+    ] {
+        assert_eq!(html(markdown), expected);
+    }
+}
+
+#[test]
 fn a_long_text_is_cut_between_paragraphs() {
     let paragraph = "Some words.\nAnd some more. ".repeat(30) + "The end.";
     let parts: Vec<Text> = Text::markdown(&[&*paragraph; 20].join("\n\n")).parts().collect();

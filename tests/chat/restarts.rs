@@ -123,3 +123,30 @@ fn a_message_is_resumed_twice_at_most_and_a_clean_shutdown_does_not_count() {
     bot.telegram.say(OWNER, "hi");
     bot.telegram.expect(OWNER, "later");
 }
+
+#[test]
+fn the_queue_and_the_outbox_of_the_first_release_are_still_read() {
+    let mut bot = Bot::prepare(echo(), "");
+    bot.home.run("audit").ok();
+    let place = json!({"service": "telegram", "chat": "1", "thread": null});
+    let message = json!({
+        "key": "k", "id": "7", "place": place, "conversation": place, "sender": "1", "sender_name": "Ann", "aim": "bot",
+        "text": "/call calculate {\"expression\":\"17*23\"}", "is_forwarded": false, "quote": null, "files": [],
+        "album": null,
+    });
+    let text = json!({"text": [{"text": "left over", "style": {}}], "buttons": [["old.0", "Once"]]});
+    let bodies = [json!({"removal": {"message": "6"}}), json!({"text": text})];
+    let database = bot.home.database();
+    let queue = "INSERT INTO incoming (key, received_at, chat, sender, message) VALUES ('k', 0, 'telegram:1', '1', ?)";
+    database.execute(queue, [message.to_string()]).unwrap();
+    for body in bodies {
+        let letter = json!({"place": place, "body": body, "is_answer": false, "question": null});
+        let post = "INSERT INTO outbox (chat, letter, content) VALUES ('telegram:1', ?, x'')";
+        database.execute(post, [letter.to_string()]).unwrap();
+    }
+
+    bot.restart();
+    bot.telegram.expect(OWNER, "391");
+    assert_eq!(bot.telegram.calls("deleteMessage").len(), 1);
+    bot.telegram.press(OWNER, &bot.telegram.expect(OWNER, "left over"), "Once").has("expired");
+}

@@ -4,6 +4,7 @@ mod chat;
 mod config;
 mod doctor;
 mod init;
+mod logging;
 mod manage_config;
 mod prune;
 mod reference;

@@ -203,6 +203,12 @@ fn an_empty_cursor_is_followed_and_loses_nothing_where_it_meant_the_end() {
 }
 
 #[test]
+fn a_cursor_that_is_a_number_is_followed() {
+    let pages = json!({"first": {"tools": [tool("a", "")], "nextCursor": 2}, "2": {"tools": [tool("b", "")]}});
+    assert_eq!(listed(&home_with(json!({"pages": pages}), "").0), ["fake__a", "fake__b"]);
+}
+
+#[test]
 fn a_bad_entry_costs_that_entry_at_most() {
     let tools = json!([
         {"name": "a", "inputSchema": null},

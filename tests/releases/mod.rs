@@ -1,17 +1,25 @@
 //! What each release left behind must keep working. A release's folder here is never edited.
 
+mod approvals;
+
 use serde_json::json;
 
 use crate::support::guests::{built, repository};
 use crate::support::model::say;
 use crate::support::{Home, Model, Text};
 
-#[test]
-fn the_state_of_0_1_0_opens_whole() {
-    let (model, folder) = (Model::script([say("ok")]), repository().join("tests/releases/0.1.0"));
+fn home_of_0_1_0(model: &Model) -> Home {
+    let folder = repository().join("tests/releases/0.1.0");
     let home = Home::for_scripts().with_env("MODEL_URL", &format!("{}/v1", model.server.url));
     home.shell(&format!("cp -R '{}'/home/. .toolkeep", folder.display()));
     home.database().execute_batch(&std::fs::read_to_string(folder.join("toolkeep.sql")).unwrap()).unwrap();
+    home
+}
+
+#[test]
+fn the_state_of_0_1_0_opens_whole() {
+    let model = Model::script([say("ok")]);
+    let home = home_of_0_1_0(&model);
 
     let run = home.run("ask again --session old");
     assert_eq!((&*run.ok(), &*run.stderr), ("ok", ""));

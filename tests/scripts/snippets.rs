@@ -77,7 +77,7 @@ fn a_large_result_is_filtered_without_passing_through_the_model_and_keeps_its_ma
     home.run("ask go").ok();
     model.results()[0].lacks("row 2999");
     assert_eq!((&*model.results()[1], model.posts().len()), ("row 2999", 3));
-    let marks = "SELECT count(*) FROM messages WHERE text = 'row 2999' AND extra ->> 'mark' = 'the plugin own'";
+    let marks = "SELECT count(*) FROM messages WHERE text = 'row 2999' AND extra ->> '$.mark[0].plugin' = 'own'";
     assert_eq!(home.database().query_one(marks, [], |row| row.get(0)), Ok(1));
     home.script("readResult(3)").fails();
 }

@@ -54,6 +54,7 @@ fn a_folder_that_is_not_granted_is_named_with_a_command_that_grants_it() {
         "List my downloads folder".into(),
         "Check ($HOME/logs/*.log)".into(),
         "Save the news to ~/notes/news.md".into(),
+        "Read the log, and write a summary in ~/logs/".into(),
     ] {
         home.follow_remedy(create(&prompt).has("not granted"));
         create(&prompt).lacks("granted");

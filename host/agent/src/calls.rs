@@ -1,18 +1,16 @@
-//! The calls in one reply: made fit to store, then run.
+//! Mends the calls in a reply so that they can be stored and run, and turns their outcomes into messages.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use anyhow::Result;
-use futures::future::try_join_all;
+
 use serde_json::{Value, json};
 use toolkeep_core::model::Offer;
 use toolkeep_core::text::shorten;
-use toolkeep_core::{Caller, Message, Outcome, Report, Status, ToolCall, names};
-use toolkeep_gate::{Gate, Tools};
+use toolkeep_core::{Message, Outcome, Status, ToolCall, names};
+use toolkeep_gate::Gate;
 
 use crate::session::Stored;
-use crate::{Event, Observer};
 
 const MAX_ID_BYTES: usize = 64;
 
@@ -92,31 +90,6 @@ pub(crate) fn texts_in(arguments: &str) -> String {
     collect(&serde_json::from_str(arguments).unwrap_or_default())
 }
 
-/// Splits `calls`, in order, into groups whose members can run together.
-pub(crate) fn groups<'a>(calls: &'a [ToolCall], tools: &Tools, caller: &Caller) -> Vec<&'a [ToolCall]> {
-    let shares = |call: &ToolCall| !tools.runs_alone(&call.name, &call.arguments, caller);
-    calls.chunk_by(|a, b| shares(a) && shares(b)).collect()
-}
-
-/// Runs one group, and returns its outcomes in order.
-pub(crate) async fn run(
-    group: &[ToolCall],
-    gate: &Arc<Gate>,
-    tools: &Tools,
-    caller_of: impl Fn(&ToolCall) -> Caller,
-    observe: Observer<'_>,
-) -> Result<Vec<Outcome>> {
-    let running = group.iter().map(|call| (call, caller_of(call))).map(|(call, caller)| async move {
-        observe(Event::Calling(call));
-        let (gate, tools, own) = (gate.clone(), tools.clone(), call.clone());
-        // A task of its own lets a plugin that computes have a core of its own.
-        let outcome = tokio::spawn(async move { gate.call(&tools, &own.name, &own.arguments, &caller).await }).await?;
-        observe(Event::Called(call, &outcome));
-        Ok(outcome)
-    });
-    try_join_all(running).await
-}
-
 /// The message that tells the model how `call` went.
 pub(crate) fn result(call: &ToolCall, outcome: Outcome) -> Message {
     let text = match outcome.status {
@@ -124,11 +97,18 @@ pub(crate) fn result(call: &ToolCall, outcome: Outcome) -> Message {
         Status::Failed | Status::Invalid => format!("Error: {}", outcome.text),
         Status::Ok | Status::Denied | Status::Cancelled => outcome.text,
     };
-    let Report { mark, images, is_sized, found, .. } = outcome.report.clone();
-    let images = images.into_iter().map(toolkeep_picture::fit).collect();
-    let mut message = Message { mark, images, is_sized, found, ..Message::result(call, text) };
-    outcome.report.denials.iter().for_each(|denial| message.add_note(denial));
-    for path in outcome.report.paths() {
+    let report = outcome.report;
+    let mut message = Message {
+        labels: report.labels.clone(),
+        images: report.images.iter().cloned().map(toolkeep_picture::fit).collect(),
+        is_sized: report.is_sized,
+        found: report.found.clone(),
+        ..Message::result(call, text)
+    };
+    for denial in &report.denials {
+        message.add_note(denial);
+    }
+    for path in report.paths() {
         message.add_note(&format!("Delivered to the user: {}", path.display()));
     }
     message

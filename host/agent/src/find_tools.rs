@@ -8,10 +8,9 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use toolkeep_core::text::one_line;
-use toolkeep_core::{Builtin, Caller, Context, Effects, Provenance, Tool};
-use toolkeep_gate::Tools;
+use toolkeep_gate::{Action, Builtin, Context, Data, Principal, Provenance, Tool, Tools};
 
-const BEST: usize = 5;
+const MAX_FOUND: usize = 5;
 const MAX_SOURCES_BYTES: usize = 1500;
 
 pub(crate) struct FindTools {
@@ -43,16 +42,21 @@ impl FindTools {
             };
             *counts.entry((kind, name)).or_insert(0) += 1;
         }
-        let (mut description, mut last_kind) = (format!("{} They are from", Self::DESCRIPTION), "");
+        let mut description = format!("{} They are from", Self::DESCRIPTION);
+        let mut last_kind = "";
         for (listed, ((kind, name), count)) in counts.iter().enumerate() {
             if description.len() > MAX_SOURCES_BYTES {
                 description += &format!(" and {} more", counts.len() - listed);
                 break;
             }
-            let comma = if listed == 0 { "" } else { "," };
-            let heading =
-                if std::mem::replace(&mut last_kind, kind) == *kind { String::new() } else { format!(" {kind}:") };
-            description += &format!("{comma}{heading} {} ({count})", one_line(name, 64));
+            if listed > 0 {
+                description.push(',');
+            }
+            if last_kind != *kind {
+                description += &format!(" {kind}:");
+                last_kind = kind;
+            }
+            description += &format!(" {} ({count})", one_line(name, 64));
         }
         Self { tools, offered, description }
     }
@@ -69,14 +73,14 @@ impl Builtin for FindTools {
         &self.description
     }
 
-    fn effects(&self, _: &Args, _: &Caller) -> Result<Effects> {
-        Ok(Effects::NONE.open_to_guests())
+    fn describe(&self, _: &Args, _: &Principal) -> Result<Action> {
+        Ok(Action::reading(Data::Open))
     }
 
     async fn run(&self, Args { query }: Args, context: &Context) -> Result<String> {
         ensure!(!query.trim().is_empty(), "`query` is empty; say what you want to do");
         let found: Vec<&dyn Tool> =
-            self.tools.search(&query, self.offered).take(BEST).map(|entry| entry.tool()).collect();
+            self.tools.search(&query, self.offered).take(MAX_FOUND).map(|entry| entry.tool()).collect();
         if found.is_empty() {
             return Ok("No further tool matches. Try other words, or the name of a server or skill.".into());
         }

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use toolkeep_core::{Image, Mark};
+use toolkeep_core::{Image, Labels};
 
 /// The most text that one message may hold.
 pub const MAX_INPUT_BYTES: usize = 1 << 20;
-/// The most pictures.
+/// The most pictures that one message may hold.
 pub const MAX_IMAGES: usize = 10;
 
 /// A person's message.
@@ -20,17 +20,17 @@ pub struct Input {
     pub note: String,
     /// Someone else's words that they pass on.
     pub quote: String,
-    /// Whether the model may have composed the links in that.
+    /// Whether the quote is of the bot, so that the model may have composed its links.
     pub quotes_the_bot: bool,
-    /// Set if its quote or its pictures are untrusted.
-    pub mark: Option<Mark>,
+    /// Where its quote and its pictures came from.
+    pub labels: Labels,
     /// Its place in its [`Queue`], from 1.
     pub number: i64,
 }
 
 /// Where messages wait until they are answered, so that a turn that was cut off can go on.
 pub trait Queue: Sync {
-    /// Those after `number` that may join the turn which is under way.
+    /// The messages after `number` that may join the turn which is under way.
     fn after(&self, number: i64) -> Result<Vec<Input>>;
 }
 
@@ -43,7 +43,8 @@ impl From<String> for Input {
 /// `bytes` as a picture, if they are one that models take: PNG, JPEG, GIF or WebP. A large one is scaled down.
 pub fn image(bytes: &[u8]) -> Option<Image> {
     let media_type = infer::get(bytes)?.mime_type();
-    let is_taken = Image::TYPES.contains(&media_type);
-    is_taken
-        .then(|| toolkeep_picture::fit(Image { media_type: media_type.into(), base64: BASE64_STANDARD.encode(bytes) }))
+    if !Image::TYPES.contains(&media_type) {
+        return None;
+    }
+    Some(toolkeep_picture::fit(Image { media_type: media_type.into(), base64: BASE64_STANDARD.encode(bytes) }))
 }

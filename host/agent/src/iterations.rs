@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use toolkeep_config::Config;
-use toolkeep_core::{Builtin, Caller, Context, Effects};
+use toolkeep_gate::{Action, Builtin, Change, Context, Data, Principal};
 
 const EXTENSION: u32 = 10;
 
@@ -20,10 +20,11 @@ pub(crate) struct Iterations {
 }
 
 impl Iterations {
-    pub(crate) fn new(config: &Config, caller: &Caller) -> Self {
-        let own = if caller.parents.is_empty() { config.agent.max_iterations } else { config.subagents.max_iterations };
+    pub(crate) fn new(config: &Config, principal: &Principal) -> Self {
+        let is_sub_agent = principal.sub_agent_depth() > 0;
+        let allowed = if is_sub_agent { config.subagents.max_iterations } else { config.agent.max_iterations };
         let cap = config.agent.max_iterations_cap;
-        Self { allowed: Arc::new(own.min(cap).into()), cap }
+        Self { allowed: Arc::new(allowed.min(cap).into()), cap }
     }
 
     pub(crate) fn is_spent(&self, used: u32) -> bool {
@@ -33,8 +34,8 @@ impl Iterations {
     /// What the model is told before its last round, while it can still ask for more.
     pub(crate) fn warning(&self, used: u32) -> Option<&'static str> {
         let allowed = self.allowed.load(Relaxed);
-        (used + 1 == allowed && allowed < self.cap)
-            .then_some("One round of calls is left. If you need more, call request_more_iterations.")
+        let is_last_chance = used + 1 == allowed && allowed < self.cap;
+        is_last_chance.then_some("One round of calls is left. If you need more, call request_more_iterations.")
     }
 }
 
@@ -50,12 +51,13 @@ impl Builtin for Iterations {
     const DESCRIPTION: &str = "Get 10 more rounds of tool calls for this turn.";
     type Args = Args;
 
-    fn effects(&self, _: &Args, _: &Caller) -> Result<Effects> {
-        Ok(Effects::INTERNAL.open_to_guests())
+    fn describe(&self, _: &Args, _: &Principal) -> Result<Action> {
+        Ok(Action::reading(Data::Open).changing(Change::Routine))
     }
 
     async fn run(&self, _: Args, _: &Context) -> Result<String> {
-        let (allowed, cap) = (self.allowed.load(Relaxed), self.cap);
+        let allowed = self.allowed.load(Relaxed);
+        let cap = self.cap;
         ensure!(allowed < cap, "This turn is at its cap of {cap} rounds (agent.max_iterations_cap). Finish up.");
         let allowed = allowed.saturating_add(EXTENSION).min(cap);
         self.allowed.store(allowed, Relaxed);

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use anyhow::Result;
+use toolkeep_core::ToolCall;
 use toolkeep_core::model::Offer;
-use toolkeep_core::{Builtin, Tool, ToolCall};
-use toolkeep_gate::{Entry, Tools};
+use toolkeep_gate::{Builtin, Entry, Tool, Tools};
 
 use crate::find_tools::FindTools;
 use crate::session::Session;
@@ -23,18 +24,18 @@ pub(crate) struct OfferedTools {
 }
 
 impl OfferedTools {
-    /// Offers the first `max_tools` of `tools`, and then the loop's `own`.
-    pub(crate) fn full(tools: Arc<Tools>, max_tools: usize, own: &[Arc<dyn Tool>]) -> Self {
+    /// Offers the first `max_tools` of `tools`, and then `loop_tools`.
+    pub(crate) fn full(tools: Arc<Tools>, max_tools: usize, loop_tools: &[Arc<dyn Tool>]) -> Self {
         let count = tools.iter().count();
         let finder = (count > max_tools).then(|| FindTools::new(tools.clone(), max_tools).into_tool());
-        let callable = tools.with(own.iter().cloned().chain(finder));
+        let callable = tools.with(loop_tools.iter().cloned().chain(finder));
         let offered = callable.iter().take(count.min(max_tools)).chain(callable.iter().skip(count));
         let always = offered.map(|entry| entry.offer().clone()).collect();
         Self { callable, always, plain: Vec::new() }
     }
 
-    /// Offers the plain tools, a few of those that the owner has added, and then the loop's `own`.
-    pub(crate) fn small(tools: &Tools, max_tools: usize, own: &[Arc<dyn Tool>]) -> Self {
+    /// Offers the plain tools, a few of those that the owner has added, and then `loop_tools`.
+    pub(crate) fn small(tools: &Tools, max_tools: usize, loop_tools: &[Arc<dyn Tool>]) -> Self {
         let plain = PlainTool::available(tools);
         let is_added = |entry: &&Entry| {
             entry.tool().provenance().is_some() && plain.iter().all(|plain| plain.name != entry.tool().name())
@@ -43,7 +44,7 @@ impl OfferedTools {
         let mut always: Vec<Offer> = plain.iter().map(|plain| plain.offer()).chain(added).take(max_tools).collect();
 
         let hidden = tools.filter(|tool| always.iter().all(|offer| offer.name != tool.name()));
-        let callable = tools.with(own.iter().cloned().chain([FindTools::plain(hidden).into_tool()]));
+        let callable = tools.with(loop_tools.iter().cloned().chain([FindTools::plain(hidden).into_tool()]));
         always.extend(callable.iter().skip(tools.iter().count()).map(|entry| entry.offer().clone()));
         Self { callable, always, plain }
     }
@@ -56,10 +57,10 @@ impl OfferedTools {
     }
 
     /// `call` as the gate will see it, which differs where it is that of a plain tool.
-    pub(crate) fn real_call(&self, call: &ToolCall) -> ToolCall {
+    pub(crate) fn real_call(&self, call: &ToolCall) -> Result<ToolCall> {
         match self.plain.iter().find(|plain| plain.name == call.name) {
             Some(plain) => plain.real_call(call),
-            None => call.clone(),
+            None => Ok(call.clone()),
         }
     }
 }

@@ -33,12 +33,18 @@ pub(crate) fn time(zone: &TimeZone) -> String {
 
 /// As many of `facts`, which come newest first, as fit in `max_bytes`.
 pub(crate) fn facts(facts: &[Fact], max_bytes: usize) -> Option<String> {
+    let mut lines = Vec::new();
     let mut size = 0;
-    let lines = facts.iter().map(Fact::to_string).take_while(|line| {
+    for line in facts.iter().map(Fact::to_string) {
         size += line.len();
-        size <= max_bytes
-    });
-    let mut lines: Vec<String> = lines.collect();
+        if size > max_bytes {
+            break;
+        }
+        lines.push(line);
+    }
+    if lines.is_empty() {
+        return None;
+    }
     lines.reverse();
-    (!lines.is_empty()).then(|| format!("Remembered: {}", lines.join("; ")))
+    Some(format!("Remembered: {}", lines.join("; ")))
 }

@@ -12,12 +12,12 @@ const WARN_AT: u32 = 3;
 #[derive(Default)]
 pub(crate) struct Repeats {
     hasher: RandomState,
-    seen: HashMap<u64, Seen>,
-    stuck: bool,
+    counts: HashMap<u64, Count>,
+    is_stuck: bool,
 }
 
 #[derive(Default)]
-struct Seen {
+struct Count {
     times: u32,
     warned_in_round: Option<u32>,
 }
@@ -27,17 +27,17 @@ impl Repeats {
     pub(crate) fn count(&mut self, round: u32, call: &ToolCall, result: &str) -> Option<&'static str> {
         // As a value, the arguments hash alike whatever their spacing and order.
         let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
-        let seen = self.seen.entry(self.hasher.hash_one((&call.name, arguments, result))).or_default();
-        seen.times += 1;
-        if seen.times < WARN_AT {
+        let count = self.counts.entry(self.hasher.hash_one((&call.name, arguments, result))).or_default();
+        count.times += 1;
+        if count.times < WARN_AT {
             return None;
         }
         // Only a repeat in a later round was made after reading the warning.
-        self.stuck |= *seen.warned_in_round.get_or_insert(round) < round;
+        self.is_stuck |= *count.warned_in_round.get_or_insert(round) < round;
         Some("Warning: you have repeated this call with the same result. Change your approach, or the turn will stop.")
     }
 
     pub(crate) fn is_stuck(&self) -> bool {
-        self.stuck
+        self.is_stuck
     }
 }

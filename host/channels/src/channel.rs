@@ -1,140 +1,150 @@
-//! What a chat service does differently from any other. All the rest is the daemon's.
+//! What a connected bot can do. Queues, retries and rates are the same for every service, and are left to the daemon.
 
 use std::convert::Infallible;
-use std::fmt;
 use std::time::Duration;
 
 use anyhow::Result;
 use async_trait::async_trait;
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 
+use crate::address::ChatAddress;
+use crate::error::ChannelError;
+use crate::incoming::{ButtonPress, IncomingMessage, RemoteFile};
 use crate::markup::Text;
-use crate::{Incoming, Place, Press, Remote};
-
-/// A message to send.
-pub struct Post<'a> {
-    /// One of the [`parts`](Text::parts) of a text.
-    pub text: &'a Text,
-    /// Send it with no formatting at all.
-    pub is_plain: bool,
-    /// Each with its id, of at most 64 bytes, and its label.
-    pub buttons: &'a [(String, String)],
-    /// The message that it is an edit of.
-    pub replaces: Option<&'a str>,
-}
-
-/// Why a service did not do something.
-#[derive(Debug)]
-pub enum Fault {
-    /// It wants silence for this long.
-    Wait(Duration),
-    /// It may work later, or once the owner has mended something.
-    Passing(String),
-    /// It does not take the message's formatting.
-    Format(String),
-    /// It will never work.
-    Refused(String),
-    /// The chat has this id now.
-    Moved(String),
-}
-
-/// At most so many messages in any such time.
-#[derive(Clone, Copy)]
-pub struct Rate(pub usize, pub Duration);
-
-/// What a service allows in one chat.
-pub struct Manners {
-    /// For that chat.
-    pub rates: &'static [Rate],
-    /// For all chats together.
-    pub overall: Rate,
-    /// Whether an answer may go at once, since a person is no faster than the chat's rates.
-    pub answers_at_once: bool,
-    /// Between the edits of a growing answer.
-    pub edit_gap: Duration,
-    /// The most of a caption, in UTF-16 units.
-    pub caption_units: usize,
-    /// The largest file that a bot can fetch.
-    pub download_bytes: u64,
-    /// Whether it has a typing indicator.
-    pub shows_typing: bool,
-    /// What a command starts with.
-    pub command_sign: char,
-    /// How to send a secret so that it does not stay in the chat.
-    pub secret_advice: &'static str,
-}
-
-/// Takes what a service delivers.
-#[async_trait]
-pub trait Inlet: Sync {
-    /// When this succeeds, `messages` are on disk and may be confirmed. With none, it tells that all is well.
-    async fn receive(&self, messages: Vec<Incoming>) -> Result<()>;
-
-    /// A button was pressed.
-    fn press(&self, press: Press);
-
-    /// The chat `old` has the id `new` now. When this succeeds, that is on disk.
-    fn chat_moved(&self, old: &str, new: &str) -> Result<()>;
-}
 
 /// One bot on one service.
 #[async_trait]
 pub trait Channel: Send + Sync {
-    /// What it allows in `chat`.
-    fn manners(&self, chat: &str) -> &'static Manners;
+    /// What the service allows in `chat`.
+    fn limits(&self, chat: &str) -> &'static ChannelLimits;
 
-    /// The bot's name, which shows that its token works.
-    async fn name(&self) -> Result<String, Fault>;
+    /// Asks the service for the bot's name, which also shows that its token works.
+    async fn name(&self) -> Result<String, ChannelError>;
 
-    /// Fails if messages could not arrive, without taking any.
-    async fn check(&self) -> Result<(), Fault>;
+    /// Fails if messages could not arrive. The check takes no message from the service.
+    async fn check(&self) -> Result<(), ChannelError>;
 
-    /// What a person does to send `code` to the bot `name`.
+    /// Describes how a person sends the pairing `code` to the bot `name`.
     fn invitation(&self, name: &str, code: &str) -> String;
 
-    /// Delivers to `inlet` until the connection fails.
-    async fn listen(&self, inlet: &dyn Inlet) -> Result<Infallible, Fault>;
+    /// Passes all that arrives to `sink`, until the connection fails.
+    async fn listen(&self, sink: &dyn MessageSink) -> Result<Infallible, ChannelError>;
 
     /// Sends or edits a message, with no preview of its links, and returns its id.
-    async fn post(&self, to: &Place, post: Post<'_>) -> Result<String, Fault>;
+    async fn post(&self, to: &ChatAddress, post: Post<'_>) -> Result<String, ChannelError>;
 
-    /// Sends a file. A picture is shown as one, if the service takes it so.
-    async fn upload(&self, to: &Place, name: &str, content: Bytes, caption: &str) -> Result<(), Fault>;
+    /// Sends a file. A picture is shown as a picture where the service allows that.
+    async fn upload(&self, to: &ChatAddress, name: &str, content: Bytes, caption: &str) -> Result<(), ChannelError>;
 
-    /// Removes a message.
-    async fn delete(&self, at: &Place, id: &str) -> Result<(), Fault>;
+    /// Deletes a message.
+    async fn delete(&self, chat: &ChatAddress, id: &str) -> Result<(), ChannelError>;
 
-    /// At most the first `max_bytes` of `file`.
-    async fn download(&self, file: &Remote, max_bytes: usize) -> Result<Vec<u8>, Fault>;
+    /// Downloads at most the first `max_bytes` of `file`.
+    async fn download(&self, file: &RemoteFile, max_bytes: usize) -> Result<Vec<u8>, ChannelError>;
 
-    /// What was written before `message` in its thread, if the service lets a bot read that.
-    async fn thread_before(&self, _message: &Incoming) -> Result<String, Fault> {
+    /// Reads what was written before `message` in its thread, if the service lets a bot do so.
+    async fn thread_before(&self, _message: &IncomingMessage) -> Result<String, ChannelError> {
         Ok(String::new())
     }
 
-    /// Shows for a few seconds that an answer is coming, where its manners say that it can.
-    async fn show_typing(&self, _at: &Place) -> Result<(), Fault> {
+    /// Shows for a few seconds that an answer is coming. It is called only where [`ChannelLimits::shows_typing`] is
+    /// set.
+    async fn show_typing(&self, _chat: &ChatAddress) -> Result<(), ChannelError> {
         Ok(())
     }
 
-    /// Acknowledges `press`, and tells only that person why it did nothing, if so.
-    async fn answer_press(&self, press: &Press, refusal: Option<&str>) -> Result<(), Fault>;
+    /// Acknowledges `press`. A `refusal` says why the press did nothing, and only the person who pressed sees it.
+    async fn answer_press(&self, press: &ButtonPress, refusal: Option<&str>) -> Result<(), ChannelError>;
 }
 
-impl fmt::Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Wait(time) => write!(f, "the service asks to wait for {} s", time.as_secs()),
-            Self::Passing(why) | Self::Format(why) | Self::Refused(why) => f.write_str(why),
-            Self::Moved(chat) => write!(f, "the chat has moved to {chat}"),
-        }
+/// Receives what a service delivers.
+#[async_trait]
+pub trait MessageSink: Sync {
+    /// Stores `messages`, which may be confirmed once this succeeds. An empty list says that the connection works.
+    async fn receive(&self, messages: Vec<IncomingMessage>) -> Result<()>;
+
+    /// Handles the press of a button.
+    fn press(&self, press: ButtonPress);
+
+    /// Stores that the chat `old` has the id `new` now.
+    fn chat_moved(&self, old: &str, new: &str) -> Result<()>;
+}
+
+/// A message to send or edit.
+#[derive(Clone, Copy)]
+pub struct Post<'a> {
+    /// One of the [`parts`](Text::parts) of a text.
+    pub text: &'a Text,
+    /// Whether the text's styles are sent.
+    pub formatting: Formatting,
+    /// The buttons under the text.
+    pub buttons: &'a [Button],
+    /// The id of the message to edit, if this is an edit.
+    pub replaces: Option<&'a str>,
+}
+
+/// How a text is sent.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Formatting {
+    /// With its styles and links.
+    Styled,
+    /// As plain text, after the service has refused the styles.
+    Plain,
+}
+
+/// A button under a message. It is stored as the pair of its id and its label.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(from = "(String, String)", into = "(String, String)")]
+pub struct Button {
+    /// What a press reports, in at most 64 bytes.
+    pub id: String,
+    /// What the button shows.
+    pub label: String,
+}
+
+/// A limit of `count` messages in any `period`.
+#[derive(Clone, Copy)]
+pub struct Rate {
+    /// The most messages.
+    pub count: usize,
+    /// The time in which they are counted.
+    pub period: Duration,
+}
+
+/// What a service allows in one chat.
+pub struct ChannelLimits {
+    /// The rates for that chat.
+    pub chat_rates: &'static [Rate],
+    /// The rate for all chats together.
+    pub overall_rate: Rate,
+    /// Whether an answer may ignore the chat's rates, because one person cannot ask faster than those allow.
+    pub answers_at_once: bool,
+    /// The time between two edits of a growing answer.
+    pub edit_interval: Duration,
+    /// The longest caption, in UTF-16 units.
+    pub max_caption_units: usize,
+    /// The largest file that a bot can download.
+    pub max_download_bytes: u64,
+    /// Whether the service has a typing indicator.
+    pub shows_typing: bool,
+}
+
+impl<'a> Post<'a> {
+    /// A new message with its styles and no buttons.
+    pub fn new(text: &'a Text) -> Self {
+        Self { text, formatting: Formatting::Styled, buttons: &[], replaces: None }
     }
 }
 
-impl std::error::Error for Fault {}
+impl From<(String, String)> for Button {
+    fn from((id, label): (String, String)) -> Self {
+        Self { id, label }
+    }
+}
 
-impl From<anyhow::Error> for Fault {
-    fn from(error: anyhow::Error) -> Self {
-        Self::Passing(format!("{error:#}"))
+impl From<Button> for (String, String) {
+    fn from(button: Button) -> Self {
+        (button.id, button.label)
     }
 }

@@ -1,35 +1,37 @@
-//! What people send, the same for every service. A message is stored in this form until it is answered.
+//! What people send, in the same form for every service. A message is stored in this form until it is answered.
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Command, Place};
+use crate::address::ChatAddress;
 
-/// One message.
+/// One message from a person.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Incoming {
-    /// The same for each delivery of it, and for no other message of its service.
+pub struct IncomingMessage {
+    /// A value that every delivery of this message shares, and no other message of its service has.
     pub key: String,
-    /// Its id, if it stands in the chat.
+    /// Its id in its chat. A message that is not shown in the chat has none.
     pub id: Option<String>,
     /// Where the answer goes.
-    pub place: Place,
+    #[serde(rename = "place")]
+    pub address: ChatAddress,
     /// The chat, topic or thread whose session it belongs to.
-    pub conversation: Place,
+    pub conversation: ChatAddress,
     /// Its sender's id.
     pub sender: String,
     /// What its sender calls themselves.
     pub sender_name: String,
-    /// Whether it is meant for the bot.
-    pub aim: Aim,
-    /// Its text or caption. A command starts with `/`.
+    /// Whom it is meant for.
+    #[serde(rename = "aim")]
+    pub addressee: Addressee,
+    /// Its text or caption. A command starts with `/` here, whatever people type on the service.
     pub text: String,
-    /// Whether someone else wrote it.
+    /// Whether someone other than its sender wrote it.
     pub is_forwarded: bool,
-    /// What it replies to.
+    /// The message that it replies to.
     pub quote: Option<Quote>,
-    /// The files with it, and with what it replies to.
-    pub files: Vec<Remote>,
-    /// Names the messages that were sent as one.
+    /// Its files, and those of the message that it replies to.
+    pub files: Vec<RemoteFile>,
+    /// An id that the messages of one album share.
     pub album: Option<String>,
     /// When it was first sent, in seconds since 1970, or 0 if the service does not say.
     #[serde(default)]
@@ -55,15 +57,15 @@ pub enum Cut {
     AtBreak,
 }
 
-/// Whether a message is meant for the bot.
+/// Whom a message is meant for.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Aim {
-    /// It is private, mentions the bot, or replies to it.
+pub enum Addressee {
+    /// The message is private, mentions the bot, or replies to the bot.
     Bot,
-    /// It is if the bot has been talking in its thread.
+    /// The message is in a thread, and is meant for the bot if the bot has been talking there.
     Thread,
-    /// It is only if the rest of its album is.
+    /// The message is meant for other people, unless another part of its album addresses the bot.
     Others,
 }
 
@@ -76,11 +78,11 @@ pub struct Quote {
     pub author: Author,
 }
 
-/// Who wrote something that a person passes on.
+/// Who wrote a text that a person quotes.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Author {
-    /// That person.
+    /// The person who quotes it.
     Sender,
     /// The bot, which may have been repeating anyone.
     Bot,
@@ -90,41 +92,38 @@ pub enum Author {
 
 /// A file that the service holds.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Remote {
-    /// What the service finds it by.
+pub struct RemoteFile {
+    /// The id or address by which it is downloaded.
     pub id: String,
     /// Its name, as its sender chose it.
     pub name: String,
-    /// Its size, or 0 if that is not told.
+    /// Its size, or 0 if the service does not say.
     pub bytes: u64,
     /// Whether it is a voice note.
     pub is_speech: bool,
-    /// Whether it is another's than the sender's.
+    /// Whether it comes from someone other than the message's sender.
     pub is_foreign: bool,
 }
 
 /// The press of a button.
 #[derive(Clone, Debug)]
-pub struct Press {
-    /// What the service needs for an answer to it.
+pub struct ButtonPress {
+    /// What the service needs in order to acknowledge the press.
     pub handle: String,
-    /// The id of who pressed.
+    /// The id of the person who pressed.
     pub sender: String,
     /// The button's id.
     pub button: String,
 }
 
-impl Incoming {
+impl IncomingMessage {
     /// Whether only its sender and the bot see it.
     pub fn is_private(&self) -> bool {
-        self.place.chat == self.sender
+        self.address.chat == self.sender
     }
 
-    /// The command that its sender gives with it.
-    pub fn command(&self) -> Option<Command<'_>> {
-        if self.is_forwarded || self.is_continuation {
-            return None;
-        }
-        Command::parse(&self.text)
+    /// Its sender's private chat, which also identifies them.
+    pub fn sender_address(&self) -> ChatAddress {
+        self.address.channel.chat(&self.sender)
     }
 }

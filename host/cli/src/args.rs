@@ -82,7 +82,7 @@ pub(crate) enum Command {
     },
 }
 
-/// Unlike clap's own parser this takes an empty path, which a variable that is set to nothing gives.
+/// Unlike clap's own parser, this accepts an empty path, which is what an empty TOOLKEEP_HOME gives.
 fn any_path(text: &str) -> Result<PathBuf, std::convert::Infallible> {
     text.parse()
 }

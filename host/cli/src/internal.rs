@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::commands::reference;
+use crate::reference;
 
 /// Runs the internal command that the arguments name, if they name one.
 pub(crate) fn run() -> Option<Result<()>> {
@@ -13,7 +13,7 @@ pub(crate) fn run() -> Option<Result<()>> {
     match args.next()?.to_str()? {
         "__compile" => toolkeep_sandbox::run_compiler(),
         "__read" => toolkeep_web::run_reader(),
-        "__man" => Some(reference::man_pages(Path::new(&args.next()?))),
+        "__man" => Some(reference::write_man_pages(Path::new(&args.next()?))),
         _ => None,
     }
 }

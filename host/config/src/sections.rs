@@ -89,10 +89,11 @@ section! {
 }
 
 /// How long an "always" holds, and for what.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum PermissionMode {
     /// An approval lasts for good. For a high or critical command, it covers that exact line.
+    #[default]
     Default,
     /// An approval lasts for the session, and so does a mark.
     Cautious,

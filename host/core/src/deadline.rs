@@ -73,7 +73,8 @@ impl Drop for Pause {
 
 /// Runs `work` for at most `limit`, leaving out the time by which `paused` grows meanwhile.
 pub async fn within<T>(limit: Duration, paused: impl Fn() -> Duration, work: impl Future<Output = T>) -> Option<T> {
-    let (started, paused_before) = (Instant::now(), paused());
+    let started = Instant::now();
+    let paused_before = paused();
     let mut work = std::pin::pin!(work);
     let mut left = limit;
     loop {

@@ -1,44 +1,9 @@
 //! Messages as they are stored and sent. The serialised form is part of the database's format.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::SkillText;
-
-/// Says that content is untrusted, and where it came from.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Mark(String);
-
-impl Mark {
-    /// `source` completes the sentence "This came from …".
-    pub fn new(source: impl Into<String>) -> Self {
-        Self(source.into())
-    }
-
-    /// Adds `new` to `mark`, which goes on naming its first source and says if there are more.
-    pub fn raise(mark: &mut Option<Self>, new: &Option<Self>) {
-        const MORE: &str = " and elsewhere";
-        match (&mut *mark, new) {
-            (Some(first), Some(new)) if first != new && !first.0.ends_with(MORE) => first.0 += MORE,
-            (None, new) => mark.clone_from(new),
-            _ => {}
-        }
-    }
-
-    /// Why a call asks in a turn that has this mark.
-    pub fn reason(&self) -> String {
-        format!("this follows untrusted content from {self}")
-    }
-}
-
-impl fmt::Display for Mark {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
+use crate::{Labels, SkillText};
 
 /// Who a message is from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -106,9 +71,9 @@ pub struct Message {
     /// What the provider wants back with it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub echo: Option<Echo>,
-    /// Set if it is untrusted content.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub mark: Option<Mark>,
+    /// The untrusted content that it is, or that its author had read.
+    #[serde(rename = "mark", skip_serializing_if = "Labels::is_empty")]
+    pub labels: Labels,
 }
 
 impl Message {
@@ -127,11 +92,14 @@ impl Message {
         self.role == Role::User && !self.joins && !(self.text.is_empty() && self.images.is_empty())
     }
 
-    /// Its own mark, together with those of the skills with it.
-    pub fn any_mark(&self) -> Option<Mark> {
-        let mut mark = None;
-        self.skills.iter().map(|skill| &skill.mark).chain([&self.mark]).for_each(|new| Mark::raise(&mut mark, new));
-        mark
+    /// Its own labels, together with those of the skills that came with it.
+    pub fn all_labels(&self) -> Labels {
+        let mut labels = Labels::default();
+        for skill in &self.skills {
+            labels.join(&skill.labels);
+        }
+        labels.join(&self.labels);
+        labels
     }
 
     /// Adds a line to the host's note.

@@ -121,12 +121,17 @@ fn is_slip(typed: &str, word: &str, is_first_word: bool) -> bool {
     }
     let is_swap = strsim::levenshtein(typed, word) == 2;
     let shorter = typed.len().min(word.len());
-    match (typed.len() == word.len(), is_first_word) {
-        _ if is_swap => shorter >= 4,
-        (true, _) => shorter >= 7,
-        (false, true) => shorter >= 5,
-        (false, false) => shorter >= 3,
-    }
+    let is_substitution = typed.len() == word.len();
+    let shortest_forgiven = if is_swap {
+        4
+    } else if is_substitution {
+        7
+    } else if is_first_word {
+        5
+    } else {
+        3
+    };
+    shorter >= shortest_forgiven
 }
 
 #[cfg(test)]

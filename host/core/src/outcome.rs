@@ -1,11 +1,12 @@
 //! What comes of a call.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::model::Usage;
-use crate::{Image, Mark};
+use crate::{Image, Labels};
 
 const MAX_DENIALS: usize = 10;
 const MAX_FOLLOW_UPS: usize = 3;
@@ -13,12 +14,8 @@ const MAX_FOLLOW_UPS: usize = 3;
 /// What a call has to tell beside its result.
 #[derive(Clone, Debug, Default)]
 pub struct Report {
-    /// Set if the result is untrusted content.
-    pub mark: Option<Mark>,
-    /// How its last approval went, in the audit log's words.
-    pub approval: Option<&'static str>,
-    /// What it was shown as when it got its leave to start.
-    pub approved: Option<String>,
+    /// The untrusted content that the result holds.
+    pub labels: Labels,
     /// The origins that it sent requests to.
     pub hosts: BTreeSet<String>,
     /// The folders that it held, each with its access.
@@ -82,11 +79,15 @@ pub struct RefusedHost {
 impl Report {
     /// Takes over what the user must hear of a call that was made inside this one.
     pub fn absorb(&mut self, inner: &Self) {
-        Mark::raise(&mut self.mark, &inner.mark);
+        self.labels.join(&inner.labels);
         self.attachments.extend_from_slice(&inner.attachments);
         self.usage += inner.usage;
-        inner.denials.iter().for_each(|denial| self.deny(denial.clone()));
-        inner.follow_ups.iter().for_each(|follow_up| self.follow_up(follow_up.clone()));
+        for denial in &inner.denials {
+            self.deny(denial.clone());
+        }
+        for follow_up in &inner.follow_ups {
+            self.follow_up(follow_up.clone());
+        }
     }
 
     /// Adds a follow-up. Each may become a message, so only the first few are kept.
@@ -101,13 +102,25 @@ impl Report {
         self.attachments.iter().map(|attachment| attachment.path.clone()).collect()
     }
 
-    /// Adds a denial. One that is refused in a loop says nothing new, so only the first few are kept.
+    /// Adds a denial. A plugin may be refused in a loop, so only the first few are kept.
     pub fn deny(&mut self, denial: String) {
         if self.denials.len() < MAX_DENIALS && !self.denials.contains(&denial) {
             self.denials.push(denial);
         }
     }
 }
+
+/// The error of a call that a rule or the owner refused. Its text names the cause and the remedy.
+#[derive(Debug)]
+pub struct Denied(pub String);
+
+impl fmt::Display for Denied {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Denied {}
 
 /// How a call ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

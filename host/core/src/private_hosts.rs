@@ -8,7 +8,7 @@ use url::{Host, Url};
 
 use crate::text::one_line;
 
-/// Hosts and ranges.
+/// The hosts and ranges that are open although they are private.
 #[derive(Clone, Debug, Default)]
 pub struct PrivateHosts {
     /// Each with its one port, or with `None` for all.
@@ -24,7 +24,7 @@ impl PrivateHosts {
             let address = entry.trim_matches(['[', ']']).parse::<IpAddr>();
             match entry.parse().or(address.map(IpNet::from)) {
                 Ok(range) => all.ranges.push(range),
-                Err(_) => all.hosts.push(host(entry).with_context(|| {
+                Err(_) => all.hosts.push(parse_host(entry).with_context(|| {
                     let form = "write it as in \"nas.local\", \"nas.local:5000\" or \"192.168.1.0/24\"";
                     format!("\"{}\" is neither a host nor a range; {form}", one_line(entry, 100))
                 })?),
@@ -35,10 +35,10 @@ impl PrivateHosts {
 
     /// Whether the host of `url` is listed, whatever it resolves to.
     pub fn names(&self, url: &Url) -> bool {
-        let is_it = |(host, port): &(Host, Option<u16>)| {
+        let is_listed = |(host, port): &(Host, Option<u16>)| {
             plain_host(url).as_ref() == Some(host) && (port.is_none() || *port == url.port_or_known_default())
         };
-        self.hosts.iter().any(is_it)
+        self.hosts.iter().any(is_listed)
     }
 
     /// Whether `address` is in one of the ranges.
@@ -52,12 +52,16 @@ impl PrivateHosts {
     }
 }
 
-fn host(entry: &str) -> Option<(Host, Option<u16>)> {
+fn parse_host(entry: &str) -> Option<(Host, Option<u16>)> {
     let has_scheme = entry.contains("://");
     let url = Url::parse(&if has_scheme { entry.into() } else { format!("http://{entry}") }).ok()?;
     let has_port = has_scheme || url.port().is_some() || entry.ends_with(":80");
     let is_bare = url.path() == "/" && url.query().is_none() && !entry.contains(['*', '@', ',', '#']);
-    Some((plain_host(&url).filter(|_| is_bare)?, url.port_or_known_default().filter(|_| has_port)))
+    if !is_bare {
+        return None;
+    }
+    let port = if has_port { url.port_or_known_default() } else { None };
+    Some((plain_host(&url)?, port))
 }
 
 fn plain_host(url: &Url) -> Option<Host> {

@@ -1,10 +1,12 @@
+//! Instruction skills, as messages carry them and as the agent loop asks for them.
+
 use std::sync::Arc;
 
 use anyhow::Result;
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
-use crate::Mark;
+use crate::Labels;
 
 /// A skill's instructions, loaded beside a message.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -13,8 +15,9 @@ pub struct SkillText {
     pub name: String,
     /// Its instructions, or their first page.
     pub text: String,
-    /// Set if the skill is not trusted.
-    pub mark: Option<Mark>,
+    /// Empty if the skill is trusted.
+    #[serde(rename = "mark")]
+    pub labels: Labels,
 }
 
 /// Instruction skills, as the loop sees them.

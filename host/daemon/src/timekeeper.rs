@@ -11,69 +11,81 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
-use toolkeep_agent::Event;
-use toolkeep_channels::{Place, Services};
-use toolkeep_core::{Answer, Caller};
-use toolkeep_schedule::{Claim, Ended, Holder, Job, Jobs, Kind, Prober, Verdict, clock, take_turn};
+use toolkeep_app::{App, JobRunner};
+use toolkeep_channels::backoff;
+use toolkeep_schedule::{Claim, Ended, Holder, Jobs, Kind, Verdict, clock};
+use tracing::Instrument;
 
-use crate::questions::ChatApprover;
-use crate::{Daemon, Role, TICK, backoff, warn_of};
+use crate::announcements::Announcer;
+use crate::moves::Moves;
+use crate::workers::Workers;
 
 const MAX_CHECKS_AT_ONCE: usize = 256;
+/// Waking this often finds another process's job, a changed clock and a wake from suspend, which a timer would miss.
+const LONGEST_SLEEP: Duration = Duration::from_secs(1);
 
-#[derive(Default)]
 pub(crate) struct Timekeeper {
-    /// By job.
+    app: Arc<App>,
+    announcer: Arc<Announcer>,
+    workers: Arc<Workers>,
+    moves: Arc<Moves>,
+    /// The runs that are under way, by the id of their job.
     running: Mutex<HashMap<i64, Run>>,
-    /// A run has ended.
-    wake: Notify,
+    run_ended: Notify,
 }
 
 struct Run {
     kind: Kind,
+    /// The chat in which the job was made.
     chat: Option<String>,
+    /// A paused job can be run by request, and must then not be stopped for being paused.
     was_paused: bool,
     cancel: CancellationToken,
 }
 
-/// What runs are made with, under one config.
-struct Shift {
-    services: Arc<Services>,
-    jobs: Jobs,
-    prober: Prober,
+/// What the timekeeper's loop carries from one round to the next.
+struct LastRound {
+    runner: Option<Arc<JobRunner>>,
+    time: i64,
 }
 
 impl Timekeeper {
+    pub(crate) fn new(app: &Arc<App>, announcer: &Arc<Announcer>, workers: &Arc<Workers>, moves: &Arc<Moves>) -> Self {
+        Self {
+            app: app.clone(),
+            announcer: announcer.clone(),
+            workers: workers.clone(),
+            moves: moves.clone(),
+            running: Mutex::default(),
+            run_ended: Notify::new(),
+        }
+    }
+
     pub(crate) fn is_busy(&self) -> bool {
         !self.running.lock().is_empty()
     }
 
-    /// Stops the scheduled turns that report to `chat`, and says whether there were any.
-    pub(crate) fn stop_in(&self, chat: &str, is_owners_own: bool) -> bool {
-        let running = self.running.lock();
-        let turns = running
-            .values()
-            .filter(|run| run.kind == Kind::Turn && run.chat.as_ref().map_or(is_owners_own, |own| own == chat));
-        turns.inspect(|run| run.cancel.cancel()).count() > 0
-    }
-}
-
-impl Daemon {
-    pub(crate) fn jobs(&self) -> Jobs {
-        Jobs { store: self.store.clone(), config: self.config() }
+    /// Stops each running task for whose chat `is_meant` holds, and says whether there were any.
+    pub(crate) fn stop_tasks(&self, is_meant: impl Fn(Option<&str>) -> bool) -> bool {
+        let mut has_stopped_any = false;
+        for run in self.running.lock().values() {
+            if run.kind == Kind::Turn && is_meant(run.chat.as_deref()) {
+                run.cancel.cancel();
+                has_stopped_any = true;
+            }
+        }
+        has_stopped_any
     }
 
-    /// Sleeps until the next due time, but a tick at most. So it notices another process's job, a changed clock and a
-    /// wake from suspend, none of which a timer would.
-    pub(crate) async fn keep_time(self: &Arc<Self>, holder: &Holder) {
-        let (mut shift, mut last, mut failures) = (None, i64::MAX, 0);
+    pub(crate) async fn run(self: &Arc<Self>, holder: &Holder) {
+        // The first round counts as one after the clock has gone back, which it may have while no daemon ran.
+        let mut last = LastRound { runner: None, time: i64::MAX };
+        let mut failures = 0;
         loop {
-            let now = clock::now();
-            match self.shift(&mut shift).and_then(|shift| self.start_due(shift, holder, now < last)) {
-                Ok(next) => {
-                    (last, failures) = (now, 0);
-                    let wait = Duration::from_millis(next.saturating_sub(clock::now()).max(0) as u64);
-                    let _ = timeout(wait.min(TICK), self.timekeeper.wake.notified()).await;
+            match self.round(&mut last, holder) {
+                Ok(wait) => {
+                    failures = 0;
+                    let _ = timeout(wait.min(LONGEST_SLEEP), self.run_ended.notified()).await;
                 }
                 Err(error) => {
                     failures += 1;
@@ -84,131 +96,131 @@ impl Daemon {
         }
     }
 
-    fn shift<'a>(&self, current: &'a mut Option<Arc<Shift>>) -> Result<&'a Arc<Shift>> {
-        let services = self.live.services();
-        let shift = match current.take().filter(|shift| Arc::ptr_eq(&shift.services, &services)) {
-            Some(same) => same,
-            None => {
-                let jobs = Jobs { store: self.store.clone(), config: services.config.clone() };
-                jobs.follow_config()?;
-                Arc::new(Shift {
-                    prober: Prober::new(&services.home, &services.config, &services.secrets),
-                    services,
-                    jobs,
-                })
-            }
+    /// Does all that is due, and returns how long it is until more will be.
+    fn round(self: &Arc<Self>, last: &mut LastRound, holder: &Holder) -> Result<Duration> {
+        let now = clock::now();
+        let runner = match &last.runner {
+            Some(runner) if runner.is_current() => runner.clone(),
+            _ => Arc::new(self.app.job_runner()?),
         };
-        Ok(current.insert(shift))
-    }
-
-    /// Returns when it is next needed.
-    fn start_due(self: &Arc<Self>, shift: &Arc<Shift>, holder: &Holder, may_have_gone_back: bool) -> Result<i64> {
-        let (jobs, mut next) = (&shift.jobs, i64::MAX);
-        if may_have_gone_back {
+        last.runner = Some(runner.clone());
+        let jobs = &runner.jobs;
+        if now < last.time {
             jobs.replan()?;
         }
         jobs.follow_zone()?;
         jobs.recover(holder)?;
-        self.stop_unwanted(jobs)?;
-        for kind in Kind::ALL.into_iter().filter(|kind| kind.is_on(&jobs.config)) {
-            let most =
-                if kind == Kind::Turn { jobs.config.scheduler.max_concurrent as usize } else { MAX_CHECKS_AT_ONCE };
-            let room =
-                || most.saturating_sub(self.timekeeper.running.lock().values().filter(|run| run.kind == kind).count());
-            let mut due = jobs.next_due(kind)?.filter(|_| room() > 0);
-            if due.is_some_and(|due| due <= clock::now()) {
-                let count = match kind {
-                    Kind::Reminder | Kind::People => jobs.tell_due(kind, holder)?,
-                    Kind::Turn | Kind::Probe => {
-                        jobs.claim(kind, room(), holder)?.into_iter().map(|claim| self.start(shift, claim)).count()
-                    }
-                };
-                // What could not be claimed is looked at again after a tick, not at once.
-                due = jobs.next_due(kind)?.filter(|next| room() > 0 && (count > 0 || Some(*next) != due));
+        self.stop_unwanted_tasks(jobs)?;
+
+        let mut next_due = i64::MAX;
+        for kind in Kind::ALL {
+            if kind.is_on(&jobs.config)
+                && let Some(due) = self.start_due(&runner, kind, holder)?
+            {
+                next_due = next_due.min(due);
             }
-            next = next.min(due.unwrap_or(next));
         }
-        Ok(if self.announce()? { 0 } else { next })
+        let may_have_more_notices = self.announcer.post_waiting_notices()?;
+        last.time = now;
+        if may_have_more_notices {
+            return Ok(Duration::ZERO);
+        }
+        Ok(Duration::from_millis(next_due.saturating_sub(clock::now()).max(0) as u64))
     }
 
-    /// Ends the turns whose task has been deleted or paused.
-    fn stop_unwanted(&self, jobs: &Jobs) -> Result<()> {
-        for (id, run) in self.timekeeper.running.lock().iter().filter(|(_, run)| run.kind == Kind::Turn) {
-            if jobs
-                .get(*id)?
-                .is_none_or(|job| job.is_paused && !run.was_paused || self.role_of(&job.maker.identity).is_none())
-            {
+    /// Starts the due jobs of one kind, and returns the next time that is worth waking for.
+    fn start_due(self: &Arc<Self>, runner: &Arc<JobRunner>, kind: Kind, holder: &Holder) -> Result<Option<i64>> {
+        let jobs = &runner.jobs;
+        let room = self.room_for(kind, jobs);
+        if room == 0 {
+            return Ok(None);
+        }
+        let due = jobs.next_due(kind)?;
+        if due.is_none_or(|due| due > clock::now()) {
+            return Ok(due);
+        }
+        let started = match kind {
+            Kind::Reminder | Kind::People => jobs.tell_due(kind, holder)?,
+            Kind::Turn | Kind::Probe => {
+                let claims = jobs.claim(kind, room, holder)?;
+                let count = claims.len();
+                for claim in claims {
+                    self.start(runner, claim);
+                }
+                count
+            }
+        };
+        let next_due = jobs.next_due(kind)?;
+        // A job that could not be claimed is looked at again after a sleep, and not at once.
+        let is_stuck = started == 0 && next_due == due;
+        if is_stuck || self.room_for(kind, jobs) == 0 {
+            return Ok(None);
+        }
+        Ok(next_due)
+    }
+
+    /// How many more runs of this `kind` may be under way.
+    fn room_for(&self, kind: Kind, jobs: &Jobs) -> usize {
+        let limit = if kind == Kind::Turn { jobs.config.scheduler.max_concurrent as usize } else { MAX_CHECKS_AT_ONCE };
+        limit.saturating_sub(self.running.lock().values().filter(|run| run.kind == kind).count())
+    }
+
+    /// Stops each task that has been deleted or paused, or whose maker may no longer chat.
+    fn stop_unwanted_tasks(&self, jobs: &Jobs) -> Result<()> {
+        for (id, run) in self.running.lock().iter().filter(|(_, run)| run.kind == Kind::Turn) {
+            let is_wanted = jobs.get(*id)?.is_some_and(|job| {
+                let is_newly_paused = job.is_paused && !run.was_paused;
+                !is_newly_paused && self.app.role_of_maker(job.maker.identity.as_deref()).is_some()
+            });
+            if !is_wanted {
                 run.cancel.cancel();
             }
         }
         Ok(())
     }
 
-    fn start(self: &Arc<Self>, shift: &Arc<Shift>, claim: Claim) {
-        let (daemon, shift, job, cancel) = (self.clone(), shift.clone(), &claim.job, CancellationToken::new());
+    fn start(self: &Arc<Self>, runner: &Arc<JobRunner>, claim: Claim) {
+        let job = &claim.job;
+        let cancel = CancellationToken::new();
         let run = Run {
             kind: job.work.kind(),
             chat: job.maker.chat.clone(),
             was_paused: job.is_paused,
             cancel: cancel.clone(),
         };
-        self.timekeeper.running.lock().insert(job.id, run);
-        tokio::spawn(async move {
-            let ended = AssertUnwindSafe(daemon.perform(&shift, &claim.job, cancel)).catch_unwind().await;
-            let ended =
-                ended.unwrap_or_else(|_| Ended::new(Verdict::Failed, "it crashed; this is a fault in toolkeep"));
-            if ended.verdict == Verdict::Quiet {
-                tracing::info!("{} has nothing to report", claim.job.title());
-            }
-            // With the newest config, which decides whether the job still exists.
-            for failures in 1.. {
-                let jobs = daemon.jobs();
-                let finished = {
-                    let mut running = daemon.timekeeper.running.lock();
-                    jobs.finish(&claim, &ended).inspect(|()| _ = running.remove(&claim.job.id))
-                };
-                let Err(error) = finished else { break };
-                tracing::warn!("the result of {} must wait: {error:#}", claim.job.title());
-                sleep(backoff(failures)).await;
-            }
-            // If its chat has moved meanwhile, what it stored under the old id must follow.
-            if let Some(old) = claim.job.maker.chat.filter(|chat| daemon.moves.destination(chat).is_some()) {
-                daemon.wake_worker(old);
-            }
-            daemon.timekeeper.wake.notify_one();
-        });
+        self.running.lock().insert(job.id, run);
+        let span = tracing::debug_span!("job", id = job.id);
+        tokio::spawn(self.clone().perform(runner.clone(), claim, cancel).instrument(span));
     }
 
-    async fn perform(
-        self: &Arc<Self>,
-        Shift { services, jobs, prober }: &Shift,
-        job: &Job,
-        cancel: CancellationToken,
-    ) -> Ended {
-        // An owner's task has the owner's memory, which must not pass to them as a guest user.
-        let still_fits = |role: &Role| *role == Role::Owner || job.maker.user != "owner";
-        let Some(role) = self.role_of(&job.maker.identity).filter(still_fits) else {
-            warn_of(jobs.set_paused(job.id, true).map(drop));
-            return Ended::new(Verdict::Stopped, "whoever made it may no longer chat as they did, so it is paused");
-        };
-        let own = job.maker.chat.as_deref().and_then(Place::parse);
-        let owners = own.clone().filter(|_| role == Role::Owner).or_else(|| self.owners_places().into_iter().next());
-        let places = owners.map(|owners| (own.unwrap_or_else(|| owners.clone()), owners));
-        let mut caller = Caller { cancel, ..Caller::owner(Arc::new(Answer::Nobody)) };
-        caller.guest = job.maker.identity.as_deref().filter(|_| role == Role::Guest).map(Into::into);
-        // A probe that keeps failing must not keep asking.
-        if let Some((waiting_in, asked_in)) = places.clone().filter(|_| job.failures() == 0) {
-            caller.approver =
-                Arc::new(ChatApprover { daemon: self.clone(), asked_in, waiting_in, about: Some(job.title()) });
+    async fn perform(self: Arc<Self>, runner: Arc<JobRunner>, claim: Claim, cancel: CancellationToken) {
+        let job = &claim.job;
+        let ended = AssertUnwindSafe(runner.run(job, cancel)).catch_unwind().await;
+        let ended = ended.unwrap_or_else(|_| Ended::new(Verdict::Failed, "it crashed; this is a fault in toolkeep"));
+        if ended.verdict == Verdict::Quiet {
+            tracing::info!("{} has nothing to report", job.title());
         }
-        if job.work.kind() == Kind::Probe {
-            return prober.check(job, services.gate.clone(), &caller).await;
+        let mut failures = 0;
+        while let Err(error) = self.record_result(&claim, &ended) {
+            failures += 1;
+            tracing::warn!("the result of {} must wait: {error:#}", job.title());
+            sleep(backoff(failures)).await;
         }
-        let observe = |event: Event<'_>| {
-            if let (Event::Called(_, outcome), Some((own, owners))) = (event, &places) {
-                warn_of(self.pass_on(&outcome.report, own, owners));
-            }
-        };
-        take_turn(&services.agent, jobs, job, caller, &observe).await
+        // If its chat has moved meanwhile, what the run stored under the old id must be handed over too.
+        if let Some(chat) = &job.maker.chat
+            && self.moves.destination(chat).is_some()
+        {
+            self.workers.wake(chat.clone());
+        }
+        self.run_ended.notify_one();
+    }
+
+    /// The result is stored under the newest config, which decides whether the job still exists.
+    fn record_result(&self, claim: &Claim, ended: &Ended) -> Result<()> {
+        let jobs = self.app.jobs();
+        let mut running = self.running.lock();
+        jobs.finish(claim, ended)?;
+        running.remove(&claim.job.id);
+        Ok(())
     }
 }

@@ -9,22 +9,26 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use toolkeep_core::model::Offer;
 use toolkeep_core::names::nearest;
+use toolkeep_core::parameters_of;
 use toolkeep_core::text::one_line;
-use toolkeep_core::{Approval, Caller, Effects, Tool, ToolSource, parameters_of};
 
-use crate::approval::guests_reason;
+use crate::action::Action;
 use crate::arguments::Checker;
+use crate::principal::Principal;
 use crate::search::Index;
+use crate::tool::{Tool, ToolSource};
 
 /// The built-ins, and after them whatever each source holds at the moment.
 pub struct Toolbox {
     builtins: Tools,
     sources: Vec<Arc<dyn ToolSource>>,
-    current: Mutex<Option<Current>>,
+    combined: Mutex<Option<Combined>>,
 }
 
-struct Current {
-    from: Vec<Arc<[Arc<dyn Tool>]>>,
+/// All tools in one list, which is kept until a source changes.
+struct Combined {
+    /// What each source held when the list was made.
+    sources: Vec<Arc<[Arc<dyn Tool>]>>,
     tools: Arc<Tools>,
 }
 
@@ -45,43 +49,43 @@ pub struct Entry {
 impl Toolbox {
     /// Registers `builtins` in the order given.
     pub fn new(builtins: Vec<Arc<dyn Tool>>, sources: Vec<Arc<dyn ToolSource>>) -> Self {
-        Self { builtins: Tools::default().with(builtins), sources, current: Mutex::default() }
+        Self { builtins: Tools::default().with(builtins), sources, combined: Mutex::default() }
     }
 
     pub(crate) async fn current(&self) -> Result<Arc<Tools>> {
-        let mut from = Vec::new();
+        let mut sources = Vec::new();
         for source in &self.sources {
-            from.push(source.tools().await?);
+            sources.push(source.tools().await?);
         }
-        let mut current = self.current.lock();
-        current.take_if(|current| !current.from.iter().zip(&from).all(|(old, new)| Arc::ptr_eq(old, new)));
-        let add = |tools: Tools, more: &Arc<[Arc<dyn Tool>]>| tools.with(more.iter().cloned());
-        let rebuild = || Current { tools: Arc::new(from.iter().fold(self.builtins.clone(), add)), from };
-        Ok(current.get_or_insert_with(rebuild).tools.clone())
+
+        let mut combined = self.combined.lock();
+        if let Some(known) = &*combined
+            && known.sources.iter().zip(&sources).all(|(old, new)| Arc::ptr_eq(old, new))
+        {
+            return Ok(known.tools.clone());
+        }
+        let tools = Arc::new(self.builtins.with(sources.iter().flat_map(|tools| tools.iter().cloned())));
+        *combined = Some(Combined { sources, tools: tools.clone() });
+        Ok(tools)
     }
 }
 
 impl Tools {
     /// These tools, and then `more`. The first of a name wins, so that nothing shadows a built-in.
     pub fn with(&self, more: impl IntoIterator<Item = Arc<dyn Tool>>) -> Self {
-        let more: Vec<Arc<dyn Tool>> = more.into_iter().collect();
-        let mut names = HashSet::new();
-        let is_first = |tool: &&Arc<dyn Tool>| self.get(tool.name()).is_none();
-        let (new, later): (Vec<_>, Vec<_>) = more.iter().partition(|tool| is_first(tool) && names.insert(tool.name()));
-        later.iter().for_each(|tool| {
-            tracing::warn!("two tools are named {}, so the later is left out; rename its server", tool.name())
-        });
-        let new = new.into_iter().cloned();
-        let new = new.map(|tool| Arc::new(Entry { tool, offer: OnceLock::new(), checker: OnceLock::new() }));
-        Self { entries: self.entries.iter().cloned().chain(new).collect(), ..Self::default() }
+        let mut entries = self.entries.to_vec();
+        let mut names: HashSet<String> = self.iter().map(|entry| entry.tool.name().to_owned()).collect();
+        for tool in more {
+            if names.insert(tool.name().to_owned()) {
+                entries.push(Arc::new(Entry { tool, offer: OnceLock::new(), checker: OnceLock::new() }));
+            } else {
+                tracing::warn!("two tools are named {}, so the later is left out; rename its server", tool.name());
+            }
+        }
+        Self { entries: entries.into(), ..Self::default() }
     }
 
-    /// Those of these tools that are among `names`.
-    pub fn only(&self, names: &[String]) -> Self {
-        self.filter(|tool| names.iter().any(|name| name == tool.name()))
-    }
-
-    /// Those of these tools that `is_kept` says.
+    /// The tools for which `is_kept` holds.
     pub fn filter(&self, is_kept: impl Fn(&dyn Tool) -> bool) -> Self {
         Self {
             entries: self.entries.iter().filter(|entry| is_kept(entry.tool())).cloned().collect(),
@@ -98,12 +102,6 @@ impl Tools {
     /// Each tool in order.
     pub fn iter(&self) -> impl Iterator<Item = &Entry> {
         self.entries.iter().map(|entry| &**entry)
-    }
-
-    /// Whether this call must wait for the calls before it, and those after it for this one.
-    pub fn runs_alone(&self, name: &str, args: &str, caller: &Caller) -> bool {
-        let prepared = self.get(name).and_then(|entry| entry.prepare(args, caller).ok());
-        prepared.is_some_and(|(_, effects)| effects.ordered || effects.approval.is_some())
     }
 
     /// The tool called `name`.
@@ -142,31 +140,25 @@ impl Entry {
         })
     }
 
-    /// The arguments as they will run, and what they will do.
-    pub(crate) fn prepare(&self, args: &str, caller: &Caller) -> Result<(Value, Effects)> {
-        let name = self.tool.name();
-        let is_builtin = self.tool.provenance().is_none();
-        let checker = self.checker.get_or_init(|| Checker::new(parameters_of(&self.tool.schema()).clone(), is_builtin));
-        let invalid = |error: anyhow::Error| error.context(format!("Invalid arguments for {name}"));
-        let args = checker.check(args).map_err(invalid)?;
-        self.tool.check_arguments(&args).map_err(invalid)?;
-        let effects = self.effects(&args, caller).map_err(invalid)?;
-        Ok((args, effects))
+    pub(crate) fn shared(&self) -> Arc<dyn Tool> {
+        self.tool.clone()
     }
 
-    /// The tool's own account, except that whatever is not open to a guest user asks an owner.
-    pub(crate) fn effects(&self, args: &Value, caller: &Caller) -> Result<Effects> {
-        // The reason could tell a guest user of the owner's files.
-        let is_hidden = caller.guest.is_some() && !self.tool.explains_to_guests();
-        let discreet = |error| if is_hidden { anyhow!("this call cannot be made as it is") } else { error };
-        let mut effects = self.tool.effects(args, caller).map_err(discreet)?;
-        let Some(guest) = caller.guest.as_ref().filter(|_| !effects.for_guests || effects.approval.is_some()) else {
-            return Ok(effects);
-        };
-        let (action, besides) = match effects.approval.take() {
-            Some(Approval { action, reason, .. }) => (action, format!(", and {reason}")),
-            None => (format!("Call {} with {args}", self.tool.name()), String::new()),
-        };
-        Ok(Effects { covered_by: None, ..effects }.asking(action, guests_reason(guest) + &besides))
+    /// Parses and checks the JSON text `args`, and returns the arguments as they will run.
+    pub(crate) fn check_arguments(&self, args: &str) -> Result<Value> {
+        let is_builtin = self.tool.provenance().is_none();
+        let checker = self.checker.get_or_init(|| Checker::new(parameters_of(&self.tool.schema()).clone(), is_builtin));
+        let args = checker.check(args)?;
+        self.tool.check_arguments(&args)?;
+        Ok(args)
+    }
+
+    /// The tool's account of the call. An error could tell a guest user of the owner's files, so they get a plain one.
+    pub(crate) fn describe(&self, args: &Value, principal: &Principal) -> Result<Action> {
+        let may_hear_why = principal.may_learn_about_machine() || self.tool.has_public_errors();
+        match self.tool.describe(args, principal) {
+            Err(_) if !may_hear_why => Err(anyhow!("this call cannot be made as it is")),
+            described => described,
+        }
     }
 }

@@ -4,36 +4,56 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use rusqlite::params;
-use toolkeep_core::Mark;
+use rusqlite::{OptionalExtension, params};
+use serde_json::json;
+use toolkeep_core::Labels;
 use toolkeep_store::Store;
 
-/// Notes that the real folder `path` is about to change. With a mark, each rule asks once more there.
-pub fn record(store: &Store, path: &Path, mark: Option<&Mark>) -> Result<()> {
+use crate::approvals::Scope;
+
+/// A folder that was changed after untrusted content.
+#[derive(Debug)]
+pub struct WrittenFolder {
+    pub(crate) path: PathBuf,
+    /// The untrusted content behind its latest such change.
+    pub(crate) labels: Labels,
+    /// What the owner has let run there since.
+    pub(crate) cleared: Vec<Scope>,
+}
+
+impl WrittenFolder {
+    pub(crate) fn is_cleared_for(&self, scopes: &[Scope]) -> bool {
+        scopes.iter().all(|scope| self.cleared.contains(scope))
+    }
+}
+
+/// Notes that the real folder `path` is about to change. With any labels, each approval asks once more there.
+pub fn record(store: &Store, path: &Path, labels: &Labels) -> Result<()> {
     let insert = "INSERT INTO written_folders (path, mark) VALUES (?1, ?2)
                   ON CONFLICT DO UPDATE SET mark = ?2, cleared = '[]' WHERE ?2 IS NOT NULL";
-    let row = params![path.to_string_lossy(), mark.map(Mark::to_string)];
+    let row = params![path.to_string_lossy(), labels.to_column()];
     store.write(|db| db.prepare_cached(insert)?.execute(row).map(drop))
 }
 
-/// All such folders.
+/// Every folder that has been recorded, with labels or without.
 pub fn folders(store: &Store) -> Result<Vec<PathBuf>> {
     let path = |row: &rusqlite::Row<'_>| row.get::<_, String>(0).map(PathBuf::from);
     store.read(|db| db.prepare_cached("SELECT path FROM written_folders")?.query_map([], path)?.collect())
 }
 
-/// The untrusted source that changed `path` since the owner last let `rule` run there.
-pub fn mark_for(store: &Store, path: &Path, rule: &str) -> Result<Option<Mark>> {
-    let query =
-        "SELECT max(mark) FROM written_folders WHERE path = ? AND ? NOT IN (SELECT value FROM json_each(cleared))";
-    let mark: Option<String> =
-        store.read(|db| db.prepare_cached(query)?.query_one([&*path.to_string_lossy(), rule], |row| row.get(0)))?;
-    Ok(mark.map(Mark::new))
+/// What is recorded of `path`, if it was changed after untrusted content.
+pub fn find(store: &Store, path: &Path) -> Result<Option<WrittenFolder>> {
+    let query = "SELECT mark, cleared FROM written_folders WHERE path = ? AND mark IS NOT NULL";
+    let row: Option<(Option<String>, String)> = store
+        .read(|db| db.prepare_cached(query)?.query_one([path.to_string_lossy()], |row| row.try_into()).optional())?;
+    let Some((labels, cleared)) = row else { return Ok(None) };
+    let cleared = serde_json::from_str(&cleared)?;
+    Ok(Some(WrittenFolder { path: path.into(), labels: Labels::from_column(labels), cleared }))
 }
 
-/// Notes that the owner has let `rule` run in `path` as it is now.
-pub fn clear(store: &Store, path: &Path, rule: &str) -> Result<()> {
-    let update = "UPDATE written_folders SET cleared = json_insert(cleared, '$[#]', ?2)
-                  WHERE path = ?1 AND mark IS NOT NULL AND ?2 NOT IN (SELECT value FROM json_each(cleared))";
-    store.write(|db| db.execute(update, [&*path.to_string_lossy(), rule]).map(drop))
+/// Notes that the owner has let `scope` run in `path` as that is now.
+pub(crate) fn clear(store: &Store, path: &Path, scope: &Scope) -> Result<()> {
+    let update = "UPDATE written_folders SET cleared = json_insert(cleared, '$[#]', json(?2))
+                  WHERE path = ?1 AND mark IS NOT NULL AND json(?2) NOT IN (SELECT value FROM json_each(cleared))";
+    store.write(|db| db.execute(update, params![path.to_string_lossy(), json!(scope).to_string()]).map(drop))
 }

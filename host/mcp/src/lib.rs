@@ -2,11 +2,5 @@
 //! [`server`] for the installed plugins.
 
 pub mod client;
+mod protocol;
 pub mod server;
-
-/// The most that one message may hold, in either direction.
-const MAX_MESSAGE_BYTES: usize = 16 << 20;
-
-fn identity() -> rmcp::model::Implementation {
-    rmcp::model::Implementation::new("toolkeep", env!("CARGO_PKG_VERSION"))
-}

@@ -8,7 +8,7 @@ use std::fmt;
 
 use anyhow::Result;
 use rusqlite::{OptionalExtension, Params, Row, params};
-use toolkeep_core::Mark;
+use toolkeep_core::Labels;
 use toolkeep_store::{Store, now_ms};
 
 pub use crate::search::{PastMessage, search_facts, search_messages};
@@ -26,18 +26,18 @@ pub struct Fact {
     /// What is remembered.
     pub value: String,
     /// The untrusted content that was read before it was saved, until the owner confirms it.
-    pub mark: Option<Mark>,
+    pub labels: Labels,
 }
 
 impl Fact {
     fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
-        let mark = row.get::<_, Option<String>>("mark")?.map(Mark::new);
+        let labels = Labels::from_column(row.get("mark")?);
         Ok(Self {
             id: row.get("id")?,
             category: row.get("category")?,
             key: row.get("key")?,
             value: row.get("value")?,
-            mark,
+            labels,
         })
     }
 }
@@ -53,8 +53,8 @@ impl fmt::Display for Fact {
 pub fn save(store: &Store, user: &str, fact: &Fact) -> Result<()> {
     store.write(|db| {
         db.execute(FORGET, params![user, fact.category, fact.key])?;
-        let mark = fact.mark.as_ref().map(Mark::to_string);
-        let row = params![user, fact.category, fact.key, fact.value, mark, now_ms()];
+        let labels = fact.labels.to_column();
+        let row = params![user, fact.category, fact.key, fact.value, labels, now_ms()];
         db.execute("INSERT INTO facts (user, category, key, value, mark, created_at) VALUES (?, ?, ?, ?, ?, ?)", row)
             .map(drop)
     })

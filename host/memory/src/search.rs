@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 use rusqlite::{Connection, Row};
-use toolkeep_core::Mark;
+use toolkeep_core::Labels;
 use toolkeep_core::text::is_unspaced;
 use toolkeep_store::Store;
 
@@ -28,7 +28,7 @@ pub struct PastMessage {
     /// What was said.
     pub text: String,
     /// Set if it is untrusted content.
-    pub mark: Option<Mark>,
+    pub labels: Labels,
 }
 
 /// The words of a query. Only letters and digits survive, so none of it is read as query syntax.
@@ -129,8 +129,8 @@ pub fn search_messages(store: &Store, user: &str, query: &str, limit: u32) -> Re
         let best = Terms::of(query).rank(db, &MESSAGES, user, limit)?;
         let select = "SELECT created_at, role, text, extra ->> 'mark' FROM messages WHERE id = ?";
         let past_message = |row: &Row<'_>| {
-            let mark = row.get::<_, Option<String>>(3)?.map(Mark::new);
-            Ok(PastMessage { at: row.get(0)?, role: row.get(1)?, text: row.get(2)?, mark })
+            let labels = Labels::from_column(row.get(3)?);
+            Ok(PastMessage { at: row.get(0)?, role: row.get(1)?, text: row.get(2)?, labels })
         };
         best.iter().map(|id| db.query_one(select, [id], past_message)).collect()
     })

@@ -5,15 +5,13 @@ use std::collections::HashSet;
 use anyhow::Result;
 use rusqlite::{Connection, params};
 use serde_json::json;
-use toolkeep_core::{Mark, Message};
+use toolkeep_core::{Labels, Message, Origin};
 use toolkeep_store::Store;
 
 use crate::{Fact, PastMessage, select};
 
 /// What stands in the place of erased text.
 pub const ERASED: &str = "[purged]";
-/// The source of the mark on what is not from the owner's own chats.
-const OTHERS: &str = "other people's chats";
 
 /// Decides whether a text is about the subject. For a call's arguments, the first parameter is the tool's name.
 pub type IsAbout<'a> = &'a dyn Fn(Option<&str>, &str) -> bool;
@@ -33,7 +31,8 @@ impl Traces {
     /// Searches all of memory for what `is_about` accepts.
     pub fn find(store: &Store, is_about: IsAbout<'_>) -> Result<Self> {
         let facts = "SELECT id, category, key, value, coalesce(mark, iif(user = 'owner', NULL, ?)) AS mark FROM facts";
-        let mut traces = Self { facts: select(store, facts, [OTHERS])?, ..Self::default() };
+        let of_other_chats = Labels::from(Origin::OtherChats).to_column();
+        let mut traces = Self { facts: select(store, facts, [of_other_chats])?, ..Self::default() };
         traces.facts.retain(|fact| is_about(None, &format!("{} {} {}", fact.category, fact.key, fact.value)));
         store.read_snapshot(|db| {
             let mut query = db.prepare(
@@ -48,8 +47,11 @@ impl Traces {
                 let old = Message { text, ..serde_json::from_str(&extra).unwrap_or_default() };
                 let new = cleaned(old.clone(), is_about, &mut calls);
                 if new.text != old.text && role != "tool" {
-                    let mark = old.mark.clone().or(is_others.then(|| Mark::new(OTHERS)));
-                    traces.said.push(PastMessage { at, role, text: old.text.clone(), mark });
+                    let mut labels = old.labels.clone();
+                    if is_others {
+                        labels.add(Origin::OtherChats);
+                    }
+                    traces.said.push(PastMessage { at, role, text: old.text.clone(), labels });
                 }
                 if new != old {
                     traces.cleaned.push((id, new));

@@ -8,28 +8,28 @@ use serde_json::Value;
 use toolkeep_config::expand_tilde;
 use toolkeep_config::files::{create_private_dir, real_path};
 use toolkeep_config::look_alike::{self, MAX_PATH_BYTES};
-use toolkeep_core::Caller;
 use toolkeep_core::text::one_line;
+use toolkeep_gate::Principal;
 use toolkeep_packages::permissions::{Folder, may_hold_keys};
 use toolkeep_packages::remedies::grant_command;
 use toolkeep_packages::{LockFile, own_skills_folder};
 use toolkeep_setup::Setup;
 
 /// The name of the built-in skill.
-pub(super) const SKILL: &str = "files";
+pub(crate) const SKILL: &str = "files";
 
 /// One call of a file tool.
-pub(super) struct FileCall<'a> {
-    pub(super) setup: &'a Setup,
-    pub(super) caller: &'a Caller,
-    pub(super) writes: bool,
-    /// It overwrites the file without reading it.
-    pub(super) replaces: bool,
+pub(crate) struct FileCall<'a> {
+    pub(crate) setup: &'a Setup,
+    pub(crate) principal: &'a Principal,
+    pub(crate) writes: bool,
+    /// Whether it overwrites the file without reading it.
+    pub(crate) replaces: bool,
 }
 
 impl FileCall<'_> {
     /// Returns `args` with the path as the plugin must get it, and leaves in `folders` those that the call may hold.
-    pub(super) fn prepare(&self, args: &str, folders: &mut Vec<Folder>) -> Result<String> {
+    pub(crate) fn prepare(&self, args: &str, folders: &mut Vec<Folder>) -> Result<String> {
         ensure!(!folders.is_empty(), "the file tools hold no folder. To give it back: toolkeep skill grant {SKILL}");
         // A call that holds the inbox marks its turn, so only a call that names the inbox gets it.
         let inbox = real_path(&self.setup.config.inbox(&self.setup.home));
@@ -45,7 +45,7 @@ impl FileCall<'_> {
     }
 
     /// Whether the call only reads a file that its caller sent, which a guest user may do unasked.
-    pub(super) fn reads_own_file(&self, args: &Value) -> bool {
+    pub(crate) fn reads_own_file(&self, args: &Value) -> bool {
         let Some(own) = self.guests_folder() else { return false };
         let path = args["path"].as_str().and_then(|typed| self.spelled(&expanded(typed).ok()?).ok());
         !self.writes && path.is_some_and(|path| self.real(&path).starts_with(own))
@@ -84,8 +84,9 @@ impl FileCall<'_> {
         real_path(&self.setup.home.workspace().join(path))
     }
 
+    /// The one folder of the inbox that a caller who is no owner may be lent.
     fn guests_folder(&self) -> Option<PathBuf> {
-        self.caller.guest.as_ref().and_then(|_| inbox_of(self.setup, self.caller))
+        if self.principal.is_owner() { None } else { inbox_of(self.setup, self.principal) }
     }
 }
 
@@ -118,9 +119,9 @@ pub fn file_tool_folders(setup: &Setup) -> Result<Vec<PathBuf>> {
     Ok(access.folders.into_iter().map(|folder| folder.real).collect())
 }
 
-/// The real folder of the files that the person behind `caller` has sent in a chat.
-pub fn inbox_of(setup: &Setup, caller: &Caller) -> Option<PathBuf> {
-    let person = caller.identity.as_ref()?.replace(':', "-");
+/// The real folder of the files that the person behind `principal` has sent in a chat.
+pub fn inbox_of(setup: &Setup, principal: &Principal) -> Option<PathBuf> {
+    let person = principal.person().identity.as_ref()?.replace(':', "-");
     Some(real_path(&setup.config.inbox(&setup.home)).join(person))
 }
 

@@ -1,69 +1,72 @@
 //! toolkeep's side of one call of a plugin.
 
 use std::path::PathBuf;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use futures::future::BoxFuture;
 use tokio_util::task::AbortOnDropHandle;
-use toolkeep_core::{Attachment, Caller, Context, FollowUp, RefusedHost, Status};
+use toolkeep_core::{Attachment, FollowUp, RefusedHost, Status};
+use toolkeep_gate::{Caller, Context};
 use toolkeep_packages::permissions::SecretGrant;
 use toolkeep_packages::remedies::grant_command;
 use toolkeep_sandbox::{Act, Denial, Host, HostError};
+use tracing::Instrument;
 
-use super::leave::Leave;
-use super::remedies;
-use super::tool::PluginTool;
+use crate::installed::Installed;
+use crate::remedies;
+use crate::steps::Steps;
 
-/// How many plugins' calls may enclose one another.
-const MAX_DEPTH: u32 = 4;
-const MAX_INDIRECT_CALLS: u32 = 100;
-
-pub(super) struct CallHost {
-    pub(super) tool: PluginTool,
-    pub(super) context: Context,
-    pub(super) may_attach: bool,
-    pub(super) secrets: Vec<SecretGrant>,
+pub(crate) struct CallHost {
+    pub(crate) installed: Arc<Installed>,
+    /// The name of the tool that is running.
+    pub(crate) tool: String,
+    pub(crate) context: Context,
+    pub(crate) may_attach: bool,
+    pub(crate) secrets: Vec<SecretGrant>,
     /// The folders that it may only read, and that no grant would let it write.
-    pub(super) never_writable: Vec<PathBuf>,
-    pub(super) leave: Leave,
+    pub(crate) never_writable: Vec<PathBuf>,
+    pub(crate) steps: Steps,
     /// The caller of the tools that the plugin calls, which counts its prompts.
-    pub(super) inner_caller: Caller,
+    pub(crate) inner_caller: Caller,
 }
 
 impl CallHost {
-    pub(super) fn tell(&self, denial: String) {
+    fn skill(&self) -> &str {
+        &self.installed.skill.name
+    }
+
+    /// Tells the model and the owner what the plugin was refused.
+    fn tell(&self, denial: String) {
         self.context.report.lock().deny(denial);
     }
 
     fn tell_of_refused_secrets(&self, origin: &str, status: u16) {
         for secret in self.secrets.iter().filter(|secret| secret.host.in_full() == origin) {
-            let command = secret.replacement(self.tool.setup(), self.tool.skill());
+            let command = secret.replacement(self.installed.setup(), self.skill());
             self.tell(remedies::refused_secret(secret, status, &command));
         }
     }
 }
 
 /// Calls a tool as `caller`, from inside the call that `context` belongs to.
-pub(super) async fn call_through_gate(
+pub(crate) async fn call_through_gate(
     name: &str,
     args: &str,
     caller: &Caller,
     context: &Context,
 ) -> Result<String, HostError> {
-    let Caller { depth, nested, .. } = caller;
-    let made = nested.as_ref().filter(|_| *depth > 1).map_or(0, |nested| nested.calls.fetch_add(1, Relaxed));
-    if *depth >= MAX_DEPTH || made >= MAX_INDIRECT_CALLS {
-        let why = format!(
-            "plugins may call one another only to a depth of {MAX_DEPTH}, and {MAX_INDIRECT_CALLS} times below the first"
-        );
+    if let Err(why) = caller.count_plugin_call() {
         context.report.lock().deny(format!("Denied: {why}."));
-        return Err(HostError::Limit(why));
+        return Err(HostError::Limit(why.to_string()));
     }
-    // As a task, so that nested calls do not pile up on one thread's stack.
-    let (gate, caller, name, args) = (context.gate.clone(), caller.clone(), name.to_owned(), args.to_owned());
-    let call = tokio::spawn(async move { gate.dispatch(&name, &args, &caller).await });
+    // The call is a task of its own, so that nested calls do not pile up on one thread's stack.
+    let gate = context.gate.clone();
+    let caller = caller.clone();
+    let name = name.to_owned();
+    let args = args.to_owned();
+    let call = tokio::spawn(async move { gate.call(&name, &args, &caller).await }.in_current_span());
     let outcome = AbortOnDropHandle::new(call).await.map_err(|error| HostError::Failed(error.to_string()))?;
 
     context.report.lock().absorb(&outcome.report);
@@ -80,22 +83,22 @@ impl Host for CallHost {
     }
 
     fn permit<'a>(&'a self, act: Act<'a>) -> BoxFuture<'a, bool> {
-        Box::pin(
-            async move { self.leave.seek(act, &self.tool, &self.context).await.map_err(|why| self.tell(why)).is_ok() },
-        )
+        Box::pin(async move {
+            let Err(denial) = self.steps.authorize(act, &self.context).await else { return true };
+            self.tell(denial);
+            false
+        })
     }
 
     fn attach(&self, file_name: &str, _media_type: &str, data: &[u8]) -> Result<(), HostError> {
         if !self.may_attach {
-            let (tool, command) = (self.tool.spec(), grant_command(self.tool.skill(), "attachments", ""));
-            self.tell(format!(
-                "Denied: {} tried to attach a file, which is not granted. To allow it: {command}",
-                tool.name
-            ));
+            let tool = &self.tool;
+            let command = grant_command(self.skill(), "attachments", "");
+            self.tell(format!("Denied: {tool} tried to attach a file, which is not granted. To allow it: {command}"));
             return Err(HostError::Denied("attachments are not granted".into()));
         }
         let path = self
-            .tool
+            .installed
             .setup()
             .home
             .save_attachment(file_name, data)
@@ -105,7 +108,7 @@ impl Host for CallHost {
     }
 
     fn answer(&self, method: &str, url: &str, body: &[u8]) -> Option<(u16, Vec<(String, String)>, Vec<u8>)> {
-        Some(self.tool.runtime().canned.as_ref()?.answer(method, url, body))
+        Some(self.installed.runtime.canned.as_ref()?.answer(method, url, body))
     }
 
     fn reached(&self, origin: &str) {
@@ -119,24 +122,24 @@ impl Host for CallHost {
         if let Denial::Write(folder) = &denial
             && self.never_writable.contains(folder)
         {
-            let tool = &self.tool.spec().name;
+            let tool = &self.tool;
             return self.tell(format!(
                 "Denied: {tool} tried to write in {}, which it may only read. No grant allows that in the inbox, or to \
                  one of a manifest's read_only_tools.",
                 folder.display()
             ));
         }
-        let (skill, words) = (self.tool.skill(), remedies::denial(self.tool.skill(), &self.tool.spec().name, &denial));
+        let words = remedies::denial(self.skill(), &self.tool, &denial);
         // A plugin chooses the host, and one with a `*` would grant many.
         if let Denial::Host(origin) | Denial::PrivateAddress(origin) = &denial
             && !origin.contains(['*', '{'])
         {
             let is_private = matches!(denial, Denial::PrivateAddress(_));
             let refused = RefusedHost {
-                skill: skill.into(),
+                skill: self.skill().into(),
                 origin: origin.clone(),
                 is_private,
-                digest: self.tool.digest().into(),
+                digest: self.installed.skill.version.digest.clone(),
                 denial: words.clone(),
             };
             self.context.report.lock().follow_up(FollowUp::Grant(refused));
@@ -145,8 +148,8 @@ impl Host for CallHost {
     }
 
     fn printed(&self, text: &str) {
-        if let Ok(redactor) = self.tool.setup().secrets.redactor() {
-            tracing::debug!("{} printed: {}", self.tool.spec().name, redactor.redact(text.trim_end()));
+        if let Ok(redactor) = self.installed.setup().secrets.redactor() {
+            tracing::debug!("{} printed: {}", self.tool, redactor.redact(text.trim_end()));
         }
     }
 

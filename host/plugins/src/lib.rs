@@ -5,7 +5,7 @@ mod engine;
 mod files;
 mod host;
 mod inspector;
-mod leave;
+mod installed;
 mod loader;
 mod plugins;
 mod prune;
@@ -13,6 +13,7 @@ mod remedies;
 mod runtime;
 mod script;
 mod snippet;
+mod steps;
 mod testing;
 mod tool;
 

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use anyhow::Result;
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use toolkeep_core::{Tool, ToolSource};
+use toolkeep_gate::{Tool, ToolSource};
 use toolkeep_packages::{Catalogue, Packages};
 
 use crate::canned::CannedHttp;
+use crate::installed::Installed;
 use crate::loader::Loader;
 use crate::runtime::Runtime;
-use crate::tool::{Installed, PluginTool};
+use crate::tool::PluginTool;
 
 /// The plugins of one home, under one config.
 pub struct Plugins {

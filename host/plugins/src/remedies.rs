@@ -7,7 +7,7 @@ use toolkeep_packages::remedies::grant_command;
 use toolkeep_sandbox::{Denial, Error, Limit};
 
 /// Says that a server answered `status` to a request with `secret`. `command` replaces the secret.
-pub(super) fn refused_secret(secret: &SecretGrant, status: u16, command: &str) -> String {
+pub(crate) fn refused_secret(secret: &SecretGrant, status: u16, command: &str) -> String {
     let cause = if status == 401 { "It is wrong or has expired" } else { "It may be wrong, or lack a right" };
     format!(
         "{} answered {status} to a request with the secret {}. {cause}. To replace it: {command}",
@@ -16,12 +16,12 @@ pub(super) fn refused_secret(secret: &SecretGrant, status: u16, command: &str) -
 }
 
 /// Says what `tool` was refused while its call went on.
-pub(super) fn denial(skill: &str, tool: &str, denial: &Denial) -> String {
+pub(crate) fn denial(skill: &str, tool: &str, denial: &Denial) -> String {
     format!("Denied: {tool} tried to {}. {}", attempt(denial), remedy(skill, denial))
 }
 
 /// Adds a remedy to the error that ended a call, where there is one.
-pub(super) fn failure(skill: &str, error: Error) -> anyhow::Error {
+pub(crate) fn failure(skill: &str, error: Error) -> anyhow::Error {
     match error {
         Error::Limit(limit, value) => anyhow!("{error}. {}", how_to_raise(skill, limit, value)),
         Error::Stack => anyhow!(

@@ -11,7 +11,7 @@ use toolkeep_setup::Setup;
 
 use crate::loader::Loader;
 
-/// Enough for a script with a library bundled into it.
+/// This is enough for a script with a library bundled into it.
 const MAX_BYTES: usize = 4 << 20;
 
 pub(crate) struct Script {
@@ -26,8 +26,8 @@ impl Script {
         Ok(Self { text: files::decode(bytes, file.as_ref())?, file })
     }
 
-    /// No manifest can name a setting with a colon.
-    pub(super) fn add_to(&self, grants: &mut Grants, setup: &Setup) -> Result<()> {
+    /// Hands the script to the engine as settings. No manifest can name a setting with a colon, so none can clash.
+    pub(crate) fn add_to(&self, grants: &mut Grants, setup: &Setup) -> Result<()> {
         let zone = setup.config.time_zone()?;
         grants.set_setting("toolkeep:file", &self.file).set_setting("toolkeep:script", &self.text);
         grants.set_setting("toolkeep:zone", zone.iana_name().unwrap_or("UTC"));
@@ -41,7 +41,9 @@ impl Script {
         loader: &Loader,
         limits: &Grants,
     ) -> Result<(Option<Value>, Vec<ToolInfo>)> {
-        let (engine, mut grants, file) = (loader.script_engine(&|_| ()).await?, limits.clone(), &self.file);
+        let engine = loader.script_engine(&|_| ()).await?;
+        let file = &self.file;
+        let mut grants = limits.clone();
         self.add_to(&mut grants, setup)?;
         let exports = engine.call("#manifest", "{}", &grants, Arc::new(())).await.map_err(|error| match error {
             Error::Returned(why) if !why.contains("grant") => anyhow!("{file} does not load: {why}"),
@@ -51,6 +53,7 @@ impl Script {
         })?;
         let exports: Value = serde_json::from_str(&exports)?;
         let tools = engine.tools(&grants).await.map_err(|error| error.context(file.clone()))?;
-        Ok((Some(exports).filter(|exports| exports.as_object().is_some_and(|keys| !keys.is_empty())), tools))
+        let has_exports = exports.as_object().is_some_and(|keys| !keys.is_empty());
+        Ok((has_exports.then_some(exports), tools))
     }
 }

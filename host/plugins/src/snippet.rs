@@ -7,12 +7,12 @@ use anyhow::{Result, anyhow};
 use futures::future::BoxFuture;
 use serde_json::Value;
 use toolkeep_core::deadline::Pauses;
-use toolkeep_core::{Caller, Context};
+use toolkeep_gate::{Caller, Context};
 use toolkeep_sandbox::{Denial, Error, Grants, Host, HostError};
 
-use super::host::call_through_gate;
-use super::script::Script;
+use crate::host::call_through_gate;
 use crate::plugins::Plugins;
+use crate::script::Script;
 
 const NAME: &str = "run_script";
 const READ_RESULT: &str = "read_result";
@@ -24,7 +24,7 @@ struct SnippetHost {
     context: Context,
     inner_caller: Caller,
     earlier: EarlierResults,
-    /// The tools that it calls have deadlines of their own.
+    /// The time spent in the tools that it calls, which have deadlines of their own.
     waits: Pauses,
 }
 
@@ -39,8 +39,10 @@ impl Plugins {
     ) -> Result<String> {
         let mut grants = Grants::default();
         Script::new("code", code.as_bytes())?.add_to(&mut grants, &self.runtime.setup)?;
-        tools.iter().map(String::as_str).chain([READ_RESULT]).for_each(|tool| _ = grants.allow_tool(tool));
-        let inner_caller = context.caller.through_plugin(NAME, tools);
+        for tool in tools.iter().map(String::as_str).chain([READ_RESULT]) {
+            grants.allow_tool(tool);
+        }
+        let inner_caller = context.caller.for_plugin(NAME, tools);
         let host = SnippetHost { context: context.clone(), inner_caller, earlier, waits: Pauses::default() };
         let engine = self.runtime.loader.script_engine(&*context.caller.progress).await?;
         engine.call("#run", "{}", &grants, Arc::new(host)).await.map_err(|error| match error {
@@ -57,21 +59,25 @@ impl Host for SnippetHost {
             if name != READ_RESULT {
                 return call_through_gate(name, args, &self.inner_caller, &self.context).await;
             }
-            let id = &serde_json::from_str::<Value>(args).unwrap_or_default()["id"];
-            let id =
-                id.as_i64().or_else(|| id.as_str()?.parse().ok()).ok_or_else(|| anyhow!("a result's id is a number"));
-            id.and_then(&self.earlier).map_err(|error| HostError::Failed(error.to_string()))
+            result_id(args).and_then(&self.earlier).map_err(|error| HostError::Failed(error.to_string()))
         })
     }
 
     fn denied(&self, denial: Denial) {
-        self.context.report.lock().deny(match denial {
-            Denial::Tool(_) => format!("Denied: {NAME} calls only tools that exist, and not manage_config, manage_skills or itself."),
-            _ => format!("Denied: {NAME} has no files, network or store. Use callTool(name, args), as with web_fetch or read_file."),
-        });
+        let remedy = match denial {
+            Denial::Tool(_) => "calls only tools that exist, and not manage_config, manage_skills or itself",
+            _ => "has no files, network or store. Use callTool(name, args), as with web_fetch or read_file",
+        };
+        self.context.report.lock().deny(format!("Denied: {NAME} {remedy}."));
     }
 
     fn paused(&self) -> Duration {
         self.waits.total()
     }
+}
+
+fn result_id(args: &str) -> Result<i64> {
+    let args: Value = serde_json::from_str(args).unwrap_or_default();
+    let id = args["id"].as_i64().or_else(|| args["id"].as_str()?.parse().ok());
+    id.ok_or_else(|| anyhow!("a result's id is a number"))
 }

@@ -10,10 +10,9 @@ use serde::Deserialize;
 use serde_json::Value;
 use toolkeep_config::files;
 use toolkeep_core::text::one_line;
-use toolkeep_core::{Answer, Caller, Dispatch, Outcome, Status};
-use toolkeep_gate::{Gate, Toolbox};
+use toolkeep_core::{Outcome, Status};
+use toolkeep_gate::{Answer, Caller, Gate, Principal, Toolbox};
 use toolkeep_packages::Fetched;
-use toolkeep_setup::Setup;
 
 use crate::canned::{CannedHttp, Exchange, text_or_json};
 use crate::plugins::Plugins;
@@ -68,15 +67,14 @@ impl Plugins {
         let canned = Arc::new(CannedHttp::default());
         let loader = self.runtime.loader.clone();
         let plugins = Self::with_canned_http(scratch.packages.clone(), loader, Some(canned.clone()));
-        let Setup { config, secrets, store, .. } = scratch.packages.setup();
-        let gate = Gate::new(Toolbox::new(Vec::new(), vec![plugins]), config, secrets.clone(), store.clone());
-        let owner = Caller::owner(Arc::new(Answer::Deny));
+        let gate = Gate::new(scratch.packages.setup().clone(), Toolbox::new(Vec::new(), vec![plugins]));
+        let owner = Caller::new(Principal::owner()).asking(Arc::new(Answer::Deny));
 
         let mut results = Vec::new();
         for (mut case, number) in file.cases.into_iter().zip(1..) {
             canned.begin_case(std::mem::take(&mut case.http));
             let args = case.args.as_ref().map(text_or_json).unwrap_or_default();
-            let outcome = gate.clone().dispatch(&case.tool, &args, &owner).await;
+            let outcome = gate.call(&case.tool, &args, &owner).await;
             let mut failures = canned.end_case();
             failures.extend(case.failure(&outcome));
             if !failures.is_empty() {

@@ -3,98 +3,65 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, anyhow, bail};
+use anyhow::{Context as _, Result, anyhow};
 use async_trait::async_trait;
 use serde_json::Value;
-use toolkeep_core::{Caller, Context, Effects, Mark, Provenance, Tool, function_schema, sha256};
-use toolkeep_packages::permissions::{CallGrants, FolderMode};
+use toolkeep_core::{Labels, Origin, function_schema, sha256};
+use toolkeep_gate::{Action, Change, Context, Data, Destination, Principal, Provenance, Tool};
+use toolkeep_packages::permissions::{Access, CallGrants, FolderMode};
 use toolkeep_packages::remedies::impossible_grant;
-use toolkeep_packages::{LockEntry, Manifest, Skill, ToolSpec};
+use toolkeep_packages::{Manifest, ToolSpec};
 use toolkeep_sandbox::Limit;
-use toolkeep_setup::Setup;
 
-use super::files::{self, FileCall};
-use super::host::CallHost;
-use super::leave::Leave;
-use super::remedies;
-use super::runtime::Runtime;
-use super::script::Script;
+use crate::files::{self, FileCall};
+use crate::host::CallHost;
+use crate::installed::{Details, Installed};
+use crate::remedies;
+use crate::script::Script;
+use crate::steps::Steps;
 
 /// The sandbox keeps a plugin's time. The gate's deadline also covers the wait for a free slot.
 const QUEUE_TIME: Duration = Duration::from_secs(120);
 
-/// One version of a skill with its grants, shared by its tools.
-pub(super) struct Installed {
-    runtime: Arc<Runtime>,
-    skill: Arc<Skill>,
-    details: OnceLock<Result<(LockEntry, Manifest), String>>,
-}
-
-impl Installed {
-    pub(super) fn new(runtime: Arc<Runtime>, skill: Arc<Skill>) -> Arc<Self> {
-        Arc::new(Self { runtime, skill, details: OnceLock::new() })
-    }
-
-    fn details(&self) -> Result<&(LockEntry, Manifest)> {
-        let parse = || Ok((self.skill.entry()?, self.skill.version.manifest()?));
-        let details = self.details.get_or_init(|| parse().map_err(|error: anyhow::Error| error.to_string()));
-        details.as_ref().map_err(|why| {
-            anyhow!("the cache is damaged ({why}); delete {}", self.runtime.setup.home.cache().display())
-        })
-    }
-}
-
-#[derive(Clone)]
-pub(super) struct PluginTool {
+pub(crate) struct PluginTool {
     installed: Arc<Installed>,
+    /// The tool's place among those of its skill.
     index: usize,
-    script: Arc<OnceLock<Script>>,
+    script: OnceLock<Script>,
 }
 
 impl PluginTool {
-    pub(super) fn new(installed: Arc<Installed>, index: usize) -> Self {
-        Self { installed, index, script: Arc::default() }
+    pub(crate) fn new(installed: Arc<Installed>, index: usize) -> Self {
+        Self { installed, index, script: OnceLock::new() }
     }
 
-    pub(super) fn spec(&self) -> &ToolSpec {
+    pub(crate) fn is_built_in(&self) -> bool {
+        self.installed.details().is_ok_and(|details| details.entry.is_built_in())
+    }
+
+    fn spec(&self) -> &ToolSpec {
         &self.installed.skill.version.tools[self.index]
     }
 
-    pub(super) fn skill(&self) -> &str {
+    fn skill(&self) -> &str {
         &self.installed.skill.name
     }
 
-    pub(super) fn runtime(&self) -> &Runtime {
-        &self.installed.runtime
-    }
-
-    pub(super) fn setup(&self) -> &Setup {
-        &self.runtime().setup
-    }
-
-    pub(super) fn is_built_in(&self) -> bool {
-        self.installed.details().is_ok_and(|(entry, _)| entry.is_built_in())
-    }
-
-    pub(super) fn digest(&self) -> &str {
-        &self.installed.skill.version.digest
-    }
-
-    /// The name and the bytes of its component or script.
+    /// The name and the bytes of the tool's component or script.
     fn file(&self) -> Result<(String, Vec<u8>)> {
-        let package = self.installed.details()?.0.package(self.skill(), self.setup())?;
-        let own = package.plugins().find(|(_, bytes)| sha256(bytes) == self.spec().component);
-        own.map(|(name, bytes)| (name.into(), bytes.into())).context("its file has just changed; call it again")
+        let package = self.installed.details()?.entry.package(self.skill(), self.installed.setup())?;
+        let found = package.plugins().find(|(_, bytes)| sha256(bytes) == self.spec().component);
+        let (name, bytes) = found.context("its file has just changed; call it again")?;
+        Ok((name.into(), bytes.into()))
     }
 
     fn script(&self) -> Result<&Script> {
-        match self.script.get() {
-            Some(script) => Ok(script),
-            None => self
-                .file()
-                .and_then(|(name, bytes)| Script::new(&name, &bytes))
-                .map(|script| self.script.get_or_init(|| script)),
+        if let Some(script) = self.script.get() {
+            return Ok(script);
         }
+        let (name, bytes) = self.file()?;
+        let script = Script::new(&name, &bytes)?;
+        Ok(self.script.get_or_init(|| script))
     }
 
     fn is_read_only(&self, manifest: &Manifest) -> bool {
@@ -102,13 +69,51 @@ impl PluginTool {
     }
 
     /// `None` unless this is one of the built-in file tools.
-    fn file_call<'a>(&'a self, manifest: &Manifest, caller: &'a Caller) -> Option<FileCall<'a>> {
-        let is_file_tool = self.skill() == files::SKILL && self.is_built_in();
-        is_file_tool.then(|| FileCall {
-            setup: self.setup(),
-            caller,
+    fn file_call<'a>(&'a self, manifest: &Manifest, principal: &'a Principal) -> Option<FileCall<'a>> {
+        if self.skill() != files::SKILL || !self.is_built_in() {
+            return None;
+        }
+        Some(FileCall {
+            setup: self.installed.setup(),
+            principal,
             writes: !self.is_read_only(manifest),
             replaces: self.name() == "write_file",
+        })
+    }
+
+    /// Makes toolkeep's side of a call with `access`, and labels the call's result.
+    fn host(&self, access: &Access, may_attach: bool, args: &str, context: &Context) -> Result<CallHost> {
+        let Details { entry, manifest } = self.installed.details()?;
+
+        // Even a trusted plugin passes on what a host or a sender wrote.
+        let is_untrusted =
+            !entry.trusted || !access.hosts.is_empty() || access.folders.iter().any(|folder| folder.has_inbox);
+        let own_labels = if is_untrusted { Origin::Plugin(self.name().into()).into() } else { Labels::default() };
+        context.pass_on_labels(&own_labels);
+
+        let inner_caller = context.caller.for_plugin(self.name(), &access.tools);
+        let mut context = context.clone();
+        context.caller.share_question_limit(&inner_caller);
+
+        let is_read_only = self.is_read_only(manifest);
+        let never_writable =
+            access.folders.iter().filter(|folder| is_read_only || (folder.is_ours && !folder.in_workspace));
+        Ok(CallHost {
+            installed: self.installed.clone(),
+            tool: self.name().into(),
+            context,
+            inner_caller,
+            may_attach,
+            secrets: access.secrets.clone(),
+            never_writable: never_writable.map(|folder| folder.path.clone()).collect(),
+            steps: Steps {
+                outside_folders: access.folders.iter().filter(|folder| !folder.in_workspace).cloned().collect(),
+                workspace: self.installed.setup().home.workspace(),
+                version: entry.digest.clone(),
+                args: args.into(),
+                own_labels,
+                answers: Default::default(),
+            },
         })
     }
 }
@@ -128,56 +133,54 @@ impl Tool for PluginTool {
         function_schema(self.name(), self.description(), parameters)
     }
 
-    /// With hundreds of plugins, parsing each schema only to print it again slows every start.
+    /// With hundreds of plugins, parsing each schema only to print it again would slow every start.
     fn schema_text(&self) -> String {
-        let (name, description) = (Value::from(self.name()), Value::from(self.description()));
+        let name = Value::from(self.name());
+        let description = Value::from(self.description());
         let parameters = &self.spec().parameters;
         format!(
             r#"{{"type":"function","function":{{"name":{name},"description":{description},"parameters":{parameters}}}}}"#
         )
     }
 
-    async fn call(&self, _: &str) -> Result<String> {
-        bail!("{} must be called through the gate, which says who is calling", self.name())
-    }
-
     fn provenance(&self) -> Option<Provenance<'_>> {
         Some(Provenance::Skill(self.skill()))
     }
 
-    /// Follows from the grants alone: what a plugin says of itself is not relied on.
-    fn effects(&self, args: &Value, caller: &Caller) -> Result<Effects> {
-        let (entry, manifest) = self.installed.details()?;
+    /// The action follows from the grants alone. What a plugin says of itself is not relied on.
+    fn describe(&self, args: &Value, principal: &Principal) -> Result<Action> {
+        let Details { entry, manifest } = self.installed.details()?;
         let granted = &entry.grants;
-        let writes = !granted.folders.write.is_empty() && !self.is_read_only(manifest);
-        let seconds = granted.limits.value(Limit::TimeoutSecs);
-        let effects = Effects {
-            ordered: writes || granted.store.enabled || !granted.tools.names.is_empty(),
-            outside: writes || !granted.hosts.is_empty(),
-            timeout: Duration::from_secs(seconds.into()) + QUEUE_TIME,
-            for_guests: self.file_call(manifest, caller).is_some_and(|call| call.reads_own_file(args)),
-            ..Effects::NONE
-        };
-        Ok(match &caller.mark {
-            Some(mark) if entry.may_reach_any_host(manifest) => effects.asking(
-                format!("Call {} with {args}", self.name()),
-                format!("it may reach any host, and {}", mark.reason()),
-            ),
-            _ => effects,
-        })
+
+        let reads_own_file = self.file_call(manifest, principal).is_some_and(|call| call.reads_own_file(args));
+        let timeout = Duration::from_secs(granted.limits.value(Limit::TimeoutSecs).into()) + QUEUE_TIME;
+        let mut action = Action::reading(if reads_own_file { Data::Open } else { Data::Owners }).within(timeout);
+
+        if !granted.folders.write.is_empty() && !self.is_read_only(manifest) {
+            action = action.changing(Change::Routine).external();
+        } else if granted.store.enabled || !granted.tools.names.is_empty() {
+            action = action.changing(Change::Routine);
+        }
+
+        if entry.may_reach_any_host(manifest) {
+            action = action.sending_to(Destination::AnyHost);
+        } else if !granted.hosts.is_empty() {
+            action = action.sending_to(Destination::Chosen);
+        }
+        Ok(action)
     }
 
-    async fn call_with(&self, args: &str, context: &Context) -> Result<String> {
-        let (setup, skill, spec) = (self.setup(), self.skill(), self.spec());
-        let (entry, manifest) = self.installed.details()?;
+    async fn call(&self, args: &str, context: &Context) -> Result<String> {
+        let setup = self.installed.setup();
+        let skill = self.skill();
+        let spec = self.spec();
+        let Details { entry, manifest } = self.installed.details()?;
+
         let mut access = entry.access(setup, manifest).map_err(|error| anyhow!(impossible_grant(skill, &error)))?;
-        let file_call = self.file_call(manifest, &context.caller);
-        let prepared = file_call.map(|call| call.prepare(args, &mut access.folders)).transpose()?;
-        let args = prepared.as_deref().unwrap_or(args);
-        let is_untrusted =
-            !entry.trusted || !access.hosts.is_empty() || access.folders.iter().any(|folder| folder.has_inbox);
-        let own_mark = is_untrusted.then(|| Mark::new(format!("the plugin {}", spec.name)));
-        context.report.lock().mark = own_mark.clone();
+        let args = match self.file_call(manifest, context.principal()) {
+            Some(file_call) => &file_call.prepare(args, &mut access.folders)?,
+            None => args,
+        };
 
         let folder_mode = if self.is_read_only(manifest) { FolderMode::ReadOnly } else { FolderMode::AsGranted };
         let CallGrants { sandbox: mut grants, may_attach, folders, notices } =
@@ -186,35 +189,19 @@ impl Tool for PluginTool {
         for notice in notices {
             context.report.lock().deny(notice);
         }
+        let host = Arc::new(self.host(&access, may_attach, args, context)?);
 
-        let inner_caller = context.caller.through_plugin(&spec.name, &access.tools);
-        let leave = Leave::new(access.folders.clone(), &entry.digest, args, own_mark);
-        let never_writable = access
-            .folders
-            .iter()
-            .filter(|folder| folder.is_ours && !folder.in_workspace || self.is_read_only(manifest));
-        let host = CallHost {
-            tool: self.clone(),
-            // Its own questions count with those of the tools that it calls.
-            context: Context {
-                caller: Caller { nested: inner_caller.nested.clone(), ..context.caller.clone() },
-                ..context.clone()
-            },
-            may_attach,
-            secrets: access.secrets.clone(),
-            never_writable: never_writable.map(|folder| folder.path.clone()).collect(),
-            leave,
-            inner_caller,
-        };
         // Compiling has a limit of its own, and is not the call's time.
         let compiling = context.caller.pauses.pause();
+        let loader = &self.installed.runtime.loader;
         let plugin = if spec.is_script {
             self.script()?.add_to(&mut grants, setup)?;
-            self.runtime().loader.script_engine(&*context.caller.progress).await?
+            loader.script_engine(&*context.caller.progress).await?
         } else {
-            self.runtime().loader.plugin(&spec.component, || self.file()).await?
+            loader.plugin(&spec.component, || self.file()).await?
         };
         drop(compiling);
-        plugin.call(&spec.export, args, &grants, Arc::new(host)).await.map_err(|error| remedies::failure(skill, error))
+
+        plugin.call(&spec.export, args, &grants, host).await.map_err(|error| remedies::failure(skill, error))
     }
 }

@@ -8,13 +8,15 @@ use toolkeep_agent::SessionId;
 use toolkeep_config::Home;
 use toolkeep_config::files::Lock;
 
-use crate::jobs::save;
+use crate::clock;
+use crate::ended::{Ended, Verdict};
+use crate::job::{Job, Kind, Work};
+use crate::jobs::{Jobs, save};
 use crate::notices::{self, Notice};
-use crate::{Ended, Job, Jobs, Kind, Verdict, Work, clock};
 
 /// A run that starts later than this says so.
 const LATE_MS: i64 = 60_000;
-/// In one commit, so that other work gets its turn.
+/// At most this many jobs are claimed in one commit, so that other work gets its turn.
 const BATCH: usize = 64;
 
 /// Shows other processes that the runs which name it are still under way.
@@ -25,13 +27,13 @@ pub struct Holder {
 
 /// The right to make one run.
 pub struct Claim {
-    /// As it was then.
+    /// The job as it was when it was claimed.
     pub job: Job,
     pub(crate) run: i64,
 }
 
 impl Holder {
-    /// One that no run names yet.
+    /// A holder that no run names yet.
     pub fn new(home: &Home) -> Result<Self> {
         let path = home.lock(&format!("runs-{}", SessionId::fresh()));
         Ok(Self { _lock: Lock::wait(&path)?, path: path.to_string_lossy().into() })
@@ -48,6 +50,11 @@ impl Jobs {
     /// Claims up to `most` of the jobs of `kind` that are due.
     pub fn claim(&self, kind: Kind, most: usize, holder: &Holder) -> Result<Vec<Claim>> {
         self.store.write(|db| self.claim_due(db, kind, most, holder))
+    }
+
+    /// Records how the run of `claim` ended, in one commit with what that gives to tell.
+    pub fn finish(&self, claim: &Claim, ended: &Ended) -> Result<()> {
+        self.store.write(|db| self.finish_in(db, claim.job.id, claim.run, ended))
     }
 
     /// Claims the job `id` for a run outside its schedule.
@@ -78,7 +85,12 @@ impl Jobs {
                     }
                 };
                 let verdict = if text.is_empty() { Verdict::Quiet } else { Verdict::Ok };
-                self.finish_in(db, job.id, *run, &Ended { mark: job.maker.mark.clone(), ..Ended::new(verdict, text) })?;
+                self.finish_in(
+                    db,
+                    job.id,
+                    *run,
+                    &Ended { labels: job.maker.labels.clone(), ..Ended::new(verdict, text) },
+                )?;
             }
             Ok(claims.len())
         })
@@ -106,7 +118,8 @@ impl Jobs {
             let last = "SELECT max(runs.id) FROM runs JOIN jobs ON jobs.id = job WHERE job = ? AND holder = ? AND status = 'running'";
             self.store.write(|db| {
                 let run: Option<i64> = db.query_one(last, params![id, holder], |row| row.get(0))?;
-                run.into_iter().try_for_each(|run| self.finish_in(db, id, run, &ended))
+                let Some(run) = run else { return Ok(()) };
+                self.finish_in(db, id, run, &ended)
             })?;
         }
         Ok(())
@@ -116,10 +129,12 @@ impl Jobs {
     pub fn replan(&self) -> Result<()> {
         self.store.write(|db| {
             let mut ahead = self.select(db, "planned_at > ? AND next_at IS NOT NULL", [clock::now()])?;
-            ahead.iter_mut().filter(|job| !job.is_once()).try_for_each(|job| {
-                (job.next_at, job.wanted_at) = (job.timing.after(clock::now()), job.wanted_at.map(|_| clock::now()));
-                save(db, job)
-            })
+            for job in ahead.iter_mut().filter(|job| !job.is_once()) {
+                job.next_at = job.timing.after(clock::now());
+                job.wanted_at = job.wanted_at.map(|_| clock::now());
+                save(db, job)?;
+            }
+            Ok(())
         })
     }
 }
@@ -129,7 +144,7 @@ fn take(db: &Connection, mut job: Job, holder: &Holder) -> rusqlite::Result<Opti
     let now = clock::now();
     let due_at = job.next_at.filter(|due| *due <= now && !job.is_paused);
     if due_at.is_some() {
-        job.next_at = job.timing.after(now).filter(|_| !job.is_once());
+        job.next_at = if job.is_once() { None } else { job.timing.after(now) };
     }
     if job.state.retries == 0 {
         job.state.late_for = due_at.filter(|due| now - due > LATE_MS);

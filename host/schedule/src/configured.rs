@@ -4,22 +4,23 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
-use crate::jobs::{remove, save};
-use crate::{Job, Jobs, Kind, Maker, Source, Timing, Work, clock};
+use crate::clock;
+use crate::job::{Job, Kind, Maker, Source, Work};
+use crate::jobs::{Jobs, remove, save};
+use crate::timing::Timing;
 
-/// So that the owner's first task is number 1.
+/// The contact book's job has this id, so that the owner's first task is number 1.
 pub(crate) const PEOPLE_ID: i64 = -1;
 const PEOPLE_SCHEDULE: &str = "0 9 * * *";
 
 impl Jobs {
     pub(crate) fn configured(&self, kind: &str, name: &str) -> Option<Work> {
-        let (tasks, probes) = (&self.config.scheduler.tasks, &self.config.health.probes);
-        match kind {
-            _ if kind == Kind::People.as_str() => Some(Work::People),
-            _ if kind == Kind::Probe.as_str() => {
-                probes.iter().find(|probe| probe.name == name).cloned().map(Work::Probe)
-            }
-            _ => tasks.iter().find(|task| task.name == name).cloned().map(Work::Task),
+        if kind == Kind::People.as_str() {
+            Some(Work::People)
+        } else if kind == Kind::Probe.as_str() {
+            self.config.health.probes.iter().find(|probe| probe.name == name).cloned().map(Work::Probe)
+        } else {
+            self.config.scheduler.tasks.iter().find(|task| task.name == name).cloned().map(Work::Task)
         }
     }
 

@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 use toolkeep_config::Probe;
 
-use crate::{Ended, Verdict, clock};
+use crate::clock;
+use crate::ended::{Ended, Verdict};
 
-/// So many outages within that time are flapping.
+/// A target that has this many outages within `FLAPPING_MS` is flapping.
 const FLAPS: usize = 3;
 const FLAPPING_MS: i64 = 3 * 3_600_000;
 /// It has ceased to flap once it has been up, or down, for this long.
@@ -14,7 +15,7 @@ const SETTLED_MS: i64 = 3_600_000;
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Health {
-    /// In a row.
+    /// How many checks in a row have failed.
     pub(crate) failures: u32,
     is_down: bool,
     is_flapping: bool,
@@ -33,14 +34,19 @@ impl Health {
             _ => return None,
         };
         let is_down = self.failures >= probe.consecutive_failures_alert || self.is_down && self.failures > 0;
-        let (has_changed, lasted) = (is_down != self.is_down, now - self.since);
+        let has_changed = is_down != self.is_down;
+        let lasted = now - self.since;
         if has_changed {
-            (self.is_down, self.since) = (is_down, now);
-            self.outages.extend(is_down.then_some(now));
+            self.is_down = is_down;
+            self.since = now;
+            if is_down {
+                self.outages.push(now);
+            }
             self.outages.retain(|began| now - began < FLAPPING_MS);
             self.outages.drain(..self.outages.len().saturating_sub(FLAPS));
         }
-        let (name, found) = (&probe.name, check.text.trim_end_matches('.'));
+        let name = &probe.name;
+        let found = check.text.trim_end_matches('.');
         Some(match (self.is_flapping, has_changed) {
             (true, false) if lasted >= SETTLED_MS => {
                 self.is_flapping = false;

@@ -3,10 +3,12 @@
 use anyhow::Result;
 use rusqlite::{Connection, params};
 use toolkeep_agent::usage;
-use toolkeep_core::Mark;
+use toolkeep_core::Labels;
 
-use crate::jobs::remove;
-use crate::{Job, Jobs, Verdict, clock};
+use crate::clock;
+use crate::ended::Verdict;
+use crate::job::Job;
+use crate::jobs::{Jobs, remove};
 
 const DAY_MS: i64 = 86_400_000;
 /// A task with no runs to come is kept this long, for its history and to be set again.
@@ -20,8 +22,8 @@ pub struct Run {
     pub status: String,
     /// The start of its result.
     pub text: String,
-    /// Set if that follows untrusted content.
-    pub mark: Option<Mark>,
+    /// The untrusted content that the result follows.
+    pub labels: Labels,
 }
 
 impl Jobs {
@@ -30,8 +32,8 @@ impl Jobs {
         let query = "SELECT started_at, status, text, mark FROM runs
                      WHERE id IN (SELECT id FROM runs WHERE job = ? ORDER BY id DESC LIMIT ?) ORDER BY id DESC";
         let read = |row: &rusqlite::Row<'_>| {
-            let (started_at, status, text, mark): (_, _, _, Option<String>) = row.try_into()?;
-            Ok(Run { started_at, status, text, mark: mark.map(Mark::new) })
+            let (started_at, status, text, labels) = row.try_into()?;
+            Ok(Run { started_at, status, text, labels: Labels::from_column(labels) })
         };
         self.store.read(|db| db.prepare_cached(query)?.query_map(params![job.id, count], read)?.collect())
     }
@@ -43,20 +45,24 @@ impl Jobs {
         self.store.read(|db| db.prepare(query)?.query_map(values, |row| row.get(0))?.collect())
     }
 
-    /// Drops old checks, and the tasks that are long over. A commit for each probe, so that none holds up a due task.
+    /// Drops old checks, and the tasks that are long over. Each probe gets a commit of its own, so that no due task waits long.
     pub fn prune(&self) -> Result<()> {
         let ids = |query: &str, values: &[i64]| -> Result<Vec<i64>> {
             self.store.read(|db| {
                 db.prepare(query)?.query_map(rusqlite::params_from_iter(values), |row| row.get(0))?.collect()
             })
         };
-        let (now, kept) = (clock::now(), i64::from(self.config.health.result_retention_days) * DAY_MS);
+        let now = clock::now();
+        let kept = i64::from(self.config.health.result_retention_days) * DAY_MS;
         let old = "DELETE FROM runs WHERE job = ?1 AND (due_at < ?2 OR due_at IS NULL) AND started_at < ?2 AND status != 'running'";
         for id in ids("SELECT id FROM jobs WHERE kind = 'probe'", &[])? {
             self.store.write(|db| db.prepare_cached(old)?.execute([id, now - kept]))?;
         }
         let done = "SELECT id FROM jobs WHERE source = 'tool' AND coalesce(next_at, wanted_at, holder) IS NULL AND planned_at < ?";
-        ids(done, &[now - DONE_KEPT_MS])?.into_iter().try_for_each(|id| self.store.write(|db| remove(db, id)))
+        for id in ids(done, &[now - DONE_KEPT_MS])? {
+            self.store.write(|db| remove(db, id))?;
+        }
+        Ok(())
     }
 }
 
@@ -71,7 +77,9 @@ pub fn erase(db: &Connection, is_about: &dyn Fn(&str) -> bool) -> rusqlite::Resu
     ] {
         let all: Vec<(i64, String)> =
             db.prepare(select)?.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?;
-        all.iter().filter(|(_, text)| is_about(text)).try_for_each(|(id, _)| db.execute(erase, [id]).map(drop))?;
+        for (id, _) in all.iter().filter(|(_, text)| is_about(text)) {
+            db.execute(erase, [id])?;
+        }
     }
     usage::erase_task_names(db, is_about)
 }

@@ -2,23 +2,25 @@
 
 use serde::{Deserialize, Serialize};
 use toolkeep_config::{Config, Probe, Schedule, Task};
-use toolkeep_core::{Caller, Mark};
+use toolkeep_core::Labels;
+use toolkeep_gate::{OWNER, Person, Principal};
 
+use crate::clock;
 use crate::health::Health;
-use crate::{Timing, clock};
+use crate::timing::Timing;
 
 /// Something that runs at set times.
 #[derive(Clone)]
 pub struct Job {
-    /// 0 until it is saved.
+    /// Its number, which is 0 until it is saved.
     pub id: i64,
     /// Where it came from.
     pub source: Source,
     /// What it does.
     pub work: Work,
-    /// When.
+    /// When it runs.
     pub timing: Timing,
-    /// For whom.
+    /// For whom it runs.
     pub maker: Maker,
     /// Whether its schedule is set aside.
     pub is_paused: bool,
@@ -26,7 +28,7 @@ pub struct Job {
     pub is_running: bool,
     /// Its next time, if it has one.
     pub next_at: Option<i64>,
-    /// A run outside the schedule, or another try.
+    /// When a run outside the schedule, or another try, is wanted.
     pub wanted_at: Option<i64>,
     pub(crate) state: State,
 }
@@ -76,8 +78,9 @@ pub struct Maker {
     pub identity: Option<String>,
     /// Where it reports.
     pub chat: Option<String>,
-    /// Set if its words may be a stranger's, and no owner has read them.
-    pub mark: Option<Mark>,
+    /// The untrusted content that may have shaped its words, unless an owner has read them.
+    #[serde(rename = "mark")]
+    pub labels: Labels,
     /// The owner has approved this probe's command, or that its address is private.
     pub is_approved: bool,
 }
@@ -86,7 +89,7 @@ pub struct Maker {
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct State {
-    /// Of the run that is being tried again.
+    /// How often the present run has been tried again.
     pub(crate) retries: usize,
     /// How often in a row the provider has refused the key.
     pub(crate) refusals: u32,
@@ -98,9 +101,10 @@ pub(crate) struct State {
 }
 
 impl Job {
-    /// One that is not saved yet. A probe's first check is at once.
+    /// A job that is not saved yet. A probe's first check is at once.
     pub fn new(source: Source, work: Work, timing: Timing, maker: Maker) -> Self {
-        let (next_at, state) = (timing.after(clock::now()), State::default());
+        let next_at = timing.after(clock::now());
+        let state = State::default();
         let wanted_at = matches!(work, Work::Probe(_)).then(clock::now);
         Self { id: 0, source, work, timing, maker, is_paused: false, is_running: false, next_at, wanted_at, state }
     }
@@ -137,7 +141,7 @@ impl Job {
 
     /// Its times from the next on.
     pub fn next_times(&self) -> impl Iterator<Item = i64> {
-        std::iter::successors(self.next_at, |time| self.timing.after(*time).filter(|_| !self.is_once()))
+        std::iter::successors(self.next_at, |time| if self.is_once() { None } else { self.timing.after(*time) })
     }
 
     /// How many checks in a row have failed.
@@ -167,9 +171,9 @@ impl Work {
 }
 
 impl Kind {
-    /// Each of them.
+    /// Every kind.
     pub const ALL: [Self; 4] = [Self::Reminder, Self::People, Self::Turn, Self::Probe];
-    /// Those that `scheduler` manages.
+    /// The kinds that `scheduler` manages.
     pub const TASKS: [Self; 2] = [Self::Reminder, Self::Turn];
 
     pub(crate) fn as_str(self) -> &'static str {
@@ -181,7 +185,7 @@ impl Kind {
         }
     }
 
-    /// Whether `config` lets them run.
+    /// Whether `config` lets jobs of this kind run.
     pub fn is_on(self, config: &Config) -> bool {
         match self {
             Self::Reminder | Self::Turn => config.scheduler.enabled,
@@ -206,18 +210,26 @@ impl Source {
 impl Maker {
     /// The owner, in no chat.
     pub fn owner() -> Self {
-        Self { user: "owner".into(), identity: None, chat: None, mark: None, is_approved: false }
+        Self { user: OWNER.into(), identity: None, chat: None, labels: Labels::default(), is_approved: false }
     }
 
-    /// Whoever `caller` is.
-    pub fn of(caller: &Caller) -> Self {
-        let [identity, chat] = [&caller.identity, &caller.chat].map(|name| name.as_deref().map(str::to_owned));
-        Self { user: caller.user.to_string(), identity, chat, ..Self::owner() }
+    /// Whoever `principal` acts for.
+    pub fn of(principal: &Principal) -> Self {
+        let Person { user, identity, chat } = principal.person();
+        Self {
+            user: user.to_string(),
+            identity: identity.as_deref().map(Into::into),
+            chat: chat.as_deref().map(Into::into),
+            ..Self::owner()
+        }
     }
 
-    /// Whether `caller` may see and change what was made. An owner's own chats have all; a group has its own.
-    pub fn is_open_to(&self, caller: &Caller) -> bool {
-        let is_own = caller.guest.is_none() || self.identity.as_deref() == caller.identity.as_deref();
-        is_own && (&*caller.user == "owner" || *self.user == *caller.user)
+    /// The person for whom the job's calls are made.
+    pub fn person(&self) -> Person {
+        Person {
+            user: self.user.as_str().into(),
+            identity: self.identity.as_deref().map(Into::into),
+            chat: self.chat.as_deref().map(Into::into),
+        }
     }
 }

@@ -11,14 +11,15 @@ use toolkeep_agent::forget_session;
 use toolkeep_config::Config;
 use toolkeep_store::Store;
 
-use crate::{Job, Kind, Source, clock};
+use crate::clock;
+use crate::job::{Job, Kind, Source};
 
 /// The jobs in one database, with the config that some of them come from.
 #[derive(Clone)]
 pub struct Jobs {
-    /// That database.
+    /// The database.
     pub store: Store,
-    /// That config.
+    /// The config.
     pub config: Arc<Config>,
 }
 
@@ -28,14 +29,14 @@ pub(crate) fn parsed<T: DeserializeOwned>(row: &Row<'_>, column: &str) -> rusqli
 }
 
 impl Jobs {
-    /// All of these kinds that tools manage, oldest first.
+    /// All jobs of these kinds that tools manage, oldest first.
     pub fn all(&self, kinds: &[Kind]) -> Result<Vec<Job>> {
         let kinds = json!(kinds.iter().map(|kind| kind.as_str()).collect::<Vec<_>>()).to_string();
         let clause = "source != 'send' AND kind IN (SELECT value FROM json_each(?)) ORDER BY id";
         self.store.read(|db| self.select(db, clause, [kinds]))
     }
 
-    /// The one with this id.
+    /// The job with this id.
     pub fn get(&self, id: i64) -> Result<Option<Job>> {
         self.store.read(|db| self.get_in(db, id))
     }
@@ -44,11 +45,13 @@ impl Jobs {
         Ok(self.select(db, "id = ?", [id])?.pop())
     }
 
-    /// Leaves out one that has just left the config.
+    /// The jobs that fit the SQL `clause`. A job that has just left the config is left out.
     pub(crate) fn select(&self, db: &Connection, clause: &str, values: impl Params) -> rusqlite::Result<Vec<Job>> {
         let read = |row: &Row<'_>| {
             let text = |column| Ok::<_, rusqlite::Error>(row.get_ref(column)?.as_str()?);
-            let (kind, name, source) = (text("kind")?, text("name")?, text("source")?);
+            let kind = text("kind")?;
+            let name = text("name")?;
+            let source = text("source")?;
             let stored: Option<_> = parsed(row, "work")?;
             let Some(work) = stored.or_else(|| self.configured(kind, name)) else { return Ok(None) };
             Ok(Some(Job {
@@ -68,15 +71,17 @@ impl Jobs {
         query.query_map(values, read)?.filter_map(Result::transpose).collect()
     }
 
-    /// How many of these kinds have runs to come: in all, and of those that `identity` made.
-    pub fn count(&self, kinds: &[Kind], identity: Option<&str>) -> Result<(u32, u32)> {
-        let query = "SELECT count(*), count(*) FILTER (WHERE ?2 IS NOT NULL AND maker ->> 'identity' = ?2) FROM jobs
-                     WHERE kind = ?1 AND coalesce(next_at, wanted_at) IS NOT NULL";
-        kinds.iter().try_fold((0, 0), |(all, own), kind| {
-            let more: (u32, u32) =
-                self.store.read(|db| db.query_one(query, params![kind.as_str(), identity], |row| row.try_into()))?;
-            Ok((all + more.0, own + more.1))
-        })
+    /// How many jobs of these kinds have runs to come. With an `identity`, only that person's are counted.
+    pub fn count(&self, kinds: &[Kind], identity: Option<&str>) -> Result<u32> {
+        let query = "SELECT count(*) FROM jobs WHERE kind = ?1 AND coalesce(next_at, wanted_at) IS NOT NULL
+                     AND (?2 IS NULL OR maker ->> 'identity' = ?2)";
+        let mut count = 0;
+        for kind in kinds {
+            count += self
+                .store
+                .read(|db| db.query_one(query, params![kind.as_str(), identity], |row| row.get::<_, u32>(0)))?;
+        }
+        Ok(count)
     }
 
     /// How many of `toolkeep send`'s prompts are still to be answered.
@@ -104,12 +109,16 @@ impl Jobs {
             if job.is_paused && !is_paused && !job.is_once() {
                 job.next_at = job.timing.after(clock::now());
             }
-            (job.is_paused, job.wanted_at) = (is_paused, job.wanted_at.filter(|_| !is_paused));
+            job.is_paused = is_paused;
+            if is_paused {
+                job.wanted_at = None;
+            }
             // Its one run is still owed.
             if !is_paused && job.is_once() && job.state.refusals > 0 {
                 job.wanted_at = Some(clock::now());
             }
-            (job.state.retries, job.state.refusals) = (0, 0);
+            job.state.retries = 0;
+            job.state.refusals = 0;
         })
     }
 
@@ -129,11 +138,11 @@ pub(crate) fn save(db: &Connection, job: &mut Job) -> rusqlite::Result<()> {
     )?;
     let work = (job.source != Source::Config).then(|| json!(job.work).to_string());
     let [timing, maker, state] = [json!(job.timing), json!(job.maker), json!(job.state)].map(|value| value.to_string());
-    let (kind, source, now) = (job.work.kind().as_str(), job.source.as_str(), clock::now());
+
     let row = params![
         job.id,
-        kind,
-        source,
+        job.work.kind().as_str(),
+        job.source.as_str(),
         job.name(),
         work,
         timing,
@@ -141,7 +150,7 @@ pub(crate) fn save(db: &Connection, job: &mut Job) -> rusqlite::Result<()> {
         state,
         job.is_paused,
         job.next_at,
-        now,
+        clock::now(),
         job.wanted_at
     ];
     job.id = save.query_one(row, |row| row.get(0))?;

@@ -1,10 +1,11 @@
 //! Tasks and probes, which are both a [`Job`]. A run takes this way, and the daemon only keeps the time:
 //!
-//! [`Jobs::claim`] → [`take_turn`] or [`Prober::check`] → [`Jobs::finish`] → a stored [`Notice`].
+//! [`Jobs::claim`] → [`TaskRunner::run`] or [`Prober::check`] → [`Jobs::finish`] → a stored [`Notice`].
 
 mod claims;
 pub mod clock;
 mod configured;
+mod ended;
 mod health;
 mod history;
 mod job;
@@ -19,13 +20,13 @@ mod turn;
 mod zones;
 
 pub use crate::claims::{Claim, Holder};
+pub use crate::ended::{Ended, Verdict};
 pub use crate::history::{Run, erase};
 pub use crate::job::{Job, Kind, Maker, Source, Work};
 pub use crate::jobs::Jobs;
 pub use crate::moved::move_chat;
 pub use crate::notices::Notice;
-pub use crate::outcome::{Ended, Verdict};
 pub use crate::probe::Prober;
 pub use crate::restored::skip_past;
 pub use crate::timing::Timing;
-pub use crate::turn::take_turn;
+pub use crate::turn::TaskRunner;

@@ -4,15 +4,16 @@ use anyhow::{Result, ensure};
 use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toolkeep_core::Mark;
+use toolkeep_core::Labels;
 use toolkeep_core::text::shorten;
 use toolkeep_store::Store;
 
+use crate::clock;
+use crate::job::Job;
 use crate::jobs::parsed;
-use crate::{Job, clock};
 
 const MAX_WAITING: u32 = 1000;
-/// For the model's next turn in a chat.
+/// This many sent notices are kept for the model's next turn in a chat.
 const KEPT: u32 = 5;
 const KEPT_CHARS: usize = 4000;
 
@@ -20,7 +21,7 @@ const KEPT_CHARS: usize = 4000;
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Notice {
-    /// Chats, or their sessions. With none, it is for the owner.
+    /// The chats that it is for, or their sessions. With none, it is for the owner.
     pub chats: Vec<String>,
     /// Whose job it is from. It is dropped if they may no longer chat.
     pub maker: Option<String>,
@@ -32,14 +33,15 @@ pub struct Notice {
     pub is_answer: bool,
     /// What it is from, for a sentence.
     pub source: String,
-    /// Set if it is, or follows, untrusted content.
-    pub mark: Option<Mark>,
+    /// The untrusted content that it is or follows.
+    #[serde(rename = "mark")]
+    pub labels: Labels,
     /// When it was stored.
     pub at: i64,
 }
 
 impl Notice {
-    /// For the chat that made `job`.
+    /// A notice for the chat that made `job`.
     pub fn of(job: &Job, text: String) -> Self {
         Self {
             chats: Vec::from_iter(job.maker.chat.clone()),
@@ -78,10 +80,11 @@ pub fn sent(db: &Connection, id: i64, notice: &Notice, chats: &[String]) -> rusq
     let kept = json!(Notice { text: shorten(&notice.text, KEPT_CHARS).into(), ..notice.clone() }).to_string();
     let older =
         "DELETE FROM notices WHERE id IN (SELECT id FROM notices WHERE sent_in = ? ORDER BY id DESC LIMIT -1 OFFSET ?)";
-    chats.iter().try_for_each(|chat| {
+    for chat in chats {
         db.prepare_cached("INSERT INTO notices (sent_in, notice) VALUES (?, ?)")?.execute([chat, &kept])?;
-        db.prepare_cached(older)?.execute(params![chat, KEPT]).map(drop)
-    })
+        db.prepare_cached(older)?.execute(params![chat, KEPT])?;
+    }
+    Ok(())
 }
 
 /// Drops those that were sent in `chat` up to the one numbered `last`, once the model has read them.

@@ -9,14 +9,17 @@ use futures::TryStreamExt;
 use serde_json::json;
 use tokio::net::TcpStream;
 use tokio::time::timeout;
-use toolkeep_config::{Config, Home, Probe, ProbeType, expand_tilde};
+use toolkeep_config::{Probe, ProbeType, expand_tilde};
 use toolkeep_core::text::one_line;
-use toolkeep_core::{Caller, Dispatch, Mark, Origin, Unattended};
+use toolkeep_core::{Labels, Origin, Status};
+use toolkeep_gate::{Caller, Gate, Issuer, JobRights};
 use toolkeep_net::{Error, HostPattern, Net, Policy, Reach, Request, addresses_of};
-use toolkeep_secrets::Secrets;
+use toolkeep_setup::Setup;
 use url::Url;
 
-use crate::{Ended, Job, Verdict, Work, clock};
+use crate::clock;
+use crate::ended::{Ended, Verdict};
+use crate::job::{Job, Work};
 
 /// How much of a body is searched.
 const MAX_BODY_BYTES: usize = 1 << 20;
@@ -24,21 +27,21 @@ const MAX_TEXT_CHARS: usize = 300;
 
 /// Makes checks under one config.
 pub struct Prober {
-    home: Home,
-    secrets: Arc<Secrets>,
+    setup: Setup,
     net: Net,
 }
 
+/// Which hosts the request of an HTTP probe may reach, redirects included.
 struct Hops<'a> {
     probe: &'a Probe,
     url: &'a Url,
     is_approved: bool,
-    /// It was sent on to a host whose name the server chose.
+    /// Is set once the request is sent on to a host whose name the server chose.
     has_left: &'a AtomicBool,
 }
 
 impl Policy for Hops<'_> {
-    /// Its approval and its headers are for its own host, which may send it on to HTTPS.
+    /// A probe's approval and its headers are for its own host, which may send it on to HTTPS.
     fn admit(&self, origin: &HostPattern) -> Result<Reach, Error> {
         let secure = Url::parse(&format!("https://{}", self.url.host_str().unwrap_or_default())).ok();
         let is_own = [Some(self.url), secure.as_ref()]
@@ -46,11 +49,10 @@ impl Policy for Hops<'_> {
             .flatten()
             .any(|url| HostPattern::origin_of(url).as_ref() == Some(origin));
         self.has_left.fetch_or(!is_own, Relaxed);
-        match is_own {
-            false if !self.probe.headers.is_empty() => Err(Error::Refused(origin.clone())),
-            true if self.is_approved => Ok(Reach::Private),
-            _ => Ok(Reach::Public),
+        if !is_own && !self.probe.headers.is_empty() {
+            return Err(Error::Refused(origin.clone()));
         }
+        Ok(if is_own && self.is_approved { Reach::Private } else { Reach::Public })
     }
 
     fn follows_redirects(&self) -> bool {
@@ -60,12 +62,10 @@ impl Policy for Hops<'_> {
 
 impl Prober {
     /// Connects to nothing yet.
-    pub fn new(home: &Home, config: &Config, secrets: &Arc<Secrets>) -> Self {
-        Self {
-            home: home.clone(),
-            secrets: secrets.clone(),
-            net: Net::new(config.trusted_certs(home)).allowing_private(config.private_hosts()).fresh(),
-        }
+    pub fn new(setup: &Setup) -> Self {
+        let Setup { home, config, .. } = setup;
+        let net = Net::new(config.trusted_certs(home)).allowing_private(config.private_hosts()).fresh();
+        Self { setup: setup.clone(), net }
     }
 
     /// What a probe that the owner has not approved can reach.
@@ -74,21 +74,28 @@ impl Prober {
     }
 
     /// Checks `job`. A command goes through `gate` for `caller`.
-    pub async fn check(&self, job: &Job, gate: Arc<dyn Dispatch>, caller: &Caller) -> Ended {
+    pub async fn check(&self, job: &Job, gate: &Arc<Gate>, caller: &Caller) -> Ended {
         let Work::Probe(probe) = &job.work else { return Ended::new(Verdict::Failed, "it is not a probe") };
-        let (started, paused, mut mark) = (Instant::now(), caller.pauses.total(), None);
-        let found = match probe.probe_type {
-            ProbeType::Command => command(job, probe, gate, caller, &mut mark).await,
-            _ => {
-                let (limit, has_left) = (Duration::from_secs(probe.timeout_secs.into()), AtomicBool::new(false));
-                let found = timeout(limit, self.look(probe, job.maker.is_approved, &has_left)).await;
-                let may_name_it = has_left.into_inner() && matches!(found, Ok(Err(_)));
-                mark = may_name_it.then(|| Mark::new(format!("a redirect at the probe {}", probe.name)));
-                found.unwrap_or_else(|_| Err(anyhow!("no answer within {} s", probe.timeout_secs)))
+        let started = Instant::now();
+        let paused_before = caller.pauses.total();
+        let mut labels = Labels::default();
+
+        let found = if probe.probe_type == ProbeType::Command {
+            run_command(job, probe, gate, caller, &mut labels).await
+        } else {
+            let has_left = AtomicBool::new(false);
+            let limit = Duration::from_secs(probe.timeout_secs.into());
+            let found = timeout(limit, self.look(probe, job.maker.is_approved, &has_left)).await;
+            // The error may name the host that the server chose.
+            if has_left.into_inner() && matches!(found, Ok(Err(_))) {
+                labels.add(Origin::ProbeRedirect(probe.name.clone()));
             }
+            found.unwrap_or_else(|_| Err(anyhow!("no answer within {} s", probe.timeout_secs)))
         };
-        let took = started.elapsed().saturating_sub(caller.pauses.total() - paused);
-        let (millis, most) = (took.as_millis(), probe.latency_threshold_ms);
+
+        let took = started.elapsed().saturating_sub(caller.pauses.total() - paused_before);
+        let millis = took.as_millis();
+        let most = probe.latency_threshold_ms;
         let (verdict, text) = match found {
             Ok(_) if most > 0 && millis > most.into() => {
                 (Verdict::Failed, format!("it took {millis} ms, and the threshold is {most} ms"))
@@ -97,9 +104,12 @@ impl Prober {
             Err(_) if caller.cancel.is_cancelled() => (Verdict::Stopped, String::new()),
             Err(error) => (Verdict::Failed, format!("{error:#}")),
         };
-        let text =
-            self.secrets.redactor().map_or_else(|error| format!("{error:#}"), |redactor| redactor.redact(text).into());
-        Ended { took, mark, ..Ended::new(verdict, one_line(&text, MAX_TEXT_CHARS)) }
+        let text = self
+            .setup
+            .secrets
+            .redactor()
+            .map_or_else(|error| format!("{error:#}"), |redactor| redactor.redact(text).into());
+        Ended { took, labels, ..Ended::new(verdict, one_line(&text, MAX_TEXT_CHARS)) }
     }
 
     async fn look(&self, probe: &Probe, is_approved: bool, has_left: &AtomicBool) -> Result<String> {
@@ -113,7 +123,8 @@ impl Prober {
     }
 
     async fn request(&self, hops: &Hops<'_>) -> Result<String> {
-        let (probe, headers) = (hops.probe, self.secrets.headers("headers", &hops.probe.headers)?);
+        let probe = hops.probe;
+        let headers = self.setup.secrets.headers("headers", &probe.headers)?;
         let request = Request {
             method: probe.method.to_uppercase().parse()?,
             url: hops.url.clone(),
@@ -157,41 +168,43 @@ impl Prober {
     }
 
     async fn file(&self, probe: &Probe) -> Result<String> {
-        let path = self.home.workspace().join(expand_tilde(probe.target.as_ref()));
+        let path = self.setup.home.workspace().join(expand_tilde(probe.target.as_ref()));
         let modified = tokio::fs::metadata(&path).await.and_then(|file| file.modified());
         let modified = modified.with_context(|| format!("cannot find {}", path.display()))?;
-        let age = (clock::now()
-            - modified.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis() as i64)
-            .max(0);
-        let (text, most) = (format!("the file is {} old", clock::span(age)), i64::from(probe.max_age_secs) * 1000);
+        let modified_at = modified.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis() as i64;
+        let age = (clock::now() - modified_at).max(0);
+        let text = format!("the file is {} old", clock::span(age));
+        let most = i64::from(probe.max_age_secs) * 1000;
         ensure!(most == 0 || age <= most, "{text}, and the limit is {}", clock::span(most));
         Ok(text)
     }
 }
 
-async fn command(
+async fn run_command(
     job: &Job,
     probe: &Probe,
-    gate: Arc<dyn Dispatch>,
+    gate: &Arc<Gate>,
     caller: &Caller,
-    mark: &mut Option<Mark>,
+    labels: &mut Labels,
 ) -> Result<String> {
-    let run = Unattended {
-        commands: Vec::from_iter(job.maker.is_approved.then(|| probe.target.clone())),
-        patience: Some(Duration::from_secs(probe.timeout_secs.into())),
-        ..Unattended::default()
+    let rights = JobRights {
+        commands: if job.maker.is_approved { vec![probe.target.clone()] } else { Vec::new() },
+        command_timeout: Some(Duration::from_secs(probe.timeout_secs.into())),
+        ..JobRights::default()
     };
-    let (origin, cancel) = (Origin::Probe(probe.name.clone()), caller.cancel.child_token());
-    let caller = Caller { origin, cancel, unattended: Some(run.into()), ..caller.clone() };
+    let issuer = Issuer::Probe(probe.name.clone());
+    let mut caller = caller.clone().with_principal(|principal| principal.issued_by(issuer).for_job(rights));
+    caller.cancel = caller.cancel.child_token();
     // Nothing is left in the background.
     let _stop = caller.cancel.clone().drop_guard();
-    let outcome = gate.dispatch("terminal", &json!({"command": probe.target}).to_string(), &caller).await;
-    *mark = outcome.report.mark;
+
+    let outcome = gate.call("terminal", &json!({"command": probe.target}).to_string(), &caller).await;
+    labels.join(&outcome.report.labels);
     let output = outcome.text.split_once('\n').map_or("", |(_, output)| output);
     match outcome.report.succeeded {
         Some(true) if output.contains(&probe.expected_body) => Ok(outcome.text),
         Some(true) => bail!("the output lacks \"{}\"", probe.expected_body),
-        None if outcome.status == toolkeep_core::Status::Ok => bail!("it did not end within {} s", probe.timeout_secs),
+        None if outcome.status == Status::Ok => bail!("it did not end within {} s", probe.timeout_secs),
         _ => bail!(outcome.text),
     }
 }

@@ -2,8 +2,10 @@
 
 use rusqlite::{Connection, params};
 
+use crate::clock;
+use crate::ended::Verdict;
 use crate::jobs::{parsed, remove};
-use crate::{Timing, Verdict, clock};
+use crate::timing::Timing;
 
 /// Leaves each job only its times to come, and drops the notices that wait. It needs no config.
 pub fn skip_past(db: &Connection) -> rusqlite::Result<()> {

@@ -11,7 +11,7 @@ use crate::clock;
 /// When a job runs.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Timing {
-    /// As it was written.
+    /// The schedule as it was written.
     pub text: String,
     /// What that meant.
     pub schedule: Schedule,
@@ -33,22 +33,22 @@ impl Timing {
         if text.is_none() && zone.is_none() {
             return Ok(self.clone());
         }
-        let text = text.filter(|text| *text != self.text || matches!(self.schedule, Schedule::Once(_)));
-        let mut new = Self::new(text.unwrap_or(&self.text), zone.unwrap_or(&self.zone), config)?;
-        let next =
-            clock::zoned(self.after(clock::now()).or(new.after(clock::now())).unwrap_or_default(), &self.time_zone());
-        let next = new.time_zone().to_zoned_datetime(next.datetime())?;
-        match text.map(|text| self.schedule.moved_to(text, &next)).transpose()? {
-            Some(None) => {}
-            Some(Some(moved)) => {
-                if let Schedule::Cron(patterns) = &moved {
-                    new.text.clone_from(&patterns[0]);
-                } else if let Schedule::Days { days, .. } = &moved {
-                    new.text = format!("every {days} days at {}", new.text.trim_start_matches("at "));
-                }
-                new.schedule = moved;
+        let new_text = text.filter(|text| *text != self.text || matches!(self.schedule, Schedule::Once(_)));
+        let mut new = Self::new(new_text.unwrap_or(&self.text), zone.unwrap_or(&self.zone), config)?;
+        let Some(new_text) = new_text else {
+            new.schedule = self.schedule.in_zone(&self.time_zone(), &new.time_zone());
+            return Ok(new);
+        };
+
+        let next = self.after(clock::now()).or(new.after(clock::now())).unwrap_or_default();
+        let next_wall_time = new.time_zone().to_zoned_datetime(clock::zoned(next, &self.time_zone()).datetime())?;
+        if let Some(moved) = self.schedule.moved_to(new_text, &next_wall_time)? {
+            if let Schedule::Cron(patterns) = &moved {
+                new.text.clone_from(&patterns[0]);
+            } else if let Schedule::Days { days, .. } = &moved {
+                new.text = format!("every {days} days at {}", new.text.trim_start_matches("at "));
             }
-            None => new.schedule = self.schedule.in_zone(&self.time_zone(), &new.time_zone()),
+            new.schedule = moved;
         }
         Ok(new)
     }
@@ -78,7 +78,7 @@ impl Timing {
     }
 }
 
-/// As [`Timing::zone`] holds it.
+/// The name of `zone` as [`Timing::zone`] holds it.
 pub(crate) fn zone_name(zone: &TimeZone) -> String {
     zone.iana_name().unwrap_or_default().into()
 }

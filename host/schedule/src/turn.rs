@@ -1,68 +1,114 @@
 //! The run of a task that has a prompt.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use toolkeep_agent::{Agent, Answer, Ending, Input, Observer, forget_session, usage};
+use toolkeep_agent::{Agent, Answer, Ending, Input, Observer, TurnRequest, forget_session, usage};
+use toolkeep_config::Task;
 use toolkeep_core::text::one_line;
-use toolkeep_core::{Caller, Unattended, deadline, model};
+use toolkeep_core::{deadline, model};
+use toolkeep_gate::{Caller, Gate, JobRights};
+use toolkeep_setup::Setup;
 
-use crate::{Ended, Job, Jobs, Source, Verdict, Work, clock};
+use crate::clock;
+use crate::ended::{Ended, Verdict};
+use crate::job::{Job, Source, Work};
+use crate::jobs::Jobs;
 
 const QUIET: &str = "NOTHING_TO_REPORT";
 
-/// Runs `job` in a session that starts empty. `caller` says how to reach the owner, and what stops the run.
-pub async fn take_turn(agent: &Agent, jobs: &Jobs, job: &Job, caller: Caller, observe: Observer<'_>) -> Ended {
-    let (started, run) = (Instant::now(), Arc::new(rights(job)));
-    let caller = Caller {
-        user: job.maker.user.as_str().into(),
-        identity: job.maker.identity.as_deref().map(Into::into),
-        chat: job.maker.chat.as_deref().map(Into::into),
-        mark: job.maker.mark.clone(),
-        unattended: Some(run.clone()),
-        ..caller
-    };
-    let is_guests = caller.guest.is_some();
-    let ended = match answer(agent, jobs, job, caller, observe).await {
-        Ok(Answer { ending: Ending::Cancelled, .. }) => Ended::new(Verdict::Stopped, ""),
-        Ok(Answer { text, mark, .. }) if is_quiet(&text) => Ended { mark, ..Ended::new(Verdict::Quiet, text) },
-        Ok(Answer { text, ending, mark, .. }) => Ended {
-            mark,
-            ..Ended::new(Verdict::Ok, ending.remark().map_or(text.clone(), |remark| format!("{text}\n\n{remark}")))
-        },
-        Err(error) => {
-            let verdict = match error.downcast_ref() {
-                Some(model::Error::Unauthorized(_)) => Verdict::Unauthorized,
-                Some(model::Error::Failed(_)) => Verdict::ProviderDown,
-                _ => Verdict::Failed,
-            };
-            // An error tells of the owner's machine.
-            let why = agent
-                .gate()
-                .redactor()
-                .ok()
-                .filter(|_| !is_guests)
-                .map(|redactor| redactor.redact(format!("{error:#}")));
-            Ended::new(verdict, why.unwrap_or("it got no answer".into()))
-        }
-    };
-    Ended { took: started.elapsed(), may_repeat: !run.has_acted.load(Relaxed), ..ended }
+/// What the run of a task needs.
+pub struct TaskRunner<'a> {
+    /// The home that the task is in.
+    pub setup: &'a Setup,
+    /// The agent that takes its turn.
+    pub agent: &'a Agent,
+    /// The way to the tools.
+    pub gate: &'a Arc<Gate>,
+    /// The stored jobs.
+    pub jobs: &'a Jobs,
 }
 
-fn rights(job: &Job) -> Unattended {
-    let Work::Task(task) = &job.work else { return Unattended::default() };
-    Unattended {
-        is_trusted: task.trusted,
-        commands: task.commands.clone(),
-        urls: task.urls.clone(),
-        ..Unattended::default()
+impl TaskRunner<'_> {
+    /// Runs `job` in a session that starts empty. `caller` has the rights of the job's maker, and says how to reach the
+    /// owner and what stops the run.
+    pub async fn run(&self, job: &Job, caller: Caller, observe: Observer<'_>) -> Ended {
+        let Work::Task(task) = &job.work else { return Ended::new(Verdict::Failed, "it is not a task") };
+        let started = Instant::now();
+        let rights = JobRights {
+            is_trusted: task.trusted,
+            commands: task.commands.clone(),
+            urls: task.urls.clone(),
+            command_timeout: None,
+        };
+        let mut caller = caller
+            .for_new_run()
+            .with_principal(|maker| maker.outside_sessions().as_person(job.maker.person()).for_job(rights));
+        caller.labels = job.maker.labels.clone();
+        caller.cancel = caller.cancel.child_token();
+
+        let ended = match self.answer(job, task, &caller, observe).await {
+            Ok(answer) => ended_with(answer),
+            Err(error) => self.failed_with(&error, &caller),
+        };
+        Ended { took: started.elapsed(), may_repeat: !caller.has_changed_anything(), ..ended }
+    }
+
+    async fn answer(&self, job: &Job, task: &Task, caller: &Caller, observe: Observer<'_>) -> Result<Answer> {
+        let input = Input { note: briefing(self.jobs, job, task)?, ..Input::from(task.prompt.clone()) };
+        let session = Job::session(job.id);
+        self.jobs.store.write(|db| {
+            forget_session(db, &session)?;
+            match job.source {
+                Source::Send => usage::name_task(db, &session, None, "prompts from `toolkeep send`"),
+                Source::Tool | Source::Config => usage::name_task(db, &session, Some(job.id), job.name()),
+            }
+        })?;
+
+        let session = session.parse()?;
+        let request = TurnRequest { gate: self.gate, session: &session, caller: caller.clone(), queue: None, observe };
+        let turn = Box::pin(self.agent.turn(input, request));
+        let seconds = self.jobs.config.scheduler.timeout_secs;
+        let Some(answer) = deadline::within(Duration::from_secs(seconds.into()), || caller.pauses.total(), turn).await
+        else {
+            caller.cancel.cancel();
+            bail!("it did not finish within {seconds} s (scheduler.timeout_secs)");
+        };
+        answer
+    }
+
+    fn failed_with(&self, error: &anyhow::Error, caller: &Caller) -> Ended {
+        let verdict = match error.downcast_ref() {
+            Some(model::Error::Unauthorized(_)) => Verdict::Unauthorized,
+            Some(model::Error::Failed(_)) => Verdict::ProviderDown,
+            _ => Verdict::Failed,
+        };
+        match self.setup.secrets.redactor() {
+            Ok(redactor) if caller.principal.may_learn_about_machine() => {
+                Ended::new(verdict, redactor.redact(format!("{error:#}")))
+            }
+            _ => Ended::new(verdict, "it got no answer"),
+        }
     }
 }
 
-async fn answer(agent: &Agent, jobs: &Jobs, job: &Job, mut caller: Caller, observe: Observer<'_>) -> Result<Answer> {
-    let Work::Task(task) = &job.work else { bail!("it is not a task") };
+fn ended_with(Answer { mut text, ending, labels, .. }: Answer) -> Ended {
+    if ending == Ending::Cancelled {
+        return Ended::new(Verdict::Stopped, "");
+    }
+    if is_quiet(&text) {
+        return Ended { labels, ..Ended::new(Verdict::Quiet, text) };
+    }
+    if let Some(remark) = ending.remark() {
+        text = format!("{text}\n\n{remark}");
+    }
+    Ended { labels, ..Ended::new(Verdict::Ok, text) }
+}
+
+/// What the host tells the model about the run.
+fn briefing(jobs: &Jobs, job: &Job, task: &Task) -> Result<String> {
     let mut notes = vec![format!(
         "This is a run of {}. Nobody is there to answer questions, and your answer is sent to the chat. \
          If there is nothing worth telling, answer only {QUIET}",
@@ -73,31 +119,13 @@ async fn answer(agent: &Agent, jobs: &Jobs, job: &Job, mut caller: Caller, obser
     {
         notes.push(format!("{label} that run unasked, exactly as written: {}", serde_json::json!(list)));
     }
-    // One that followed untrusted content could steer this run from its start.
+    // A report that followed untrusted content could steer this run from its start.
     let last = jobs.runs(job, 20)?.into_iter().find(|run| run.status.starts_with(Verdict::Ok.as_str()));
-    if let Some(run) = last.filter(|run| run.mark.is_none()) {
+    if let Some(run) = last.filter(|run| run.labels.is_empty()) {
         let time = clock::tell(run.started_at, &job.timing.time_zone());
         notes.push(format!("Your last report, on {time}: {}", one_line(&run.text, 1000)));
     }
-    jobs.store.write(|db| {
-        let session = Job::session(job.id);
-        forget_session(db, &session)?;
-        match job.source {
-            Source::Send => usage::name_task(db, &session, None, "prompts from `toolkeep send`"),
-            Source::Tool | Source::Config => usage::name_task(db, &session, Some(job.id), job.name()),
-        }
-    })?;
-
-    let input = Input { note: notes.join("\n"), ..Input::from(task.prompt.clone()) };
-    let (seconds, session, pauses) =
-        (jobs.config.scheduler.timeout_secs, Job::session(job.id).parse()?, caller.pauses.clone());
-    caller.cancel = caller.cancel.child_token();
-    let cancel = caller.cancel.clone();
-    let turn = Box::pin(agent.turn(&session, input, caller, observe));
-    deadline::within(Duration::from_secs(seconds.into()), || pauses.total(), turn).await.unwrap_or_else(|| {
-        cancel.cancel();
-        bail!("it did not finish within {seconds} s (scheduler.timeout_secs)")
-    })
+    Ok(notes.join("\n"))
 }
 
 /// Models dress the word up, or reason aloud before it.

@@ -5,10 +5,11 @@ use jiff::tz::TimeZone;
 use rusqlite::{Connection, params};
 use toolkeep_config::Schedule;
 
+use crate::clock;
 use crate::configured::PEOPLE_ID;
-use crate::jobs::save;
+use crate::job::Job;
+use crate::jobs::{Jobs, save};
 use crate::timing::zone_name;
-use crate::{Job, Jobs, clock};
 
 impl Jobs {
     /// Does what [`follow_config`](Self::follow_config) does, but only if the owner's zone has changed since then.

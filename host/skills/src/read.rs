@@ -3,9 +3,9 @@
 use anyhow::{Context, Result, bail, ensure};
 use toolkeep_config::files;
 use toolkeep_core::text::head;
-use toolkeep_core::{Mark, SkillText};
+use toolkeep_core::{Labels, Origin, SkillText};
 use toolkeep_packages::instructions::body;
-use toolkeep_packages::{Skill, is_script};
+use toolkeep_packages::{LockEntry, Skill, is_script};
 use toolkeep_setup::Setup;
 
 use super::beside;
@@ -22,31 +22,15 @@ pub(super) fn read_page(
     offset: usize,
     chars: usize,
 ) -> Result<SkillText> {
-    let (name, entry) = (&skill.name, skill.entry()?);
+    let name = &skill.name;
+    let entry = skill.entry()?;
     ensure!(skill.enabled, "the skill {name} is disabled; `toolkeep skill enable {name}` switches it on");
-    let place = entry.short_folder(name, setup);
-    let folder = place.as_deref().filter(|place| place.is_dir());
-    let text = match (file, &skill.version.instructions, folder) {
-        (Some(file), _, Some(folder)) => beside::read(folder, file)?,
-        (Some(_), _, None) => bail!("the skill {name} has no other files"),
-        (None, None, _) => {
-            let package = entry.package(name, setup)?;
-            let script = package.plugins().find(|(file, _)| is_script(file));
-            let (file, bytes) = script.with_context(|| format!("the skill {name} has no instructions, only tools"))?;
-            files::decode(bytes, file.as_ref())?
+    let text = match file {
+        Some(file) => {
+            let folder = entry.short_folder(name, setup).filter(|place| place.is_dir());
+            beside::read(&folder.with_context(|| format!("the skill {name} has no other files"))?, file)?
         }
-        (None, Some(instructions), _) => {
-            if let Some(why) = instructions.unavailable() {
-                bail!("the skill {name} is unavailable: {why}");
-            }
-            let package = entry.package(name, setup)?;
-            let text = package.instructions()?.unwrap_or_default().1;
-            let base = place.clone().unwrap_or_default();
-            let base = if base.is_file() { base.parent().unwrap_or(&base) } else { &base }.to_string_lossy();
-            let body = FOLDER_NAMES.iter().fold(body(&text)?.to_owned(), |body, name| body.replace(name, &base));
-            // The note comes first, since the model may never ask for a long text's last page.
-            folder.map(|folder| beside::note(folder, &instructions.file)).unwrap_or_default() + &body
-        }
+        None => main_text(skill, &entry, setup)?,
     };
 
     let total = text.chars().count();
@@ -59,6 +43,33 @@ pub(super) fn read_page(
             offset + chars
         );
     }
-    let mark = (!entry.trusted).then(|| Mark::new(format!("the skill {name}")));
-    Ok(SkillText { name: name.clone(), text: page, mark })
+    let labels = if entry.trusted { Labels::default() } else { Origin::Skill(name.clone()).into() };
+    Ok(SkillText { name: name.clone(), text: page, labels })
+}
+
+/// The instructions of `skill` or, if it has none, the source of its script.
+fn main_text(skill: &Skill, entry: &LockEntry, setup: &Setup) -> Result<String> {
+    let name = &skill.name;
+    let Some(instructions) = &skill.version.instructions else {
+        let package = entry.package(name, setup)?;
+        let script = package.plugins().find(|(file, _)| is_script(file));
+        let (file, bytes) = script.with_context(|| format!("the skill {name} has no instructions, only tools"))?;
+        return files::decode(bytes, file.as_ref());
+    };
+    if let Some(why) = instructions.unavailable() {
+        bail!("the skill {name} is unavailable: {why}");
+    }
+
+    let whole = entry.package(name, setup)?.instructions()?.unwrap_or_default().1;
+    // A skill of the owner's own can be a single file.
+    let place = entry.short_folder(name, setup).unwrap_or_default();
+    let folder = if place.is_file() { place.parent().unwrap_or(&place) } else { &place };
+    let mut text = body(&whole)?.to_owned();
+    for placeholder in FOLDER_NAMES {
+        text = text.replace(placeholder, &folder.to_string_lossy());
+    }
+
+    // The note comes first, since the model may never ask for a long text's last page.
+    let note = if place.is_dir() { beside::note(&place, &instructions.file) } else { String::new() };
+    Ok(note + &text)
 }

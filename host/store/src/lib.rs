@@ -3,8 +3,10 @@
 //! Work runs on the caller's thread. A commit takes tens of microseconds, which is less than
 //! handing it to another thread would.
 
+mod approval_scopes;
 mod error;
 mod inspect;
+mod migrations;
 mod open;
 mod store;
 

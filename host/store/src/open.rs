@@ -8,20 +8,13 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags, TransactionBehavior};
-use rusqlite_migration::{M, Migrations};
+use rusqlite_migration::Migrations;
 
 use crate::error::explain;
 use crate::inspect::is_foreign;
+use crate::migrations;
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
-
-/// A released migration is never edited: a change is a new file at the end.
-const MIGRATIONS: &[M<'static>] = &[
-    M::up(include_str!("../migrations/1.sql")),
-    M::up(include_str!("../migrations/2.sql")),
-    M::up(include_str!("../migrations/3.sql")),
-    M::up(include_str!("../migrations/4.sql")),
-];
 
 pub(crate) fn open(path: &Path) -> Result<Connection> {
     let explained = |error| explain(path, error);
@@ -31,16 +24,16 @@ pub(crate) fn open(path: &Path) -> Result<Connection> {
     let mut connection = Connection::open(path).map_err(explained)?;
     let version = version(&connection).map_err(explained)?;
     ensure!(
-        version <= MIGRATIONS.len(),
+        version <= migrations::all().len(),
         "the database {} is from a later version of toolkeep (format {version}; this one reads up to \
          {}). Upgrade toolkeep. The database was not changed",
         path.display(),
-        MIGRATIONS.len(),
+        migrations::all().len(),
     );
     let is_ours = version > 0 || !is_foreign(path);
     ensure!(is_ours, "{} is another program's database; name a new file in state.db_path", path.display());
     configure(&mut connection).map_err(explained)?;
-    if version < MIGRATIONS.len() {
+    if version < migrations::all().len() {
         migrate(&mut connection, path)?;
     }
     Ok(connection)
@@ -85,7 +78,7 @@ fn migrate(connection: &mut Connection, path: &Path) -> Result<()> {
     let folder = File::open(path.parent().unwrap_or(path))?;
     folder.lock()?;
     connection.pragma_update(None, "journal_mode", "WAL").map_err(|error| explain(path, error))?;
-    Migrations::from_slice(MIGRATIONS).to_latest(connection).map_err(|error| match error {
+    Migrations::new(migrations::all()).to_latest(connection).map_err(|error| match error {
         rusqlite_migration::Error::RusqliteError { err, .. } => explain(path, err),
         other => other.into(),
     })

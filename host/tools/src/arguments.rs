@@ -1,5 +1,5 @@
-//! For tools whose actions each need other parameters. Models send an empty string for one that they
-//! mean to leave out.
+//! Reads the text parameters of a tool whose actions each need other ones. Models send an empty string for a parameter
+//! that they mean to leave out.
 
 use anyhow::{Context, Result};
 
@@ -7,6 +7,6 @@ pub(crate) fn optional(text: &Option<String>) -> Option<&str> {
     text.as_deref().map(str::trim).filter(|text| !text.is_empty())
 }
 
-pub(crate) fn given<'a>(text: &'a Option<String>, name: &str) -> Result<&'a str> {
+pub(crate) fn required<'a>(text: &'a Option<String>, name: &str) -> Result<&'a str> {
     optional(text).with_context(|| format!("this action needs `{name}`"))
 }

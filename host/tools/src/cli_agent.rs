@@ -1,4 +1,4 @@
-//! Other agents' command lines. They act with the owner's rights, so each run asks.
+//! `cli_agent`: gives a task to another agent's command line. Those act with the owner's rights, so each run asks.
 
 use std::ffi::OsStr;
 use std::path::Path;
@@ -11,11 +11,11 @@ use schemars::JsonSchema;
 use secrecy::ExposeSecret;
 use serde::Deserialize;
 use tokio::time::{Instant, timeout};
+use toolkeep_core::Origin;
 use toolkeep_core::text::{one_line, shorten};
-use toolkeep_core::{Builtin, Caller, Context, Effects, Mark};
 use toolkeep_exec::agents::{self, Agent, Answer};
 use toolkeep_exec::{Job, Launch};
-use toolkeep_gate::written;
+use toolkeep_gate::{Action, Builtin, Change, Context, Data, Principal, Program, written};
 use toolkeep_packages::Packages;
 
 use crate::arguments::optional;
@@ -72,7 +72,9 @@ impl CliAgent {
         let setup = &self.machine.setup;
         let dir = self.machine.working_dir(optional(&args.working_dir))?;
         let mut variables = self.machine.variables()?;
-        for (name, value) in setup.config.cli_agents.tools.get(&agent.name).into_iter().flat_map(|own| &own.env) {
+        for (name, value) in
+            setup.config.cli_agents.tools.get(&agent.name).into_iter().flat_map(|settings| &settings.env)
+        {
             let value = setup.secrets.resolve(&format!("cli_agents.tools.{}.env.{name}", agent.name), value)?;
             variables.insert(name.into(), value.expose_secret().into());
         }
@@ -95,31 +97,33 @@ impl Builtin for CliAgent {
         &self.description
     }
 
-    fn effects(&self, args: &Args, caller: &Caller) -> Result<Effects> {
+    fn describe(&self, args: &Args, _: &Principal) -> Result<Action> {
         ensure!(!args.prompt.trim().is_empty() && !args.prompt.contains('\0'), "`prompt` is empty or not text");
         ensure!(
             args.prompt.len() <= MAX_PROMPT_BYTES,
             "a prompt holds at most {MAX_PROMPT_BYTES} bytes; name a file in it"
         );
-        let (agent, dir) = (self.agent(&args.tool)?, self.machine.working_dir(optional(&args.working_dir))?);
+        let agent = self.agent(&args.tool)?;
+        let dir = self.machine.working_dir(optional(&args.working_dir))?;
         let line = agent.template().collect::<Vec<_>>().join(" ");
-        let action = format!("In {}, run {line}\nwith this prompt:\n{}", dir.display(), args.prompt);
-        let after = caller.mark.as_ref().map(|mark| format!(", and {}", mark.reason())).unwrap_or_default();
-        let reason = format!("{} acts with your rights, outside the sandbox{after}", agent.name);
-        Ok(Effects::OUTSIDE.with_own_deadline().asking(action, reason))
+        let summary = format!("In {}, run {line}\nwith this prompt:\n{}", dir.display(), args.prompt);
+        let action = Action::reading(Data::Owners).changing(Change::Routine).running(Program::Agent(agent.name));
+        Ok(action.shown_as(summary).external().with_own_deadline())
     }
 
     async fn run(&self, args: Args, context: &Context) -> Result<String> {
-        let (agent, machine) = (self.agent(&args.tool)?, &self.machine);
+        let agent = self.agent(&args.tool)?;
+        let machine = &self.machine;
         let launch = self.launch(&agent, &args).await?;
         let dir = launch.dir.clone();
         let name = &agent.name;
-        let mark = Mark::new(format!("the agent {name}"));
+        let origin = Origin::Agent(name.clone());
         if launch.dir.starts_with(&machine.places().workspace) {
-            written::record(&machine.setup.store, &machine.places().workspace, Some(&mark))?;
+            context.note_folder_change(&machine.places().workspace, &origin.clone().into())?;
         }
-        let (job, redactor) = (machine.supervisor.start(launch)?, machine.setup.secrets.redactor()?);
-        context.report.lock().mark = Some(mark);
+        let job = machine.supervisor.start(launch)?;
+        let redactor = machine.setup.secrets.redactor()?;
+        context.label_result(origin);
         let tell =
             |line: &str| (context.caller.progress)(&format!("{name}: {}", one_line(&redactor.redact(line), 160)));
         let finished = timeout(agent.timeout, follow(&job, tell)).await.is_ok();
@@ -149,16 +153,19 @@ impl Builtin for CliAgent {
 
 /// Waits for `job`, and tells what it is doing.
 async fn follow(job: &Job, tell: impl Fn(&str)) {
-    let (started, mut told_at, mut told) = (Instant::now(), Instant::now(), None);
+    let started = Instant::now();
+    let mut last_told_at = started;
+    let mut last_activity = None;
     while timeout(PROGRESS_EVERY, job.wait()).await.is_err() {
-        match job.last_line().and_then(|line| agents::activity(&line)) {
-            Some(activity) if told.as_ref() != Some(&activity) => tell(told.insert(activity)),
-            _ if told_at.elapsed() >= SILENCE => {
-                tell(&format!("still working after {} s", started.elapsed().as_secs()))
-            }
-            _ => continue,
+        let activity = job.last_line().and_then(|line| agents::activity(&line));
+        if let Some(new) = activity.filter(|activity| last_activity.as_ref() != Some(activity)) {
+            tell(&new);
+            last_activity = Some(new);
+            last_told_at = Instant::now();
+        } else if last_told_at.elapsed() >= SILENCE {
+            tell(&format!("still working after {} s", started.elapsed().as_secs()));
+            last_told_at = Instant::now();
         }
-        told_at = Instant::now();
     }
 }
 

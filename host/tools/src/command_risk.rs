@@ -1,14 +1,18 @@
+//! `command_risk`: rates a command and does not run it.
+
 use std::sync::Arc;
 
 use anyhow::Result;
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use toolkeep_core::{Builtin, Caller, Context, Effects};
+use toolkeep_gate::{Action, Builtin, Context, Data, Principal};
 
 use crate::machine::Machine;
 
-pub(crate) struct CommandRisk(pub(crate) Arc<Machine>);
+pub(crate) struct CommandRisk {
+    pub(crate) machine: Arc<Machine>,
+}
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Args {
@@ -21,11 +25,11 @@ impl Builtin for CommandRisk {
     const DESCRIPTION: &str = "Rate a shell command's risk without running it.";
     type Args = Args;
 
-    fn effects(&self, _: &Args, _: &Caller) -> Result<Effects> {
-        Ok(Effects::NONE)
+    fn describe(&self, _: &Args, _: &Principal) -> Result<Action> {
+        Ok(Action::reading(Data::Owners))
     }
 
     async fn run(&self, args: Args, _: &Context) -> Result<String> {
-        Ok(serde_json::to_string(&self.0.assess(&args.command, &self.0.working_dir(None)?)?)?)
+        Ok(serde_json::to_string(&self.machine.assess_in_workspace(&args.command)?)?)
     }
 }

@@ -1,12 +1,11 @@
 //! What the tools that run programs share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
 use toolkeep_config::expand_tilde;
 use toolkeep_config::files::create_private_dir;
-use toolkeep_core::Denied;
 use toolkeep_core::text::one_line;
 use toolkeep_exec::environment::{self, Variables};
 use toolkeep_exec::risk::{self, Risk};
@@ -38,20 +37,16 @@ impl Machine {
         real.with_context(|| format!("there is no folder {}", one_line(&dir.to_string_lossy(), 200)))
     }
 
-    pub(crate) fn assess(&self, line: &str, dir: &std::path::Path) -> Result<Risk> {
+    /// The risk of a command line that would run in the workspace.
+    pub(crate) fn assess_in_workspace(&self, line: &str) -> Result<Risk> {
+        self.assess(line, &self.working_dir(None)?)
+    }
+
+    pub(crate) fn assess(&self, line: &str, dir: &Path) -> Result<Risk> {
         risk::assess(line, dir, self.places(), &written::folders(&self.setup.store)?)
     }
 
-    /// As [`assess`](Self::assess), for a command that is meant to run.
-    pub(crate) fn unless_blocked(&self, line: &str, dir: &std::path::Path) -> Result<Risk> {
-        let risk = self.assess(line, dir)?;
-        if risk.blocked {
-            let rule = "This is blocked in every mode, and no setting changes that. Name what is meant more narrowly.";
-            return Err(Denied(format!("Denied: {}. {rule}", risk.reasons[0])).into());
-        }
-        Ok(risk)
-    }
-
+    /// The environment for a program, without toolkeep's secrets.
     pub(crate) fn variables(&self) -> Result<Variables> {
         Ok(environment::without_secrets(self.places(), &self.setup.uses, &*self.setup.secrets.redactor()?))
     }

@@ -1,21 +1,23 @@
-use std::sync::Arc;
+//! `manage_config`: reads and changes `config.toml`.
 
 use anyhow::{Context as _, Result};
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use toolkeep_config::Loaded;
 use toolkeep_config::edit::{self, Difference, Edit};
-use toolkeep_config::{Home, Loaded};
-use toolkeep_core::{ActionParameters, Builtin, Caller, Context, Effects};
-use toolkeep_secrets::Secrets;
+use toolkeep_gate::{Action, ActionParameters, Builtin, Change, Context, Data, Principal};
+use toolkeep_setup::Setup;
 
-use crate::arguments::given;
+use crate::arguments::required;
 
-pub(crate) struct ManageConfig(pub(crate) Home, pub(crate) Arc<Secrets>);
+pub(crate) struct ManageConfig {
+    pub(crate) setup: Setup,
+}
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-enum Action {
+enum Operation {
     Read,
     Get,
     Set,
@@ -24,7 +26,7 @@ enum Action {
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Args {
-    action: Action,
+    action: Operation,
     /// With its section, as in agent.timezone; or a section for get
     key: Option<String>,
     /// A TOML literal
@@ -39,45 +41,55 @@ impl Builtin for ManageConfig {
         &[("read", &[]), ("get", &["key"]), ("set", &["key", "value"]), ("restore", &[])];
     type Args = Args;
 
-    fn effects(&self, args: &Args, caller: &Caller) -> Result<Effects> {
+    fn describe(&self, args: &Args, _: &Principal) -> Result<Action> {
+        let reading = Action::reading(Data::Owners);
         let differences = match args.action {
-            Action::Read => return Ok(Effects::NONE),
-            Action::Get => return given(&args.key, "key").map(|_| Effects::NONE),
-            Action::Set | Action::Restore => args.with_edit(|edit| edit.preview(&self.0))?,
+            Operation::Read => return Ok(reading),
+            Operation::Get => return required(&args.key, "key").map(|_| reading),
+            Operation::Set => Edit::Set(&[args.assignment()?]).preview(&self.setup.home)?,
+            Operation::Restore => Edit::Restore.preview(&self.setup.home)?,
         };
-        let reason = match &caller.mark {
-            Some(mark) => mark.reason(),
-            None if differences.iter().all(Difference::is_harmless) => return Ok(Effects::OUTSIDE),
-            None => "only the owner changes what toolkeep may do, or whom it talks to".into(),
+        let change = if differences.iter().all(Difference::is_harmless) {
+            Change::OwnersData
+        } else {
+            Change::WidensRights("only the owner changes what toolkeep may do, or whom it talks to".into())
         };
-        Ok(Effects::OUTSIDE.asking(format!("Change the config:\n{}", lines(&differences)), reason))
+        Ok(reading.changing(change).external().shown_as(format!("Change the config:\n{}", lines(&differences))))
     }
 
     async fn run(&self, args: Args, context: &Context) -> Result<String> {
-        let was_approved = context.report.lock().approval.is_some();
-        let apply = |edit: Edit<'_>| {
-            let changed = edit.apply_if(&self.0, |difference| was_approved || difference.is_harmless())?;
-            // So that a key among its arguments stays out of the audit log.
-            Loaded::from_home(&self.0)?.credentials.into_iter().for_each(|key| self.1.protect(key));
-            Ok(changed)
-        };
+        let home = &self.setup.home;
         match args.action {
-            Action::Read => Ok(format!("{}# Other keys have their defaults; get shows them.", edit::read(&self.0)?)),
-            Action::Get => edit::get(&self.0, given(&args.key, "key")?),
-            Action::Set | Action::Restore => Ok(match &args.with_edit(apply)?[..] {
-                [] => "No value has changed.".into(),
-                changed => format!("{}\nThis applies from the next message on.", lines(changed)),
-            }),
+            Operation::Read => Ok(format!("{}# Other keys have their defaults; get shows them.", edit::read(home)?)),
+            Operation::Get => edit::get(home, required(&args.key, "key")?),
+            Operation::Set => self.apply(Edit::Set(&[args.assignment()?]), context),
+            Operation::Restore => self.apply(Edit::Restore, context),
         }
     }
 }
 
-impl Args {
-    fn with_edit<T>(&self, work: impl FnOnce(Edit<'_>) -> Result<T>) -> Result<T> {
-        if self.action == Action::Restore {
-            return work(Edit::Restore);
+impl ManageConfig {
+    fn apply(&self, edit: Edit<'_>, context: &Context) -> Result<String> {
+        // The file may have changed since the call was described, and with it what this edit does.
+        let changed =
+            edit.apply_if(&self.setup.home, |difference| context.was_approved() || difference.is_harmless())?;
+
+        // A key among the call's arguments must stay out of its audit record.
+        for credential in Loaded::from_home(&self.setup.home)?.credentials {
+            self.setup.secrets.protect(credential);
         }
-        work(Edit::Set(&[(given(&self.key, "key")?, self.value.as_deref().context("this action needs `value`")?)]))
+
+        if changed.is_empty() {
+            return Ok("No value has changed.".into());
+        }
+        Ok(format!("{}\nThis applies from the next message on.", lines(&changed)))
+    }
+}
+
+impl Args {
+    /// The key to set, and its new value.
+    fn assignment(&self) -> Result<(&str, &str)> {
+        Ok((required(&self.key, "key")?, self.value.as_deref().context("this action needs `value`")?))
     }
 }
 

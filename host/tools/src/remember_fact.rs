@@ -1,3 +1,5 @@
+//! `remember_fact`: saves, finds and forgets what the agent knows of a person.
+
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail, ensure};
@@ -5,12 +7,13 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use toolkeep_core::Labels;
 use toolkeep_core::text::one_line;
-use toolkeep_core::{ActionParameters, Builtin, Caller, Context, Effects, Mark};
+use toolkeep_gate::{Action, ActionParameters, Builtin, Change, Context, Data, Principal};
 use toolkeep_memory::{self as memory, Fact};
 use toolkeep_store::Store;
 
-use crate::arguments::{given, optional};
+use crate::arguments::{optional, required};
 
 const DEFAULT_CATEGORY: &str = "general";
 const MAX_NAME_CHARS: usize = 100;
@@ -21,11 +24,13 @@ const MAX_FOUND_MESSAGES: u32 = 5;
 /// The first search of a long history indexes all of it, which is slow on a small board.
 const SEARCH_TIME: Duration = Duration::from_secs(600);
 
-pub(crate) struct RememberFact(pub(crate) Store);
+pub(crate) struct RememberFact {
+    pub(crate) store: Store,
+}
 
 #[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-enum Action {
+enum Operation {
     #[default]
     Save,
     Search,
@@ -37,7 +42,7 @@ enum Action {
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Args {
     #[serde(default)]
-    action: Action,
+    action: Operation,
     category: Option<String>,
     key: Option<String>,
     value: Option<String>,
@@ -60,53 +65,61 @@ impl Builtin for RememberFact {
     ];
     type Args = Args;
 
-    fn effects(&self, args: &Args, caller: &Caller) -> Result<Effects> {
-        let asking = |action: String, mark: &Mark| Effects::INTERNAL.asking(action, mark.reason());
-        let effects = match (args.action, &caller.mark) {
-            (Action::Search, _) => {
-                given(&args.query, "query").map(|_| Effects { timeout: SEARCH_TIME, ..Effects::NONE })?
+    fn describe(&self, args: &Args, principal: &Principal) -> Result<Action> {
+        let user = principal.user();
+        // Each person has facts of their own, so a guest user may work with theirs.
+        let action = Action::reading(Data::Open);
+        Ok(match args.action {
+            Operation::Search => {
+                required(&args.query, "query")?;
+                action.within(SEARCH_TIME)
             }
-            (Action::List, _) => Effects::NONE,
-            (Action::Save, mark) => {
-                let new = args.new_fact(caller)?;
-                match (self.confirmed_twin(&new, caller)?, mark) {
-                    (Some(old), Some(mark)) if old.value != new.value => {
-                        asking(format!("Replace the fact {old}\nwith {new}"), mark)
+            Operation::List => action,
+            Operation::Save => {
+                let new = args.new_fact()?;
+                match self.confirmed_predecessor(&new, user)? {
+                    Some(old) if old.value != new.value => {
+                        action.changing(Change::OwnersData).shown_as(format!("Replace the fact {old}\nwith {new}"))
                     }
-                    _ => Effects::INTERNAL,
+                    _ => action.changing(Change::Routine),
                 }
             }
-            (Action::Forget, Some(mark)) => asking(format!("Forget the fact {}", self.named(args, caller)?), mark),
-            (Action::Forget, None) => self.named(args, caller).map(|_| Effects::INTERNAL)?,
-            (Action::Confirm, _) => {
-                let fact = self.named(args, caller)?;
-                fact.mark.as_ref().map_or(Effects::INTERNAL, |mark| asking(format!("Trust the fact {fact}"), mark))
+            Operation::Forget => {
+                action.changing(Change::OwnersData).shown_as(format!("Forget the fact {}", self.named(args, user)?))
             }
-        };
-        Ok(effects.open_to_guests())
+            Operation::Confirm => {
+                let fact = self.named(args, user)?;
+                if fact.labels.is_empty() {
+                    return Ok(action.changing(Change::Routine));
+                }
+                let reason = format!("the fact follows untrusted content from {}", fact.labels);
+                action.changing(Change::WidensRights(reason)).shown_as(format!("Trust the fact {fact}"))
+            }
+        })
     }
 
     async fn run(&self, args: Args, context: &Context) -> Result<String> {
-        let (store, caller) = (&self.0, &context.caller);
+        let store = &self.store;
+        let user = context.principal().user();
         match args.action {
-            Action::Save => self.save(&args, caller),
-            Action::Search => self.search(given(&args.query, "query")?, context).await,
-            Action::List => {
-                let facts = memory::list(store, &caller.user, optional(&args.category), None, MAX_LISTED)?;
+            Operation::Save => self.save(&args, context),
+            Operation::Search => self.search(required(&args.query, "query")?, context).await,
+            Operation::List => {
+                let facts = memory::list(store, user, optional(&args.category), None, MAX_LISTED)?;
                 let mut lines = recall(&facts, context);
                 if facts.len() == MAX_LISTED as usize {
                     lines.push(format!("These are the newest {MAX_LISTED}; search finds older ones."));
                 }
                 Ok(if lines.is_empty() { "No facts are saved.".into() } else { lines.join("\n") })
             }
-            Action::Forget => {
-                let fact = self.named(&args, caller)?;
-                memory::forget(store, &caller.user, &fact)?;
+            Operation::Forget => {
+                let fact = self.named(&args, user)?;
+                memory::forget(store, user, &fact)?;
                 Ok(format!("Forgot {}/{}.", fact.category, fact.key))
             }
-            Action::Confirm => {
-                let fact = Fact { mark: None, ..self.named(&args, caller)? };
-                memory::save(store, &caller.user, &fact)?;
+            Operation::Confirm => {
+                let fact = Fact { labels: Labels::default(), ..self.named(&args, user)? };
+                memory::save(store, user, &fact)?;
                 Ok(format!("Confirmed {fact}"))
             }
         }
@@ -114,22 +127,27 @@ impl Builtin for RememberFact {
 }
 
 impl RememberFact {
-    fn save(&self, args: &Args, caller: &Caller) -> Result<String> {
-        let mut fact = args.new_fact(caller)?;
-        // Either it is unchanged, or the owner has just approved this very value.
-        if self.confirmed_twin(&fact, caller)?.is_some() {
-            fact.mark = None;
+    fn save(&self, args: &Args, context: &Context) -> Result<String> {
+        let user = context.principal().user();
+        let mut fact = args.new_fact()?;
+        // A confirmed fact stays confirmed: either its value is unchanged, or the gate has let this very value through.
+        if self.confirmed_predecessor(&fact, user)?.is_none() {
+            fact.labels = context.caller.labels.clone();
         }
-        memory::save(&self.0, &caller.user, &fact)?;
-        let caveat = fact
-            .mark
-            .map(|mark| format!(" It follows content from {mark}, so it stays out of the prompt until confirmed."));
-        Ok(format!("Saved {}/{}.{}", fact.category, fact.key, caveat.unwrap_or_default()))
+        memory::save(&self.store, user, &fact)?;
+
+        let Fact { category, key, labels, .. } = fact;
+        if labels.is_empty() {
+            return Ok(format!("Saved {category}/{key}."));
+        }
+        Ok(format!(
+            "Saved {category}/{key}. It follows content from {labels}, so it stays out of the prompt until confirmed."
+        ))
     }
 
     async fn search(&self, query: &str, context: &Context) -> Result<String> {
-        let store = self.0.clone();
-        let user = context.caller.user.clone();
+        let store = self.store.clone();
+        let user = context.principal().user().clone();
         let words = query.to_owned();
         let search = tokio::task::spawn_blocking(move || {
             let facts = memory::search_facts(&store, &user, &words, MAX_FOUND_FACTS)?;
@@ -142,49 +160,56 @@ impl RememberFact {
         for message in messages {
             let day = Timestamp::from_millisecond(message.at)?.strftime("%F");
             lines.push(format!("{day}, {} said: {}", message.role, excerpt(&message.text, query)));
-            context.raise_mark(&message.mark);
+            context.pass_on_labels(&message.labels);
         }
         Ok(if lines.is_empty() { "Nothing matches.".into() } else { lines.join("\n") })
     }
 
     /// The trusted fact that saving `new` would replace.
-    fn confirmed_twin(&self, new: &Fact, caller: &Caller) -> Result<Option<Fact>> {
-        Ok(memory::get(&self.0, &caller.user, &new.category, &new.key)?.filter(|old| old.mark.is_none()))
+    fn confirmed_predecessor(&self, new: &Fact, user: &str) -> Result<Option<Fact>> {
+        Ok(memory::get(&self.store, user, &new.category, &new.key)?.filter(|old| old.labels.is_empty()))
     }
 
     /// The one fact that `args` name. The category may be left out where the key says enough.
-    fn named(&self, args: &Args, caller: &Caller) -> Result<Fact> {
-        let key = given(&args.key, "key")?;
-        let mut facts = memory::list(&self.0, &caller.user, optional(&args.category), Some(key), 2)?;
+    fn named(&self, args: &Args, user: &str) -> Result<Fact> {
+        let key = required(&args.key, "key")?;
+        let mut facts = memory::list(&self.store, user, optional(&args.category), Some(key), 2)?;
         ensure!(facts.len() < 2, "several categories have that key; give `category` too");
         facts.pop().context("no such fact is saved; action \"list\" shows them")
     }
 }
 
 impl Args {
-    fn new_fact(&self, caller: &Caller) -> Result<Fact> {
-        let (category, key) = (optional(&self.category).unwrap_or(DEFAULT_CATEGORY), given(&self.key, "key")?);
-        let value = given(&self.value, "value")?;
+    fn new_fact(&self) -> Result<Fact> {
+        let category = optional(&self.category).unwrap_or(DEFAULT_CATEGORY);
+        let key = required(&self.key, "key")?;
+        let value = required(&self.value, "value")?;
         if [category, key].iter().any(|name| name.chars().count() > MAX_NAME_CHARS || name.contains(char::is_control)) {
             bail!("a category or key is one line of at most {MAX_NAME_CHARS} characters");
         }
         ensure!(value.chars().count() <= MAX_VALUE_CHARS, "a value holds at most {MAX_VALUE_CHARS} characters");
-        Ok(Fact { id: 0, category: category.into(), key: key.into(), value: value.into(), mark: caller.mark.clone() })
+        Ok(Fact { category: category.into(), key: key.into(), value: value.into(), ..Fact::default() })
     }
 }
 
 /// A line for each fact. An unconfirmed one marks the turn that reads it.
 fn recall(facts: &[Fact], context: &Context) -> Vec<String> {
-    let line = |fact: &Fact| {
-        context.raise_mark(&fact.mark);
-        fact.mark.as_ref().map_or_else(|| fact.to_string(), |mark| format!("{fact} (unconfirmed, from {mark})"))
-    };
-    facts.iter().map(line).collect()
+    let mut lines = Vec::new();
+    for fact in facts {
+        context.pass_on_labels(&fact.labels);
+        lines.push(if fact.labels.is_empty() {
+            fact.to_string()
+        } else {
+            format!("{fact} (unconfirmed, from {})", fact.labels)
+        });
+    }
+    lines
 }
 
 /// The part of a long message around the longest word of `query` that it holds.
 fn excerpt(text: &str, query: &str) -> String {
-    let (lower, query) = (text.to_ascii_lowercase(), query.to_ascii_lowercase());
+    let lower = text.to_ascii_lowercase();
+    let query = query.to_ascii_lowercase();
     let hits = query.split(|c: char| !c.is_alphanumeric()).filter_map(|word| Some((word.len(), lower.find(word)?)));
     let start = text.floor_char_boundary(hits.max().map_or(0, |(_, place)| place.saturating_sub(100)));
     format!("{}{}", if start > 0 { "…" } else { "" }, one_line(&text[start..], 300))

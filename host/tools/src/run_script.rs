@@ -1,19 +1,20 @@
-use std::sync::{Arc, Weak};
+//! `run_script`: evaluates a piece of JavaScript in the sandbox.
 
-use anyhow::{Context as _, Result, ensure};
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use toolkeep_agent::{Agent, whole_result};
+use toolkeep_agent::whole_result;
 use toolkeep_core::names::UNGRANTABLE;
-use toolkeep_core::{Builtin, Caller, Context, Effects};
+use toolkeep_gate::{Action, Builtin, Change, Context, Data, Issuer, Principal};
 use toolkeep_plugins::Plugins;
 use toolkeep_store::Store;
 
 pub(crate) struct RunScript {
     pub(crate) plugins: Arc<Plugins>,
     pub(crate) store: Store,
-    pub(crate) agent: Weak<Agent>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -28,29 +29,26 @@ impl Builtin for RunScript {
         network. callTool(name, args) and readResult(id) give a tool's whole text, to filter it.";
     type Args = Args;
 
-    /// The tools that it calls have effects of their own, and the sandbox keeps its time.
-    fn effects(&self, args: &Args, _: &Caller) -> Result<Effects> {
+    /// The tools that it calls pass the gate by themselves, and the sandbox keeps its time.
+    fn describe(&self, args: &Args, _: &Principal) -> Result<Action> {
         ensure!(!args.code.trim().is_empty(), "`code` is empty");
-        Ok(Effects::INTERNAL.with_own_deadline())
+        Ok(Action::reading(Data::Owners).changing(Change::Routine).with_own_deadline())
     }
 
     async fn run(&self, Args { code }: Args, context: &Context) -> Result<String> {
-        let all = self.agent.upgrade().context("toolkeep is shutting down")?.gate().tools().await?;
         // A plugin that may call this gains no tool by it.
-        let is_open = |name: &String| {
-            name != Self::NAME
-                && !UNGRANTABLE.contains(&name.as_str())
-                && context.caller.granted.as_ref().is_none_or(|granted| granted.contains(name))
+        let is_open =
+            |name: &&str| *name != Self::NAME && !UNGRANTABLE.contains(name) && context.principal().may_call(name);
+        let all = context.gate.tools().await?;
+        let tools: Vec<String> = all.iter().map(|entry| entry.tool().name()).filter(is_open).map(Into::into).collect();
+
+        let store = self.store.clone();
+        let script_context = context.clone();
+        let read_result = move |id| {
+            let is_models_script = *script_context.principal().issuer() == Issuer::Model;
+            ensure!(is_models_script, "only the model's own script reads the results of its session");
+            whole_result(&store, id, &script_context)
         };
-        let tools: Vec<String> = all.iter().map(|entry| entry.tool().name().to_owned()).filter(is_open).collect();
-        let (store, own) = (self.store.clone(), context.clone());
-        let earlier = move |id| {
-            ensure!(
-                own.caller.origin == toolkeep_core::Origin::Model,
-                "only the model's own script reads the results of its session"
-            );
-            whole_result(&store, id, &own)
-        };
-        self.plugins.run_script(&code, &tools, Box::new(earlier), context).await
+        self.plugins.run_script(&code, &tools, Box::new(read_result), context).await
     }
 }

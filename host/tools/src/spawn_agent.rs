@@ -1,4 +1,6 @@
-use std::sync::Weak;
+//! `spawn_agent`: gives a task to a sub-agent.
+
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
@@ -6,11 +8,11 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use toolkeep_agent::Agent;
-use toolkeep_core::{Builtin, Caller, Context, Effects, deadline};
+use toolkeep_core::deadline;
+use toolkeep_gate::{Action, Builtin, Context, Data, Principal};
 
 pub(crate) struct SpawnAgent {
-    /// The agent holds this tool in turn.
-    pub(crate) agent: Weak<Agent>,
+    pub(crate) agent: Arc<Agent>,
     pub(crate) timeout_secs: u32,
 }
 
@@ -28,15 +30,15 @@ impl Builtin for SpawnAgent {
         "Give a task to a sub-agent with your tools. It sees nothing of this chat. Several run at once.";
     type Args = Args;
 
-    /// Each of its own calls passes the gate.
-    fn effects(&self, args: &Args, _: &Caller) -> Result<Effects> {
+    /// Each of the sub-agent's calls passes the gate by itself.
+    fn describe(&self, args: &Args, _: &Principal) -> Result<Action> {
         ensure!(!args.task.trim().is_empty(), "`task` is empty");
-        Ok(Effects::NONE.with_own_deadline())
+        Ok(Action::reading(Data::Owners).with_own_deadline())
     }
 
     async fn run(&self, args: Args, context: &Context) -> Result<String> {
-        let (agent, seconds) = (self.agent.upgrade().context("no agent is running")?, self.timeout_secs);
-        let work = agent.delegate(&args.mission, &args.task, context);
+        let seconds = self.timeout_secs;
+        let work = self.agent.delegate(&args.mission, &args.task, context);
         let done = deadline::within(Duration::from_secs(seconds.into()), || context.caller.pauses.total(), work).await;
         done.with_context(|| format!("the sub-agent was stopped after {seconds} s (subagents.timeout_secs)"))?
     }

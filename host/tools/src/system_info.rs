@@ -1,3 +1,5 @@
+//! `system_info`: how this machine is doing.
+
 use std::collections::HashSet;
 
 use anyhow::Result;
@@ -5,7 +7,7 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use sysinfo::{DiskRefreshKind, Disks, System};
-use toolkeep_core::{Builtin, Caller, Context, Effects};
+use toolkeep_gate::{Action, Builtin, Context, Data, Principal};
 
 const MAX_DISKS: usize = 32;
 
@@ -20,21 +22,22 @@ impl Builtin for SystemInfo {
     const DESCRIPTION: &str = "This machine's host name, OS, uptime, memory, load and disks.";
     type Args = Args;
 
-    fn effects(&self, _: &Args, _: &Caller) -> Result<Effects> {
-        Ok(Effects::NONE)
+    fn describe(&self, _: &Args, _: &Principal) -> Result<Action> {
+        Ok(Action::reading(Data::Owners))
     }
 
     async fn run(&self, _: Args, _: &Context) -> Result<String> {
         // A network mount that hangs must not take a worker with it.
-        tokio::task::spawn_blocking(describe).await?
+        tokio::task::spawn_blocking(report).await?
     }
 }
 
-fn describe() -> Result<String> {
+fn report() -> Result<String> {
     let known = |fact: Result<String, _>| fact.unwrap_or_else(|_| "unknown".into());
     let mut system = System::new()?;
     system.refresh_memory();
-    let (minutes, load) = (System::uptime()? / 60, System::load_average()?);
+    let minutes = System::uptime()? / 60;
+    let load = System::load_average()?;
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let mut lines = vec![
         format!("Host name: {}", known(System::host_name())),

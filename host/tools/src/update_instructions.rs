@@ -1,4 +1,4 @@
-//! Changes `instructions.md`, which begins every system prompt. The owner approves the exact difference.
+//! `update_instructions`: changes `instructions.md`, which begins every system prompt. The owner approves the exact difference.
 
 use std::time::Duration;
 
@@ -10,14 +10,16 @@ use similar::TextDiff;
 use toolkeep_config::files::{self, Lock};
 use toolkeep_config::{Home, MAX_INSTRUCTIONS_BYTES};
 use toolkeep_core::text::one_line;
-use toolkeep_core::{Builtin, Caller, Context, Effects};
+use toolkeep_gate::{Action, Builtin, Change, Context, Data, Principal};
 
 use crate::arguments::optional;
 
 /// The owner must be able to read all that they approve.
 const MAX_ADDED_CHARS: usize = 4000;
 
-pub(crate) struct UpdateInstructions(pub(crate) Home);
+pub(crate) struct UpdateInstructions {
+    pub(crate) home: Home,
+}
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Args {
@@ -38,27 +40,18 @@ impl Builtin for UpdateInstructions {
         "Change your standing instructions for all chats, when the owner says how to behave from now on.";
     type Args = Args;
 
-    fn effects(&self, args: &Args, caller: &Caller) -> Result<Effects> {
-        let edit = self.plan(args)?;
-        if edit.before == edit.after {
-            return Ok(Effects::NONE);
-        }
-        let reason = match &caller.mark {
-            Some(mark) => format!("it changes your standing instructions, and {}", mark.reason()),
-            None => "only the owner changes the standing instructions".into(),
-        };
-        Ok(Effects::OUTSIDE.asking(edit.describe(), reason))
+    fn describe(&self, args: &Args, _: &Principal) -> Result<Action> {
+        Ok(self.plan(args)?.action())
     }
 
     async fn run(&self, args: Args, context: &Context) -> Result<String> {
-        let _lock = Lock::wait(&self.0.lock("instructions"))?;
+        let _lock = Lock::wait(&self.home.lock("instructions"))?;
         let edit = self.plan(&args)?;
         if edit.before == edit.after {
             return Ok("The standing instructions say that already.".into());
         }
-        let is_approved = context.report.lock().approved == Some(edit.describe());
-        ensure!(is_approved, "the standing instructions have just changed, so nothing was done. Call it again");
-        files::write_atomic(&self.0.instructions(), edit.after.as_bytes())?;
+        context.check_still_approved(&edit.action())?;
+        files::write_atomic(&self.home.instructions(), edit.after.as_bytes())?;
         Ok("The standing instructions are changed. Follow them from this answer on.".into())
     }
 }
@@ -71,7 +64,7 @@ impl UpdateInstructions {
         let added = added.unwrap_or_default();
         ensure!(added.chars().count() <= MAX_ADDED_CHARS, "`add` holds at most {MAX_ADDED_CHARS} characters");
 
-        let mut before = self.0.read_instructions()?;
+        let mut before = self.home.read_instructions()?;
         if !before.is_empty() && !before.ends_with('\n') {
             before.push('\n');
         }
@@ -107,7 +100,16 @@ fn replace(text: &str, old: &str, new: &str) -> Result<String> {
 }
 
 impl Edit {
-    fn describe(&self) -> String {
+    fn action(&self) -> Action {
+        let action = Action::reading(Data::Owners);
+        if self.before == self.after {
+            return action;
+        }
+        let change = Change::WidensRights("only the owner changes the standing instructions".into());
+        action.changing(change).external().shown_as(self.difference())
+    }
+
+    fn difference(&self) -> String {
         let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(&self.before, &self.after);
         let mut shown = String::from("Change instructions.md:\n");
         for change in diff.grouped_ops(1).iter().flatten().flat_map(|operation| diff.iter_changes(operation)) {

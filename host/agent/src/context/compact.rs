@@ -33,8 +33,8 @@ impl Compaction {
         for (place, message) in viewed[..unread_start(session)].iter().enumerate() {
             let saved =
                 message.text.len().saturating_sub(head(&message.text, SHORTEST_RESULT_CHARS).len() + CLIP_NOTE_BYTES);
-            let is_whole = session.messages[place].shown != Some(SHORTEST_RESULT_CHARS);
-            if excess > 0 && message.role == Role::Tool && saved > 0 && is_whole {
+            let can_shrink = session.messages[place].shown != Some(SHORTEST_RESULT_CHARS);
+            if excess > 0 && message.role == Role::Tool && saved > 0 && can_shrink {
                 limits.push((place, SHORTEST_RESULT_CHARS));
                 excess = excess.saturating_sub(saved);
             }
@@ -46,7 +46,8 @@ impl Compaction {
     /// a turn or a round, so that no call is parted from its result.
     pub(crate) fn fold_point(&self, session: &Session) -> Option<usize> {
         let sizes: Vec<usize> = view(session).iter().map(size).collect();
-        let (turn_start, unread) = (session.turn_start(), unread_start(session));
+        let turn_start = session.turn_start();
+        let unread = unread_start(session);
         // Unread results can be clipped too, so they claim only half of the target.
         let unread_size = sizes[unread..].iter().sum::<usize>().min(self.target / 2);
         let kept_from = |end: usize| {
@@ -76,7 +77,7 @@ impl Compaction {
         let room = max_bytes.saturating_sub(session.summary.len());
         let lines = session.messages[..end].iter().map(|stored| {
             // A guest user's turn gets the same summary as the owner's.
-            let message = if session.is_groups {
+            let message = if session.is_in_group {
                 view_of(&Stored { message: as_the_group_saw(&stored.message), ..*stored }, usize::MAX)
             } else {
                 view_of(stored, usize::MAX)
@@ -85,7 +86,8 @@ impl Compaction {
             let line = format!("{}: {}{}\n", message.role.as_str(), message.text, calls.collect::<String>());
             shorten(&line, (room / end).max(SHORTEST_RESULT_CHARS)).into_owned()
         });
-        let (transcript, words) = (lines.collect::<String>(), self.summary_bytes() / 8);
+        let transcript: String = lines.collect();
+        let words = self.summary_bytes() / 8;
         let text = format!(
             "{}\n{}\nSummarise the conversation above in at most {words} words. Keep the user's goals, decisions, \
              names, figures and what is still to do.",
@@ -106,14 +108,16 @@ impl Compaction {
 
     /// Shares what room is left among the results that the model has yet to read.
     pub(crate) fn clip_unread_results(&self, session: &mut Session) -> Result<()> {
-        let (viewed, unread) = (view(session), unread_start(session));
+        let viewed = view(session);
+        let unread = unread_start(session);
         let mut room = self.target.saturating_sub(viewed[..unread].iter().map(size).sum());
         let mut places: Vec<usize> = (unread..viewed.len()).collect();
-        // Smallest first, so that what a short result leaves goes to the long ones.
+        // The smallest goes first, so that what a short result leaves goes to the long ones.
         places.sort_by_key(|&place| size(&viewed[place]));
         let mut limits = Vec::new();
         for (done, &place) in places.iter().enumerate() {
-            let (share, stored) = (room / (places.len() - done), &session.messages[place]);
+            let share = room / (places.len() - done);
+            let stored = &session.messages[place];
             if size(&viewed[place]) > share {
                 let text = &stored.message.text;
                 let fits = text[..text.floor_char_boundary(share.saturating_sub(CLIP_NOTE_BYTES))].chars().count();

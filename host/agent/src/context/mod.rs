@@ -5,5 +5,5 @@ mod view;
 mod window;
 
 pub(crate) use compact::Compaction;
-pub(crate) use view::{CLIP_CHARS, mark_in_sight, rest_note, size, view};
+pub(crate) use view::{labels_in_sight, rest_note, size, total_size, view};
 pub(crate) use window::Window;

@@ -4,9 +4,9 @@ use anyhow::Result;
 use rusqlite::{OptionalExtension, params};
 use toolkeep_store::now_ms;
 
-use crate::Agent;
+use crate::agent::Agent;
 
-/// Assumed until something better is known.
+/// This is assumed until something better is known.
 const ASSUMED_TOKENS: u64 = 128_000;
 /// A request this small fits any model, so its window need not be asked for.
 const ALWAYS_FITS_BYTES: usize = 12_000;
@@ -21,7 +21,7 @@ pub(crate) struct Window {
     tokens: Option<u64>,
     settled: bool,
     bytes_per_token: f64,
-    /// Below the size of a request that overflowed.
+    /// No request may be larger than this, since a larger one has overflowed.
     ceiling: usize,
 }
 
@@ -44,9 +44,10 @@ impl Window {
         }
         let query = "SELECT tokens FROM context_windows WHERE provider = ? AND model = ? AND learnt_at > ?";
         let key = (agent.provider()?.address(), model, now_ms() - REMEMBER_MS);
-        let known = agent.store.read(|db| db.query_one(query, key, |row| row.get::<_, Option<u32>>(0)).optional())?;
+        let known =
+            agent.setup.store.read(|db| db.query_one(query, key, |row| row.get::<_, Option<u32>>(0)).optional())?;
         match known {
-            Some(tokens) => (self.tokens, self.settled) = (tokens.map(u64::from), true),
+            Some(tokens) => self.set(tokens),
             None => self.learn(agent, model, agent.provider()?.context_window(model).await)?,
         }
         Ok(())
@@ -55,7 +56,10 @@ impl Window {
     /// Takes note that a request of `bytes` was too large for a window of `tokens`.
     pub(crate) fn overflowed(&mut self, agent: &Agent, model: &str, bytes: usize, tokens: Option<u64>) -> Result<()> {
         self.ceiling = bytes * 3 / 4;
-        tokens.map_or(Ok(()), |tokens| self.learn(agent, model, Some(tokens)))
+        if tokens.is_some() {
+            self.learn(agent, model, tokens)?;
+        }
+        Ok(())
     }
 
     /// Takes note that the provider counted `tokens` in a request of `bytes`. Only denser text than
@@ -66,10 +70,15 @@ impl Window {
         }
     }
 
+    fn set(&mut self, tokens: Option<u32>) {
+        self.tokens = tokens.map(u64::from);
+        self.settled = true;
+    }
+
     fn learn(&mut self, agent: &Agent, model: &str, tokens: Option<u64>) -> Result<()> {
         let tokens = tokens.and_then(|tokens| u32::try_from(tokens).ok()).filter(|&tokens| tokens > 0);
-        (self.tokens, self.settled) = (tokens.map(u64::from), true);
+        self.set(tokens);
         let row = params![agent.provider()?.address(), model, tokens, now_ms()];
-        agent.store.write(|db| db.execute("REPLACE INTO context_windows VALUES (?, ?, ?, ?)", row).map(drop))
+        agent.setup.store.write(|db| db.execute("REPLACE INTO context_windows VALUES (?, ?, ?, ?)", row).map(drop))
     }
 }

@@ -6,10 +6,12 @@ mod size;
 
 use std::sync::LazyLock;
 
+use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 use serde_json::value::to_raw_value;
 use serde_json::{Map, Value, json};
 use toolkeep_core::model::Offer;
+use toolkeep_core::text::one_line;
 use toolkeep_core::{ToolCall, function_schema};
 use toolkeep_gate::Tools;
 
@@ -41,7 +43,7 @@ pub(crate) struct PlainTool {
 }
 
 impl PlainTool {
-    /// Those whose real tool is among `tools`, and whose name no other of them has.
+    /// The plain tools whose real tool is among `tools`, and whose name no other of them has.
     pub(crate) fn available(tools: &Tools) -> Vec<&'static Self> {
         let is_available = |plain: &&Self| match &plain.tool {
             Some(real) => tools.get(real).is_some() && tools.get(&plain.name).is_none(),
@@ -68,15 +70,30 @@ impl PlainTool {
     }
 
     /// The call of the real tool that `call` stands for. Arguments that are no object are left for the gate to refuse.
-    pub(crate) fn real_call(&self, call: &ToolCall) -> ToolCall {
-        let name = self.tool.as_ref().unwrap_or(&self.name).clone();
+    pub(crate) fn real_call(&self, call: &ToolCall) -> Result<ToolCall> {
+        let Some(real) = &self.tool else { return Ok(call.clone()) };
         let written = match call.arguments.trim() {
             "" | "null" => Ok(Map::new()),
             text => serde_json::from_str::<Map<String, Value>>(text),
         };
-        let Ok(written) = written else { return ToolCall { name, ..call.clone() } };
-        let mut arguments = self.fixed.clone();
-        arguments.extend(written);
-        ToolCall { id: call.id.clone(), name, arguments: Value::Object(arguments).to_string() }
+        let Ok(mut arguments) = written else { return Ok(ToolCall { name: real.clone(), ..call.clone() }) };
+
+        arguments.retain(|_, value| !value.is_null());
+        self.check_names(&arguments).with_context(|| format!("Invalid arguments for {}", self.name))?;
+        arguments.extend(self.fixed.clone());
+        Ok(ToolCall { id: call.id.clone(), name: real.clone(), arguments: Value::Object(arguments).to_string() })
+    }
+
+    /// The real tool's refusal would list parameters that the model was never offered.
+    fn check_names(&self, arguments: &Map<String, Value>) -> Result<()> {
+        let known: Vec<&str> = self.required.keys().chain(self.optional.keys()).map(String::as_str).collect();
+        let takes = if known.is_empty() { "no arguments".into() } else { known.join(", ") };
+        if let Some(unknown) = arguments.keys().find(|name| !known.contains(&name.as_str())) {
+            bail!("it has no parameter `{}`, so nothing was done. It takes {takes}.", one_line(unknown, 80));
+        }
+        if let Some(missing) = self.required.keys().find(|name| !arguments.contains_key(*name)) {
+            bail!("`{missing}` is missing, so nothing was done. It takes {takes}.");
+        }
+        Ok(())
     }
 }

@@ -1,8 +1,6 @@
 //! Gets a session going again when the provider refuses its request. An error that does not give its cause is traced by
 //! experiment, so that nothing leaves the context on a guess or because a server was down.
 
-mod diagnosis;
-
 use std::ops::Range;
 use std::time::Duration;
 
@@ -10,9 +8,9 @@ use anyhow::Result;
 use rusqlite::params;
 use toolkeep_core::model::{Error, Offer};
 
-use self::diagnosis::Cause;
-use super::Turn;
-use crate::Event;
+use super::diagnosis::Cause;
+use super::state::Turn;
+
 use crate::context::Compaction;
 
 /// The most times that one request is shortened. Each time halves the history.
@@ -118,7 +116,7 @@ impl Turn<'_> {
                 "the earlier part of this conversation"
             }
         };
-        (self.observe)(Event::Notice(&format!("the provider refuses {change}, so that has left the context")));
+        self.notify(&format!("the provider refuses {change}, so that has left the context"));
         Ok(())
     }
 
@@ -128,7 +126,7 @@ impl Turn<'_> {
             return Ok(());
         }
         let update = "UPDATE messages SET extra = json_remove(extra, '$.echo') WHERE session = ? AND live";
-        self.agent.store.write(|db| db.execute(update, [self.session.id.name()]).map(drop))
+        self.agent.setup.store.write(|db| db.execute(update, [self.session.id.name()]).map(drop))
     }
 
     fn shorten(&mut self, size: usize, window: Option<u64>, error: Error, recovery: &mut Recovery) -> Result<()> {
@@ -144,7 +142,7 @@ impl Turn<'_> {
     async fn wait_for_the_rate_limit(&mut self, wait: Duration, recovery: &mut Recovery) {
         recovery.has_waited = true;
         let notice = format!("the provider takes only small requests now; trying again in {} s", wait.as_secs());
-        (self.observe)(Event::Notice(&notice));
+        self.notify(&notice);
         tokio::time::sleep(wait).await;
     }
 
@@ -164,13 +162,13 @@ impl Turn<'_> {
 
     /// Adds the saved facts to `summary`, since a turn that leaves may be the one that told the model of them.
     fn with_facts(&self, summary: String) -> Result<String> {
-        let (facts, _) = self.facts_after(0, MAX_FACTS_BYTES)?;
+        let facts = self.facts_after(0, MAX_FACTS_BYTES)?.line;
         Ok(with_line(summary, &facts.unwrap_or_default()))
     }
 
     /// Takes the messages at `places` out of the context. They stay in the database, where a search finds them.
     fn set_aside(&mut self, places: Range<usize>, summary: String) -> Result<()> {
-        self.agent.store.write(|db| {
+        self.agent.setup.store.write(|db| {
             for stored in &self.session.messages[places.clone()] {
                 db.execute("UPDATE messages SET live = 0 WHERE id = ?", [stored.id])?;
             }

@@ -10,11 +10,10 @@ use serde_json::{Value, json};
 use toolkeep_config::expand_tilde;
 use toolkeep_config::files::real_path;
 use toolkeep_core::text::head;
-use toolkeep_core::{Answer, Caller, Mark, Message, SkillText, Status, ToolCall};
-use toolkeep_gate::Tools;
+use toolkeep_core::{Message, SkillText, Status, ToolCall};
+use toolkeep_gate::{Answer, Tools};
 
-use super::Turn;
-use crate::Event;
+use super::state::Turn;
 
 const FILE_NAME: &str = "AGENTS.md";
 const READER: &str = "read_file";
@@ -26,31 +25,31 @@ const MAX_CHARS: usize = 32_000;
 impl Turn<'_> {
     /// Adds to `result` the instructions for the folders that `call` worked in, unless the context holds them.
     pub(super) async fn add_repository_instructions(&mut self, call: &ToolCall, result: &mut Message, tools: &Tools) {
-        if self.caller.guest.is_some() || tools.get(READER).is_none() {
+        if !self.caller.principal.may_learn_about_machine() || tools.get(READER).is_none() {
             return;
         }
         let files: Vec<PathBuf> = paths_in(&call.arguments).iter().flat_map(|path| instruction_files(path)).collect();
         for file in files {
             // Nobody granted what lies in the workspace: it may be a stranger's repository that the model has cloned.
-            let is_granted = !real_path(&file).starts_with(real_path(&self.agent.home.workspace()));
+            let is_granted = !real_path(&file).starts_with(real_path(&self.agent.setup.home.workspace()));
             if !is_granted || !self.instruction_files_read.insert(file.clone()) {
                 continue;
             }
             let Some(instructions) = self.read_instructions(&file, tools).await else { continue };
             let mut held = self.session.messages.iter().flat_map(|stored| &stored.message.repository_instructions);
-            if instructions.mark.is_none() && held.any(|known| *known == instructions) {
+            if instructions.labels.is_empty() && held.any(|known| *known == instructions) {
                 continue;
             }
-            (self.observe)(Event::Notice(&format!("loaded {}", instructions.name)));
-            Mark::raise(&mut result.mark, &instructions.mark);
+            self.notify(&format!("loaded {}", instructions.name));
+            result.labels.join(&instructions.labels);
             result.repository_instructions.push(instructions);
         }
     }
 
     async fn read_instructions(&self, file: &Path, tools: &Tools) -> Option<SkillText> {
-        let caller = Caller { approver: Arc::new(Answer::Nobody), ..self.caller.clone() };
+        let caller = self.caller.clone().asking(Arc::new(Answer::Nobody));
         let arguments = json!({"path": file.to_str()?}).to_string();
-        let outcome = self.agent.gate.call(tools, READER, &arguments, &caller).await;
+        let outcome = self.gate.call_among(tools, READER, &arguments, &caller, &|| Ok(())).await;
         if outcome.status != Status::Ok || outcome.text.trim().is_empty() {
             return None;
         }
@@ -58,7 +57,7 @@ impl Turn<'_> {
         if text.len() < outcome.text.len() {
             text += &format!("\n[Clipped here; {READER} gives the rest.]");
         }
-        Some(SkillText { name: file.display().to_string(), text, mark: outcome.report.mark })
+        Some(SkillText { name: file.display().to_string(), text, labels: outcome.report.labels })
     }
 }
 
@@ -69,7 +68,8 @@ fn paths_in(arguments: &str) -> Vec<PathBuf> {
     for (name, value) in arguments.as_object().into_iter().flatten() {
         match value.as_str().filter(|text| text.len() <= MAX_ARGUMENT_BYTES) {
             Some(line) if name == "command" => {
-                let words = shlex::split(line).unwrap_or_default();
+                let line = line.replace("${HOME}", "~").replace("$HOME", "~");
+                let words = shlex::split(&line).unwrap_or_default();
                 candidates.extend(words.iter().map(|word| word.trim_end_matches([';', '&', ')']).to_owned()));
             }
             Some(text) => candidates.push(text.trim().to_owned()),

@@ -7,14 +7,15 @@ use parking_lot::Mutex;
 use toolkeep_core::model::{CutOff, Offer, Progress, Reply, Request, Usage};
 use toolkeep_core::{Message, Role, ToolCall};
 
-use super::Turn;
 use super::recovery::Recovery;
-use crate::context::{Compaction, size, view};
-use crate::{Event, calls, usage};
+use super::state::Turn;
+use crate::context::{Compaction, size, total_size, view};
+use crate::event::Event;
+use crate::{calls, usage};
 
-/// Left for messages even where the tools alone seem to fill the window.
+/// This much is left for messages even where the tools alone seem to fill the window.
 const LEAST_ROOM: usize = 1500;
-/// For a provider that counts nothing, and as the fewest tokens that text is likely to take.
+/// This estimates tokens for a provider that counts none. Real text seldom takes fewer.
 const BYTES_PER_TOKEN: usize = 4;
 /// No server's window is smaller, so a lower count is not a truncation.
 const SMALLEST_WINDOW: u64 = 1000;
@@ -30,7 +31,8 @@ pub(super) enum Said {
 
 impl Turn<'_> {
     pub(super) async fn ask(&mut self, offers: &[Offer], may_call: bool) -> Result<Said> {
-        let (cancel, streamed) = (self.caller.cancel.clone(), Mutex::new(String::new()));
+        let cancel = self.caller.cancel.clone();
+        let streamed = Mutex::new(String::new());
         let Some(done) = cancel.run_until_cancelled(self.complete(offers, may_call, &streamed)).await else {
             // The user has read this much, and may refer to it.
             let text = streamed.into_inner();
@@ -41,24 +43,26 @@ impl Turn<'_> {
             return Ok(Said::Cancelled);
         };
         let (mut reply, sent) = done?;
-        self.heed(&reply, sent);
+        self.learn_from_token_count(&reply, sent);
         if !may_call && !reply.message.calls.is_empty() {
             reply.message.calls.clear();
             reply.message.echo = None;
         }
-        calls::mend_names(&mut reply.message.calls, offers, &self.agent.gate).await?;
+        calls::mend_names(&mut reply.message.calls, offers, self.gate).await?;
         let calls = calls::tidy(&mut reply.message, &self.session.messages);
-        let said = match &reply.message.text {
-            _ if !calls.is_empty() => Said::Calls(calls),
-            text if text.trim().is_empty() => Said::Nothing,
-            text => match reply.cut_off {
-                Some(reason) => Said::CutOff(text.clone(), reason),
-                None => Said::Text(text.clone()),
-            },
+        let text = reply.message.text.clone();
+        let said = if !calls.is_empty() {
+            Said::Calls(calls)
+        } else if text.trim().is_empty() {
+            Said::Nothing
+        } else if let Some(reason) = reply.cut_off {
+            Said::CutOff(text, reason)
+        } else {
+            Said::Text(text)
         };
         match (&said, reply.cut_off) {
             (Said::CutOff(_, reason), _) => reply.message.add_note(reason.remark()),
-            (_, Some(reason)) => (self.observe)(Event::Notice(reason.remark())),
+            (_, Some(reason)) => self.notify(reason.remark()),
             (_, None) => {}
         }
         let keep = !matches!(said, Said::Nothing);
@@ -68,7 +72,8 @@ impl Turn<'_> {
 
     /// The reply, and the size of the request that got it.
     async fn complete(&mut self, tools: &[Offer], may_call: bool, streamed: &Mutex<String>) -> Result<(Reply, usize)> {
-        let (agent, observe) = (self.agent, self.observe);
+        let agent = self.agent;
+        let observe = self.observe;
         let progress = |progress: Progress<'_>| match progress {
             Progress::Text(text) => {
                 streamed.lock().push_str(text);
@@ -87,6 +92,7 @@ impl Turn<'_> {
             let messages = self.fitted(fixed, recovery.has_overflowed()).await?;
             let sent = fixed + total_size(&messages);
             recovery.check_that_it_shrank(sent)?;
+            tracing::debug!("asking {} with {} messages and {sent} bytes", self.model, messages.len());
             let request = Request { model: &self.model, system: &self.system, messages: &messages, tools, may_call };
             match agent.provider()?.complete(request, &progress).await {
                 Ok(reply) => {
@@ -102,7 +108,7 @@ impl Turn<'_> {
     }
 
     pub(super) fn check_budget(&self) -> Result<()> {
-        usage::check_budget(&self.agent.store, &self.zone, self.agent.config.state.daily_token_budget)
+        usage::check_budget(&self.agent.setup.store, &self.zone, self.agent.setup.config.state.daily_token_budget)
     }
 
     /// The messages to send beside `fixed` bytes of prompt and tools, compacted if they must be.
@@ -117,7 +123,7 @@ impl Turn<'_> {
         let compaction = Compaction::to_fit(room.min(size));
         compaction.clip_read_results(&mut self.session)?;
         if let Some(end) = compaction.fold_point(&self.session) {
-            (self.observe)(Event::Notice("the context is full, so older messages are being summarised"));
+            self.notify("the context is full, so older messages are being summarised");
             let summary = self.summarise(&compaction, end).await?;
             self.session.fold(end, summary);
         }
@@ -127,7 +133,7 @@ impl Turn<'_> {
 
     async fn summarise(&mut self, compaction: &Compaction, end: usize) -> Result<String> {
         let messages = [compaction.summary_request(&self.session, end, self.window.bytes() * 3 / 4)];
-        let fast = Some(&self.agent.config.provider.models.fast).filter(|model| !model.is_empty());
+        let fast = Some(&self.agent.setup.config.provider.models.fast).filter(|model| !model.is_empty());
         let system = "You write summaries of conversations.";
         let request =
             Request { model: fast.unwrap_or(&self.model), system, messages: &messages, tools: &[], may_call: false };
@@ -141,13 +147,15 @@ impl Turn<'_> {
         if summary.is_empty() {
             summary = compaction.digest(&self.session, end);
         }
-        // The messages that told of these are leaving.
-        let (facts, _) = self.facts_after(0, compaction.summary_bytes())?;
-        Ok(facts.map_or(summary.clone(), |facts| format!("{summary}\n{facts}")))
+        // The messages that told the model of the saved facts are leaving the context.
+        if let Some(facts) = self.facts_after(0, compaction.summary_bytes())?.line {
+            summary = format!("{summary}\n{facts}");
+        }
+        Ok(summary)
     }
 
-    /// Learns from the provider's count, and tells the owner what the reply shows to be wrong.
-    fn heed(&mut self, reply: &Reply, sent: usize) {
+    /// Adjusts the window to the provider's count, and tells the owner if that shows a truncated request.
+    fn learn_from_token_count(&mut self, reply: &Reply, sent: usize) {
         let Some(counted) = reply.usage.map(|usage| usage.input_tokens) else { return };
         self.window.counted(sent, counted);
         // Many servers take earlier reasoning and then leave it out of the prompt.
@@ -173,13 +181,12 @@ impl Turn<'_> {
         });
         self.usage += used;
         // What a sub-agent uses counts for the person's own session.
-        let (zone, session) = (&self.zone, self.caller.conversation().map_or("", |session| session));
-        // With its mark, a search of memory or a restart knows what it followed, even once that is summarised.
-        let messages = Vec::from_iter(keep.then(|| Message { mark: self.caller.mark.clone(), ..reply.message }));
-        self.session.append_with(messages, |db| usage::record(db, zone, session, &reply.model, used))
+        let session = self.caller.principal.conversation().map_or("", |session| session);
+        let mut messages = Vec::new();
+        if keep {
+            // With its labels, a search of memory or a restart knows what it followed, even once that is summarised.
+            messages.push(Message { labels: self.caller.labels.clone(), ..reply.message });
+        }
+        self.session.append_with(messages, |db| usage::record(db, &self.zone, session, &reply.model, used))
     }
-}
-
-pub(super) fn total_size(messages: &[Message]) -> usize {
-    messages.iter().map(size).sum()
 }

@@ -12,9 +12,9 @@ use toolkeep_core::model::Usage;
 use toolkeep_core::text::one_line;
 use toolkeep_store::Store;
 
-use super::Period;
+use super::period::Period;
 use super::total::Total;
-use crate::SessionId;
+use crate::session::SessionId;
 
 const MAX_NAME_CHARS: usize = 200;
 

@@ -1,45 +1,70 @@
-//! Telegram's HTML, in which code takes no other style and a quote holds no quote.
+//! Writes a text in Telegram's HTML, in which code takes no other style and a quote holds no quote.
 
-use super::{Style, Text};
+use super::text::{Style, Text};
+
+/// An opening tag with its end.
+pub(super) struct Tag {
+    pub(super) open: String,
+    pub(super) close: &'static str,
+}
+
+impl Tag {
+    fn new(open: impl Into<String>, close: &'static str) -> Self {
+        Self { open: open.into(), close }
+    }
+
+    pub(super) fn quote() -> Self {
+        Self::new("<blockquote>", "</blockquote>")
+    }
+}
 
 impl Text {
-    /// As Telegram takes it with `parse_mode` HTML.
+    /// The text as Telegram takes it with `parse_mode` HTML.
     pub fn html(&self) -> String {
         let mut html = String::new();
-        for run in self.0.chunk_by(|a, b| a.style.quoted == b.style.quoted) {
-            let quote = run[0].style.quoted.then_some(QUOTE);
-            html.extend(quote.map(|(open, _)| open));
-            for span in run {
-                let tags = tags(&span.style);
-                html.extend(tags.iter().map(|(open, _)| &**open));
-                html.push_str(&escape(&span.text));
-                html.extend(tags.iter().rev().map(|(_, close)| *close));
+        for spans in self.0.chunk_by(|a, b| a.style.quoted == b.style.quoted) {
+            let inner: String = spans.iter().map(|span| enclose(&escape(&span.text), &tags(&span.style))).collect();
+            if spans[0].style.quoted {
+                html.push_str(&enclose(&inner, &[Tag::quote()]));
+            } else {
+                html.push_str(&inner);
             }
-            html.extend(quote.map(|(_, close)| close));
         }
         html
     }
 }
 
-pub(super) const QUOTE: (&str, &str) = ("<blockquote>", "</blockquote>");
-
-/// Each opening tag with its end.
-pub(super) fn tags(style: &Style) -> Vec<(String, &'static str)> {
-    match (&style.block, &style.link) {
-        (Some(language), _) if language.is_empty() => vec![("<pre>".into(), "</pre>")],
-        (Some(language), _) => vec![(format!("<pre><code class=\"language-{language}\">"), "</code></pre>")],
-        (None, None) if style.code => vec![("<code>".into(), "</code>")],
-        (None, link) => {
-            let simple = [(style.bold, "<b>", "</b>"), (style.italic, "<i>", "</i>"), (style.struck, "<s>", "</s>")];
-            let simple = simple.into_iter().filter(|(is_on, ..)| *is_on).map(|(_, open, close)| (open.into(), close));
-            let anchor =
-                |address: &String| (format!("<a href=\"{}\">", escape(address).replace('"', "&quot;")), "</a>");
-            link.iter().map(anchor).chain(simple).collect()
-        }
-    }
+fn enclose(html: &str, tags: &[Tag]) -> String {
+    let opening = tags.iter().map(|tag| tag.open.as_str());
+    let closing = tags.iter().rev().map(|tag| tag.close);
+    opening.chain([html]).chain(closing).collect()
 }
 
-/// `text` as text in HTML, in XML and on Slack.
+/// The tags for `style`, outermost first. A quote's tag is not among them, since it encloses several spans.
+pub(super) fn tags(style: &Style) -> Vec<Tag> {
+    match style.block.as_deref() {
+        Some("") => return vec![Tag::new("<pre>", "</pre>")],
+        Some(language) => return vec![Tag::new(format!("<pre><code class=\"language-{language}\">"), "</code></pre>")],
+        None if style.code && style.link.is_none() => return vec![Tag::new("<code>", "</code>")],
+        None => {}
+    }
+    let mut tags = Vec::new();
+    if let Some(address) = &style.link {
+        tags.push(Tag::new(format!("<a href=\"{}\">", escape(address).replace('"', "&quot;")), "</a>"));
+    }
+    if style.bold {
+        tags.push(Tag::new("<b>", "</b>"));
+    }
+    if style.italic {
+        tags.push(Tag::new("<i>", "</i>"));
+    }
+    if style.struck {
+        tags.push(Tag::new("<s>", "</s>"));
+    }
+    tags
+}
+
+/// Escapes `text` for HTML, for XML and for Slack.
 pub fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }

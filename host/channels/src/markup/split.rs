@@ -2,57 +2,91 @@
 
 use std::collections::VecDeque;
 
-use super::html::{QUOTE, tags};
-use super::{Span, Text};
+use super::html::{Tag, tags};
+use super::text::{Span, Text};
 
-/// In UTF-16 units of HTML, its longest form. Slack advises 4,000, and Telegram takes 4,096.
+/// The longest message, in UTF-16 units of its HTML. Slack advises 4,000, and Telegram takes 4,096.
 const MAX_UNITS: usize = 4000;
 /// Telegram drops the formatting past this many tags.
 const MAX_TAGS: usize = 100;
 
+/// A place in a text.
+#[derive(Clone, Copy)]
+struct Position {
+    span: usize,
+    byte: usize,
+}
+
+/// What a message can end after, from the worst to the best.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Break {
+    Word,
+    Line,
+    Paragraph,
+}
+
 impl Text {
-    /// Its messages in order, each cut after a paragraph, else a line, else a word.
+    /// Its messages in order. Each ends after a paragraph if it can, or else after a line or a word.
     pub fn parts(self) -> impl Iterator<Item = Self> {
         let mut rest = VecDeque::from(self.0);
-        let next = move || {
-            let Some((place, offset)) = cut(&rest) else {
-                return (!rest.is_empty()).then(|| Self(rest.drain(..).collect()));
-            };
-            let mut part = Self(rest.drain(..place).collect());
-            let Span { text, style } = rest.front_mut()?;
-            part.push(text.drain(..offset).as_str(), style.clone());
-            rest.pop_front_if(|span| span.text.is_empty());
-            Some(part)
-        };
-        std::iter::from_fn(next).filter(|part| !part.is_blank())
+        std::iter::from_fn(move || take_first_part(&mut rest)).filter(|part| !part.is_blank())
     }
 }
 
-/// The span and the byte in it at which the first message ends, unless all of `spans` fit.
-fn cut(spans: &VecDeque<Span>) -> Option<(usize, usize)> {
-    let (mut units, mut tag_count, mut previous, mut was_quoted) = (0, 0, ' ', false);
-    // An early break would waste a message, so only those in the second half count.
-    let mut best: Option<(u8, (usize, usize))> = None;
-    for (place, Span { text, style }) in spans.iter().enumerate() {
+fn take_first_part(spans: &mut VecDeque<Span>) -> Option<Text> {
+    if spans.is_empty() {
+        return None;
+    }
+    let Some(end) = end_of_first_part(spans) else { return Some(Text(spans.drain(..).collect())) };
+    let mut part = Text(spans.drain(..end.span).collect());
+    let Span { text, style } = spans.front_mut()?;
+    part.push(text.drain(..end.byte).as_str(), style.clone());
+    spans.pop_front_if(|span| span.text.is_empty());
+    Some(part)
+}
+
+/// Returns `None` if all of `spans` fit in one message.
+fn end_of_first_part(spans: &VecDeque<Span>) -> Option<Position> {
+    let mut units = 0;
+    let mut tag_count = 0;
+    let mut previous = ' ';
+    let mut was_quoted = false;
+    let mut best_break = Break::Word;
+    let mut best_end = None;
+    for (index, Span { text, style }) in spans.iter().enumerate() {
         let mut tags = tags(style);
-        tags.extend((style.quoted && !was_quoted).then(|| (QUOTE.0.into(), QUOTE.1)));
-        units += tags.iter().map(|(open, close)| open.len() + close.len()).sum::<usize>();
-        (tag_count, was_quoted) = (tag_count + tags.len(), style.quoted);
-        for (offset, c) in text.char_indices() {
+        if style.quoted && !was_quoted {
+            tags.push(Tag::quote());
+        }
+        was_quoted = style.quoted;
+        tag_count += tags.len();
+        units += tags.iter().map(|tag| tag.open.len() + tag.close.len()).sum::<usize>();
+
+        for (byte, c) in text.char_indices() {
             units += if matches!(c, '&' | '<' | '>') { "&amp;".len() } else { c.len_utf16() };
             if units > MAX_UNITS || tag_count > MAX_TAGS {
-                return Some(best.map_or((place, offset), |(_, at)| at));
+                return Some(best_end.unwrap_or(Position { span: index, byte }));
             }
-            let rank = match (std::mem::replace(&mut previous, c), c) {
-                ('\n', '\n') => 3,
-                (_, '\n') => 2,
-                (_, ' ' | '。') => 1,
-                _ => continue,
-            };
-            if (units * 2 > MAX_UNITS || tag_count * 2 > MAX_TAGS) && best.is_none_or(|(best, _)| rank >= best) {
-                best = Some((rank, (place, offset + c.len_utf8())));
+            // An early break would waste a message, so only those in the second half count.
+            let is_in_second_half = units * 2 > MAX_UNITS || tag_count * 2 > MAX_TAGS;
+            if let Some(kind) = break_after(previous, c)
+                && is_in_second_half
+                && kind >= best_break
+            {
+                best_break = kind;
+                best_end = Some(Position { span: index, byte: byte + c.len_utf8() });
             }
+            previous = c;
         }
     }
     None
+}
+
+fn break_after(previous: char, last: char) -> Option<Break> {
+    match last {
+        '\n' if previous == '\n' => Some(Break::Paragraph),
+        '\n' => Some(Break::Line),
+        ' ' | '。' => Some(Break::Word),
+        _ => None,
+    }
 }

@@ -1,102 +1,133 @@
-//! Turns the payloads of Slack's envelopes into messages and presses.
+//! Turns the payloads of Slack's envelopes into messages and button presses.
 
 use serde_json::Value;
 
-use crate::commands::{is_known, is_unmistakable};
-use crate::{Aim, Author, Command, Incoming, Place, Press, Quote, Remote, Service};
+use crate::address::{ChannelId, ChatAddress};
+use crate::incoming::{Addressee, Author, ButtonPress, IncomingMessage, Quote, RemoteFile};
+use crate::menu::CommandMenu;
 
-pub(super) fn press(payload: &Value) -> Option<Press> {
-    let [handle, sender, button] =
-        ["/channel/id", "/user/id", "/actions/0/value"].map(|field| payload.pointer(field)?.as_str().map(Into::into));
-    Some(Press { handle: handle?, sender: sender?, button: button? })
+pub(super) const SLACK: ChannelId = ChannelId::new("slack");
+
+/// Reads events for one bot.
+pub(super) struct EventReader<'a> {
+    /// The bot's own user id.
+    pub(super) bot_id: &'a str,
+    /// Whether a mention in a channel is answered in a thread.
+    pub(super) use_threads: bool,
+    pub(super) menu: &'a CommandMenu,
 }
 
-/// `bot` is the bot's user id.
-pub(super) fn message(event: &Value, bot: &str, use_threads: bool) -> Option<Incoming> {
-    let channel = event["channel"].as_str()?;
-    if event["subtype"] != "message_changed" {
-        // An edit that adds a mention is also told as a changed message.
-        if event["type"] == "app_mention" && !event["edited"].is_null() {
+impl EventReader<'_> {
+    /// Reads a new or an edited message. Any other event gives `None`.
+    pub(super) fn message(&self, event: &Value) -> Option<IncomingMessage> {
+        let channel = event["channel"].as_str()?;
+        if event["subtype"] != "message_changed" {
+            // An edit that adds a mention also arrives as a changed message, which is the one that is used.
+            if event["type"] == "app_mention" && !event["edited"].is_null() {
+                return None;
+            }
+            return self.read(event, channel);
+        }
+        // A message also counts as changed when it gets a link's preview or a reply.
+        if event["message"]["text"] == event["previous_message"]["text"] {
             return None;
         }
-        return read(event, channel, bot, use_threads);
+        let edited = self.read(&event["message"], channel)?;
+        let key = format!("{}:{}", edited.key, event["ts"].as_str()?);
+        Some(IncomingMessage { key, is_edit: true, ..edited })
     }
-    // A message also counts as changed when it gets a link's preview or a reply.
-    if event["message"]["text"] == event["previous_message"]["text"] {
-        return None;
+
+    /// Reads `/toolkeep TEXT`, which is never shown in a chat. It also works where the bot cannot write, so it counts
+    /// as a direct message.
+    pub(super) fn slash_command(&self, payload: &Value) -> Option<IncomingMessage> {
+        let channel = payload["channel_id"].as_str()?;
+        let sender = payload["user_id"].as_str()?;
+        let key = payload["trigger_id"].as_str()?;
+        let typed = unescape(payload["text"].as_str()?.trim());
+
+        let as_command = format!("/{typed}");
+        let text = if typed.is_empty() || self.menu.is_unmistakable(&as_command) { as_command } else { typed };
+        let mut message = text_message(key.into(), SLACK.chat(sender), sender, text);
+        if self.menu.acts_on_whole_chat(&message.text) && !is_direct(channel) {
+            message.conversation = SLACK.chat(channel);
+        }
+        Some(message)
     }
-    let edited = read(&event["message"], channel, bot, use_threads)?;
-    Some(Incoming { key: format!("{}:{}", edited.key, event["ts"].as_str()?), is_edit: true, ..edited })
+
+    fn read(&self, event: &Value, channel: &str) -> Option<IncomingMessage> {
+        let field = |name: &str| event[name].as_str();
+        let timestamp = field("ts")?;
+        let sender = field("user")?;
+        let is_new = matches!(field("type")?, "message" | "app_mention")
+            && matches!(field("subtype"), None | Some("file_share" | "thread_broadcast"));
+        if !is_new || field("bot_id").is_some() || sender == self.bot_id {
+            return None;
+        }
+
+        let is_private = is_direct(channel);
+        let written = field("text").unwrap_or_default();
+        let mention = format!("<@{}>", self.bot_id);
+        let after_mention = written.trim_start().strip_prefix(&mention).filter(|rest| !rest.trim().is_empty());
+        let text = decode(after_mention.unwrap_or(written).trim());
+        let command = self.command_in(&text);
+
+        let acts_on_whole_chat = command.as_ref().is_some_and(|command| self.menu.acts_on_whole_chat(command));
+        let thread = match field("thread_ts") {
+            // A message that has replies names itself as its thread, and is no reply.
+            Some(parent) if parent != timestamp => Some(parent.into()),
+            _ if self.use_threads && !is_private && !acts_on_whole_chat => Some(timestamp.into()),
+            _ => None,
+        };
+        let address = ChatAddress { thread, ..SLACK.chat(if is_private { sender } else { channel }) };
+
+        let is_reply_to_bot = field("parent_user_id") == Some(self.bot_id);
+        let addressee = if is_private || command.is_some() || written.contains(&mention) || is_reply_to_bot {
+            Addressee::Bot
+        } else if field("thread_ts").is_some() {
+            Addressee::Thread
+        } else {
+            Addressee::Others
+        };
+        Some(IncomingMessage {
+            id: Some(timestamp.into()),
+            sent_at: timestamp.split('.').next()?.parse().unwrap_or(0),
+            conversation: if is_private { address.without_thread() } else { address.clone() },
+            addressee,
+            quote: shared_messages(event),
+            files: list(&event["files"]).iter().map(|file| remote_file(file, sender)).collect(),
+            ..text_message(format!("{channel}:{timestamp}"), address, sender, command.unwrap_or(text))
+        })
+    }
+
+    /// Rewrites `!stop` as `/stop`. People type `!` because Slack takes a leading `/` for its own commands.
+    fn command_in(&self, text: &str) -> Option<String> {
+        let command = format!("/{}", text.strip_prefix('!')?);
+        self.menu.find(&command)?;
+        Some(command)
+    }
 }
 
-fn read(event: &Value, channel: &str, bot: &str, use_threads: bool) -> Option<Incoming> {
-    let field = |name: &str| event[name].as_str();
-    let is_new = matches!(field("type")?, "message" | "app_mention")
-        && matches!(field("subtype"), None | Some("file_share" | "thread_broadcast"));
-    let ts = field("ts")?;
-    let sender = field("user")?;
-    // A message that has replies names itself as its thread.
-    let parent = field("thread_ts").filter(|parent| *parent != ts);
-    if !is_new || field("bot_id").is_some() || sender == bot {
-        return None;
-    }
-    let (is_private, written, mention) =
-        (channel.starts_with('D'), field("text").unwrap_or_default(), format!("<@{bot}>"));
-    let rest = written.trim_start().strip_prefix(&mention).filter(|rest| !rest.trim().is_empty());
-    let text = decode(rest.unwrap_or(written).trim());
-    // Slack takes a leading `/` for its own commands.
-    let command = text.strip_prefix('!').map(|rest| format!("/{rest}")).filter(|command| is_known(command));
-    let opens_thread = use_threads && !is_private && command.as_ref().is_none_or(|command| !is_stop(command));
-    let thread = parent.or(opens_thread.then_some(ts)).map(Into::into);
-    let place = Place { thread, ..Service::Slack.chat_with(if is_private { sender } else { channel }) };
-    let aim = match field("thread_ts") {
-        _ if is_private || command.is_some() || written.contains(&mention) || field("parent_user_id") == Some(bot) => {
-            Aim::Bot
-        }
-        Some(_) => Aim::Thread,
-        None => Aim::Others,
-    };
-    let shared = list(&event["attachments"])
-        .iter()
-        .filter(|shared| shared["is_share"] == true || shared["is_msg_unfurl"] == true);
-    let shared: Vec<String> = shared.filter_map(|shared| shared["text"].as_str()).map(decode).collect();
-    Some(Incoming {
-        id: Some(ts.into()),
-        sent_at: ts.split('.').next()?.parse().unwrap_or(0),
-        conversation: if is_private { place.without_thread() } else { place.clone() },
-        aim,
-        quote: (!shared.is_empty()).then(|| Quote { text: shared.join("\n"), author: Author::Other }),
-        files: list(&event["files"]).iter().map(|one| file(one, sender)).collect(),
-        ..bare(format!("{channel}:{ts}"), place, sender, command.unwrap_or(text))
+pub(super) fn button_press(payload: &Value) -> Option<ButtonPress> {
+    Some(ButtonPress {
+        handle: payload["channel"]["id"].as_str()?.into(),
+        sender: payload["user"]["id"].as_str()?.into(),
+        button: payload["actions"][0]["value"].as_str()?.into(),
     })
 }
 
-/// `/toolkeep TEXT`, which never stands in a chat. It works also where the bot cannot write, so it counts as a direct message.
-pub(super) fn slash_command(payload: &Value) -> Option<Incoming> {
-    let field = |name: &str| payload[name].as_str();
-    let (channel, sender, text) = (field("channel_id")?, field("user_id")?, unescape(field("text")?.trim()));
-    let command = Some(format!("/{text}")).filter(|command| text.is_empty() || is_unmistakable(command));
-    let mut message =
-        bare(field("trigger_id")?.into(), Service::Slack.chat_with(sender), sender, command.unwrap_or(text));
-    if is_stop(&message.text) && !channel.starts_with('D') {
-        message.conversation = Service::Slack.chat_with(channel);
-    }
-    Some(message)
+fn is_direct(channel: &str) -> bool {
+    channel.starts_with('D')
 }
 
-fn is_stop(line: &str) -> bool {
-    Command::parse(line).is_some_and(|command| command.name() == "stop")
-}
-
-fn bare(key: String, place: Place, sender: &str, text: String) -> Incoming {
-    Incoming {
+fn text_message(key: String, address: ChatAddress, sender: &str, text: String) -> IncomingMessage {
+    IncomingMessage {
         key,
         id: None,
-        conversation: place.clone(),
-        place,
+        conversation: address.clone(),
+        address,
         sender: sender.into(),
         sender_name: sender.into(),
-        aim: Aim::Bot,
+        addressee: Addressee::Bot,
         text,
         is_forwarded: false,
         quote: None,
@@ -109,10 +140,24 @@ fn bare(key: String, place: Place, sender: &str, text: String) -> Incoming {
     }
 }
 
-fn file(file: &Value, sender: &str) -> Remote {
-    let address = file["url_private_download"].as_str().or(file["url_private"].as_str());
-    Remote {
-        id: address.unwrap_or_default().into(),
+/// The other messages that `event` shares or links to.
+fn shared_messages(event: &Value) -> Option<Quote> {
+    let texts: Vec<String> = list(&event["attachments"])
+        .iter()
+        .filter(|attachment| attachment["is_share"] == true || attachment["is_msg_unfurl"] == true)
+        .filter_map(|attachment| attachment["text"].as_str())
+        .map(decode)
+        .collect();
+    if texts.is_empty() {
+        return None;
+    }
+    Some(Quote { text: texts.join("\n"), author: Author::Other })
+}
+
+fn remote_file(file: &Value, sender: &str) -> RemoteFile {
+    let url = file["url_private_download"].as_str().or(file["url_private"].as_str());
+    RemoteFile {
+        id: url.unwrap_or_default().into(),
         name: file["name"].as_str().unwrap_or("file").into(),
         bytes: file["size"].as_u64().unwrap_or(0),
         is_speech: file["subtype"] == "slack_audio",
@@ -124,7 +169,7 @@ pub(super) fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// What was typed, before Slack made `<address|label>` of it and escaped the rest.
+/// Recovers what was typed. Slack writes each link as `<address|label>`, and escapes the rest.
 pub(super) fn decode(text: &str) -> String {
     let mut pieces = text.split('<');
     let mut typed = pieces.next().unwrap_or_default().to_owned();
@@ -133,7 +178,7 @@ pub(super) fn decode(text: &str) -> String {
         match inside.split_once('|') {
             Some((address, "")) => typed.push_str(address),
             Some((address, label)) if address.ends_with(label) => typed.push_str(label),
-            Some((address, label)) => typed.extend([label, " (", address, ")"]),
+            Some((address, label)) => typed.push_str(&format!("{label} ({address})")),
             None => typed.push_str(inside),
         }
         typed.push_str(after);

@@ -13,54 +13,59 @@ use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
 use toolkeep_net::describe;
 
-use crate::Fault;
-use crate::http::{CALL_TIME, MAX_ANSWER_BYTES};
+use crate::error::ChannelError;
+use crate::http::{CALL_TIMEOUT, MAX_RESPONSE_BYTES};
 
 const READ_BUFFER_BYTES: usize = 16 << 10;
 
 pub(super) struct Socket {
     stream: WebSocketStream<Upgraded>,
-    /// After this much silence it is pinged, and after as much again it counts as dead.
-    patience: Duration,
+    /// The connection is pinged after this much silence, and counts as dead after as much again.
+    ping_after: Duration,
 }
 
 impl Socket {
-    /// Opens through `http`, so that the proxy variables and trusted certificates hold.
-    pub(super) async fn open(http: &Client, url: &str, patience: Duration) -> Result<Self, Fault> {
+    /// Opens the socket through `http`, so that the proxy variables and trusted certificates hold.
+    pub(super) async fn open(http: &Client, url: &str, ping_after: Duration) -> Result<Self, ChannelError> {
         let request =
             http.get(url.replacen("ws", "http", 1)).header(CONNECTION, "Upgrade").header(UPGRADE, "websocket");
         let request = request.header(SEC_WEBSOCKET_VERSION, "13").header(SEC_WEBSOCKET_KEY, generate_key());
         let upgrade = async { request.send().await?.upgrade().await };
-        let upgraded = timeout(CALL_TIME, upgrade).await.map_err(broken)?.map_err(|error| broken(describe(&error)))?;
+        let upgraded =
+            timeout(CALL_TIMEOUT, upgrade).await.map_err(broken)?.map_err(|error| broken(describe(&error)))?;
         let settings =
-            WebSocketConfig::default().read_buffer_size(READ_BUFFER_BYTES).max_message_size(Some(MAX_ANSWER_BYTES));
-        Ok(Self { stream: WebSocketStream::from_raw_socket(upgraded, Role::Client, Some(settings)).await, patience })
+            WebSocketConfig::default().read_buffer_size(READ_BUFFER_BYTES).max_message_size(Some(MAX_RESPONSE_BYTES));
+        let stream = WebSocketStream::from_raw_socket(upgraded, Role::Client, Some(settings)).await;
+        Ok(Self { stream, ping_after })
     }
 
-    /// The next JSON message.
-    pub(super) async fn receive(&mut self) -> Result<Value, Fault> {
+    /// Waits for the next JSON message.
+    pub(super) async fn receive(&mut self) -> Result<Value, ChannelError> {
         let mut is_pinged = false;
         loop {
-            match timeout(self.patience, self.stream.next()).await {
+            match timeout(self.ping_after, self.stream.next()).await {
                 Ok(Some(Ok(Message::Text(text)))) => return Ok(serde_json::from_str(&text).unwrap_or_default()),
                 Ok(Some(Ok(_))) => is_pinged = false,
                 Ok(Some(Err(error))) => return Err(broken(error)),
                 Ok(None) => return Err(broken("it was closed")),
                 Err(_) if is_pinged => return Err(broken("it went silent")),
-                Err(_) => is_pinged = self.write(Message::Ping(Default::default())).await.map(|()| true)?,
+                Err(_) => {
+                    self.write(Message::Ping(Default::default())).await?;
+                    is_pinged = true;
+                }
             }
         }
     }
 
-    pub(super) async fn send(&mut self, json: Value) -> Result<(), Fault> {
+    pub(super) async fn send(&mut self, json: Value) -> Result<(), ChannelError> {
         self.write(Message::text(json.to_string())).await
     }
 
-    async fn write(&mut self, message: Message) -> Result<(), Fault> {
-        timeout(self.patience, self.stream.send(message)).await.map_err(broken)?.map_err(broken)
+    async fn write(&mut self, message: Message) -> Result<(), ChannelError> {
+        timeout(self.ping_after, self.stream.send(message)).await.map_err(broken)?.map_err(broken)
     }
 }
 
-fn broken(why: impl std::fmt::Display) -> Fault {
-    Fault::Passing(format!("the connection to Slack failed: {why}"))
+fn broken(reason: impl std::fmt::Display) -> ChannelError {
+    ChannelError::Temporary(format!("the connection to Slack failed: {reason}"))
 }

@@ -5,16 +5,16 @@ use toolkeep_core::text::shorten;
 
 use super::api::Api;
 use super::events::{decode, list};
-use crate::Fault;
+use crate::error::ChannelError;
 
 const PAGE_SIZE: &str = "200";
 const MAX_PAGES: usize = 5;
 const MAX_MESSAGE_CHARS: usize = 4000;
-/// Of a longer thread, the first message and the latest are kept.
+/// A longer thread keeps only its first message and its latest ones.
 const MAX_CHARS: usize = 16_000;
 
-/// The messages of `thread` that came before the one with the timestamp `latest`, each after its writer's id.
-pub(super) async fn before(api: &Api, channel: &str, thread: &str, latest: &str) -> Result<String, Fault> {
+/// Reads the messages of `thread` that came before the timestamp `latest`. Each line starts with its writer's id.
+pub(super) async fn read_before(api: &Api, channel: &str, thread: &str, latest: &str) -> Result<String, ChannelError> {
     let mut lines = Vec::new();
     let mut cursor = String::new();
     for _ in 0..MAX_PAGES {

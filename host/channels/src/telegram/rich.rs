@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use crate::Remote;
+use crate::incoming::RemoteFile;
 
 /// The blocks that hold a file in a field of their own name, each with the name for a file that has none.
 const MEDIA: [(&str, &str); 5] = [
@@ -14,13 +14,13 @@ const MEDIA: [(&str, &str); 5] = [
     ("voice_note", "voice.ogg"),
 ];
 
-/// The `blocks` of a message, or of a block or a list's item in it.
+/// Writes the `blocks` of `parent` as Markdown. The parent is a message, a block or a list's item.
 pub(super) fn markdown(parent: &Value) -> String {
     paragraphs(list(&parent["blocks"]).iter().map(block))
 }
 
-/// The files in the `blocks` of `parent`, in order.
-pub(super) fn files(parent: &Value, is_foreign: bool) -> Vec<Remote> {
+/// Lists the files in the `blocks` of `parent`, in order.
+pub(super) fn files(parent: &Value, is_foreign: bool) -> Vec<RemoteFile> {
     let mut found = Vec::new();
     for child in list(&parent["blocks"]).iter().chain(list(&parent["items"])) {
         found.extend(file(child, is_foreign));
@@ -29,11 +29,11 @@ pub(super) fn files(parent: &Value, is_foreign: bool) -> Vec<Remote> {
     found
 }
 
-fn file(block: &Value, is_foreign: bool) -> Option<Remote> {
+fn file(block: &Value, is_foreign: bool) -> Option<RemoteFile> {
     let (kind, usual_name) = MEDIA.into_iter().find(|(kind, _)| block["type"] == *kind)?;
     let largest_size = list(&block[kind]).iter().max_by_key(|size| size["width"].as_u64());
     let file = largest_size.unwrap_or(&block[kind]);
-    Some(Remote {
+    Some(RemoteFile {
         id: file["file_id"].as_str()?.into(),
         name: file["file_name"].as_str().unwrap_or(usual_name).into(),
         bytes: file["file_size"].as_u64().unwrap_or(0),
@@ -69,10 +69,12 @@ fn block(block: &Value) -> String {
 
 fn item(item: &Value) -> String {
     let bullet = item["value"].as_i64().map_or("- ".into(), |number| format!("{number}. "));
-    let checkbox = match (item["has_checkbox"] == true, item["is_checked"] == true) {
-        (_, true) => "[x] ",
-        (true, false) => "[ ] ",
-        (false, false) => "",
+    let checkbox = if item["is_checked"] == true {
+        "[x] "
+    } else if item["has_checkbox"] == true {
+        "[ ] "
+    } else {
+        ""
     };
     let indented = markdown(item).replace('\n', &format!("\n{}", " ".repeat(bullet.len())));
     format!("{bullet}{checkbox}{indented}")
@@ -117,7 +119,7 @@ fn inline(node: &Value) -> String {
     }
 }
 
-/// More backticks than `code` has in a row.
+/// Returns more backticks than `code` has in a row.
 fn fence(code: &str, at_least: usize) -> String {
     let longest = code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     "`".repeat(at_least.max(longest + 1))

@@ -1,38 +1,50 @@
-//! Turns Telegram's updates into messages and presses.
+//! Turns Telegram's updates into messages and button presses.
 
 use serde::Deserialize;
 use serde_json::Value;
 use teloxide::types::{FileMeta, Message, MessageEntityKind, MessageKind, User};
 
 use super::rich;
-use crate::commands::is_known;
-use crate::{Aim, Author, Cut, Incoming, Place, Press, Quote, Remote, Service};
+use crate::address::{ChannelId, ChatAddress};
+use crate::incoming::{Addressee, Author, ButtonPress, Cut, IncomingMessage, Quote, RemoteFile};
+use crate::menu::CommandMenu;
 
-/// What is enough to answer a message.
-const ESSENTIAL: [&str; 8] =
+pub(super) const TELEGRAM: ChannelId = ChannelId::new("telegram");
+
+/// A message can be answered with these fields and its text alone.
+const ESSENTIAL_FIELDS: [&str; 8] =
     ["message_id", "date", "chat", "from", "sender_chat", "message_thread_id", "is_topic_message", "media_group_id"];
 /// The most that a message holds, in UTF-16 units.
 const MAX_UNITS: usize = 4096;
 /// The desktop app cuts a longer text at the best break in its second half, and trims the parts.
 const SHORTEST_PART_UNITS: usize = 2000;
 
-/// The old and the new id of a group that has become a supergroup. Both chats get a message about that.
-pub(super) fn migration(update: &Value) -> Option<(i64, i64)> {
+/// The ids of a group that has become a supergroup.
+pub(super) struct Migration {
+    pub(super) old: i64,
+    pub(super) new: i64,
+}
+
+/// Reads the notice of a migration, which both the old chat and the new one get.
+pub(super) fn migration(update: &Value) -> Option<Migration> {
     let message = &update["message"];
     let chat = message["chat"]["id"].as_i64()?;
     match message["migrate_to_chat_id"].as_i64() {
-        Some(new) => Some((chat, new)),
-        None => Some((message["migrate_from_chat_id"].as_i64()?, chat)),
+        Some(new) => Some(Migration { old: chat, new }),
+        None => Some(Migration { old: message["migrate_from_chat_id"].as_i64()?, new: chat }),
     }
 }
 
-pub(super) fn press(update: &Value) -> Option<Press> {
+pub(super) fn button_press(update: &Value) -> Option<ButtonPress> {
     let query = &update["callback_query"];
-    let (handle, button) = (query["id"].as_str()?.into(), query["data"].as_str()?.into());
-    Some(Press { handle, sender: query["from"]["id"].as_u64()?.to_string(), button })
+    Some(ButtonPress {
+        handle: query["id"].as_str()?.into(),
+        sender: query["from"]["id"].as_u64()?.to_string(),
+        button: query["data"].as_str()?.into(),
+    })
 }
 
-pub(super) fn message(update: &Value, bot: &User) -> Option<Incoming> {
+pub(super) fn message(update: &Value, bot: &User, menu: &CommandMenu) -> Option<IncomingMessage> {
     let is_edit = update.get("edited_message").is_some();
     let raw = &update[if is_edit { "edited_message" } else { "message" }];
     let message = parse(raw)?;
@@ -41,40 +53,50 @@ pub(super) fn message(update: &Value, bot: &User) -> Option<Incoming> {
         return None;
     }
     // A message on behalf of a chat names a made-up sender.
-    let sender = message.from.as_ref().filter(|_| message.sender_chat.is_none())?;
-    let is_private = message.chat.is_private();
-    // A reply in a plain group carries a thread's id too, and sending to that fails.
-    let thread = message.thread_id.filter(|_| message.is_topic_message).map(|id| id.to_string());
-    let place = Place { service: Service::Telegram, chat: message.chat.id.to_string(), thread };
-    // Every message in a topic counts as a reply to the topic's start.
-    let replied = parse(&raw["reply_to_message"]).filter(|_| raw["reply_to_message"]["forum_topic_created"].is_null());
-    let is_by =
-        |user: &User| replied.as_ref().and_then(|replied| replied.from.as_ref()).is_some_and(|by| by.id == user.id);
+    if message.sender_chat.is_some() {
+        return None;
+    }
+    let sender = message.from.as_ref()?;
+    // A reply in a plain group carries a thread's id too, and sending to that thread fails.
+    let thread = if message.is_topic_message { message.thread_id.map(|id| id.to_string()) } else { None };
+    let address = ChatAddress { thread, ..TELEGRAM.chat(&message.chat.id.to_string()) };
 
-    let (text, is_named) = without_name(&text_of(&message), bot.username.as_deref().unwrap_or_default());
-    let is_forwarded = is_passed_on(raw);
-    let starts_with_command = text.split_whitespace().next().is_some_and(is_known);
-    let is_called = !is_forwarded && (is_named || starts_with_command);
-    let quoted = raw["quote"]["text"].as_str().map(Into::into).or(replied.as_ref().map(text_of));
-    let author = match is_passed_on(&raw["reply_to_message"]) {
-        false if is_by(sender) => Author::Sender,
-        false if is_by(bot) => Author::Bot,
+    let raw_replied = &raw["reply_to_message"];
+    // Every message in a topic counts as a reply to the topic's start.
+    let replied = if raw_replied["forum_topic_created"].is_null() { parse(raw_replied) } else { None };
+    let replied_user = replied.as_ref().and_then(|replied| replied.from.as_ref()).map(|user| user.id);
+    let quoted_author = match replied_user {
+        _ if is_passed_on(raw_replied) => Author::Other,
+        Some(id) if id == sender.id => Author::Sender,
+        Some(id) if id == bot.id => Author::Bot,
         _ => Author::Other,
     };
+    let quoted_text = raw["quote"]["text"].as_str().map(Into::into).or(replied.as_ref().map(text_of));
+
+    let written = text_of(&message);
+    let without_mention = strip_mention(&written, bot.username.as_deref().unwrap_or_default());
+    let mentions_bot = without_mention.is_some();
+    let text = without_mention.unwrap_or(written);
+    let is_forwarded = is_passed_on(raw);
+    let calls_bot = !is_forwarded && (mentions_bot || menu.find(text.trim_start()).is_some());
+    let is_for_bot = message.chat.is_private() || calls_bot || replied_user == Some(bot.id);
+
+    let is_quote_foreign = quoted_author != Author::Sender;
     let mut files = Vec::from_iter(file_of(&message, is_forwarded));
     files.extend(rich::files(&raw["rich_message"], is_forwarded));
-    files.extend(replied.as_ref().and_then(|replied| file_of(replied, author != Author::Sender)));
-    files.extend(rich::files(&raw["reply_to_message"]["rich_message"], author != Author::Sender));
-    Some(Incoming {
-        key: format!("{}:{}:{}:{}", bot.id, update["update_id"], place.chat, message.id),
+    files.extend(replied.as_ref().and_then(|replied| file_of(replied, is_quote_foreign)));
+    files.extend(rich::files(&raw_replied["rich_message"], is_quote_foreign));
+
+    Some(IncomingMessage {
+        key: format!("{}:{}:{}:{}", bot.id, update["update_id"], address.chat, message.id),
         id: Some(message.id.to_string()),
-        conversation: place.clone(),
-        place,
+        conversation: address.clone(),
+        address,
         sender: sender.id.to_string(),
         sender_name: sender.full_name(),
-        aim: if is_private || is_called || is_by(bot) { Aim::Bot } else { Aim::Others },
+        addressee: if is_for_bot { Addressee::Bot } else { Addressee::Others },
         is_forwarded,
-        quote: quoted.map(|text| Quote { text, author }),
+        quote: quoted_text.map(|text| Quote { text, author: quoted_author }),
         files,
         album: raw["media_group_id"].as_str().map(Into::into),
         sent_at: message.date.timestamp(),
@@ -85,84 +107,123 @@ pub(super) fn message(update: &Value, bot: &User) -> Option<Incoming> {
     })
 }
 
-/// `shown` is the message's text as it is passed on.
-fn cut_of(raw: &Value, shown: &str) -> Option<Cut> {
+/// Guesses whether the sender's app has cut the message `raw`, whose text we pass on as `text`.
+fn cut_of(raw: &Value, text: &str) -> Option<Cut> {
     let typed = raw["text"].as_str()?;
     let units = typed.encode_utf16().count();
-    // A character of two units is not cut in half. Addresses that were added to the text must stay apart from the rest.
-    if units >= MAX_UNITS - 1 && shown.len() <= typed.len() {
-        return Some(Cut::AtLimit);
+    // The limit can be missed by one, since a character of two units is not cut in half.
+    let is_at_limit = units >= MAX_UNITS - 1;
+    // The addresses of links are added at the end, and must not run into the next part.
+    let has_added_addresses = text.len() > typed.len();
+    if is_at_limit && !has_added_addresses {
+        Some(Cut::AtLimit)
+    } else if units >= SHORTEST_PART_UNITS {
+        Some(Cut::AtBreak)
+    } else {
+        None
     }
-    (units >= SHORTEST_PART_UNITS).then_some(Cut::AtBreak)
 }
 
-/// Forwarded, or written by another bot for its sender.
+/// Whether the message was forwarded, or written by another bot for its sender.
 fn is_passed_on(raw: &Value) -> bool {
     !raw["forward_origin"].is_null() || !raw["via_bot"].is_null()
 }
 
-/// teloxide knows no rich messages, and one new kind of entity makes it fail on a whole message, which must not be lost.
+/// Parses a message, with fewer of its fields if need be. Teloxide knows no rich messages, and one new kind of entity
+/// makes it fail on a whole message, which must not be lost.
 fn parse(raw: &Value) -> Option<Message> {
-    let common =
-        |json: &Value| Message::deserialize(json).ok().filter(|message| matches!(message.kind, MessageKind::Common(_)));
-    let with_text = |text: Value| {
-        let fields = ESSENTIAL.iter().filter_map(|&name| Some((name, raw.get(name)?.clone())));
-        common(&fields.chain([("text", text)]).collect())
-    };
     if let Some(rich) = raw.get("rich_message")
         && raw["text"].is_null()
     {
-        return with_text(rich::markdown(rich).into());
+        return parse_essentials(raw, rich::markdown(rich).into());
     }
-    if let Some(message) = common(raw) {
+    if let Some(message) = parse_common(raw) {
         return Some(message);
     }
     let text = raw.get("text").or(raw.get("caption"))?;
     let mut without_entities = raw.clone();
     without_entities.as_object_mut()?.retain(|name, _| !name.ends_with("entities"));
-    common(&without_entities).or_else(|| with_text(text.clone()))
+    parse_common(&without_entities).or_else(|| parse_essentials(raw, text.clone()))
 }
 
+/// Parses a message that a person wrote, and no notice such as that of a new member.
+fn parse_common(raw: &Value) -> Option<Message> {
+    Message::deserialize(raw).ok().filter(|message| matches!(message.kind, MessageKind::Common(_)))
+}
+
+fn parse_essentials(raw: &Value, text: Value) -> Option<Message> {
+    let fields = ESSENTIAL_FIELDS.iter().filter_map(|&name| Some((name, raw.get(name)?.clone())));
+    parse_common(&fields.chain([("text", text)]).collect())
+}
+
+/// The text of `message`, followed by the address of each link that hides behind other words.
 fn text_of(message: &Message) -> String {
-    let place = message.location().or(message.venue().map(|venue| &venue.location));
-    let place = place.map(|place| format!("Location: {}, {}", place.latitude, place.longitude));
-    let contact = message.contact().map(|contact| format!("Contact: {}, {}", contact.first_name, contact.phone_number));
-    let sticker = message.sticker().and_then(|sticker| sticker.emoji.clone());
-    let mut text =
-        message.text().or(message.caption()).map(Into::into).or(place).or(contact).or(sticker).unwrap_or_default();
+    let mut text = match message.text().or(message.caption()) {
+        Some(text) => text.to_owned(),
+        None => describe_content(message).unwrap_or_default(),
+    };
     for entity in message.entities().or(message.caption_entities()).unwrap_or_default() {
         if let MessageEntityKind::TextLink { url } = &entity.kind {
-            text.extend(["\n", url.as_str()]);
+            text.push('\n');
+            text.push_str(url.as_str());
         }
     }
     text
 }
 
-fn file_of(message: &Message, is_foreign: bool) -> Option<Remote> {
-    let remote = |file: &FileMeta, name: Option<&String>, usual: &str| Remote {
+/// Puts a location, a contact or a sticker into words.
+fn describe_content(message: &Message) -> Option<String> {
+    if let Some(location) = message.location().or(message.venue().map(|venue| &venue.location)) {
+        return Some(format!("Location: {}, {}", location.latitude, location.longitude));
+    }
+    if let Some(contact) = message.contact() {
+        return Some(format!("Contact: {}, {}", contact.first_name, contact.phone_number));
+    }
+    message.sticker()?.emoji.clone()
+}
+
+fn file_of(message: &Message, is_foreign: bool) -> Option<RemoteFile> {
+    let remote = |file: &FileMeta, name: &str| RemoteFile {
         id: file.id.0.clone(),
-        name: name.map_or(usual, |name| name).into(),
-        // teloxide's stand-in for a size that is not told.
+        name: name.into(),
+        // Teloxide gives the largest number when Telegram tells no size.
         bytes: if file.size == u32::MAX { 0 } else { file.size.into() },
         is_speech: message.voice().is_some(),
         is_foreign,
     };
-    let largest = message.photo().and_then(|sizes| sizes.iter().max_by_key(|size| size.width));
-    (largest.map(|photo| remote(&photo.file, None, "photo.jpg")))
-        .or(message.voice().map(|voice| remote(&voice.file, None, "voice.ogg")))
-        .or(message.document().map(|file| remote(&file.file, file.file_name.as_ref(), "document")))
-        .or(message.audio().map(|file| remote(&file.file, file.file_name.as_ref(), "audio")))
-        .or(message.video().map(|file| remote(&file.file, file.file_name.as_ref(), "video.mp4")))
-        .or(message.animation().map(|file| remote(&file.file, file.file_name.as_ref(), "animation.mp4")))
-        .or(message.video_note().map(|file| remote(&file.file, None, "video.mp4")))
+    if let Some(sizes) = message.photo() {
+        let largest = sizes.iter().max_by_key(|size| size.width)?;
+        Some(remote(&largest.file, "photo.jpg"))
+    } else if let Some(voice) = message.voice() {
+        Some(remote(&voice.file, "voice.ogg"))
+    } else if let Some(document) = message.document() {
+        Some(remote(&document.file, document.file_name.as_deref().unwrap_or("document")))
+    } else if let Some(audio) = message.audio() {
+        Some(remote(&audio.file, audio.file_name.as_deref().unwrap_or("audio")))
+    } else if let Some(video) = message.video() {
+        Some(remote(&video.file, video.file_name.as_deref().unwrap_or("video.mp4")))
+    } else if let Some(animation) = message.animation() {
+        Some(remote(&animation.file, animation.file_name.as_deref().unwrap_or("animation.mp4")))
+    } else {
+        Some(remote(&message.video_note()?.file, "video.mp4"))
+    }
 }
 
-/// `text` without a mention that only addresses it, as in `@bot /stop` and `/stop@bot`, and whether it holds any.
-fn without_name(text: &str, username: &str) -> (String, bool) {
-    let (lower, name) = (text.to_ascii_lowercase(), format!("@{}", username.to_ascii_lowercase()));
-    let is_whole = |at: &usize| !lower[at + name.len()..].starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
-    let Some(at) = lower.match_indices(&name).map(|(at, _)| at).find(is_whole) else { return (text.into(), false) };
-    let (before, after) = (&text[..at], &text[at + name.len()..]);
-    let is_address = if at == 0 { !after.trim().is_empty() } else { before.starts_with('/') && !before.contains(' ') };
-    (if is_address { format!("{before}{after}").trim_start().into() } else { text.into() }, true)
+/// Removes a mention that only addresses the bot, as in `@bot /stop` and `/stop@bot`, and keeps any other. Returns
+/// `None` if `text` does not mention the bot.
+fn strip_mention(text: &str, username: &str) -> Option<String> {
+    let lower = text.to_ascii_lowercase();
+    let mention = format!("@{}", username.to_ascii_lowercase());
+    let is_name_char = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    let mut starts = lower.match_indices(&mention).map(|(start, _)| start);
+    let start = starts.find(|start| !lower[start + mention.len()..].starts_with(is_name_char))?;
+
+    let before = &text[..start];
+    let after = &text[start + mention.len()..];
+    let opens_message = before.is_empty() && !after.trim().is_empty();
+    let follows_command = before.starts_with('/') && !before.contains(' ');
+    if opens_message || follows_command {
+        return Some(format!("{before}{after}").trim_start().into());
+    }
+    Some(text.into())
 }

@@ -1,8 +1,11 @@
-use anyhow::{Result, bail};
-use toolkeep_channels::Services;
-use toolkeep_channels::terminal::tell;
+//! `toolkeep approvals`: lists and revokes standing approvals.
+
+use anyhow::Result;
+use toolkeep_app::App;
 use toolkeep_core::text::visible;
-use toolkeep_gate::standing::{Rule, Standing};
+use toolkeep_gate::approvals::StoredApproval;
+
+use crate::terminal::{print_json, print_list, print_status};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -23,24 +26,24 @@ pub(crate) enum Command {
     },
 }
 
-pub(crate) fn run(app: &Services, command: Command) -> Result<()> {
-    let standing = Standing::new(&app.config, &app.store);
-    let mut rules = standing.list()?;
+pub(crate) fn run(app: &App, command: Command) -> Result<()> {
     match command {
-        Command::List { json } => super::list(&rules, json, "There is no standing approval.", describe),
+        Command::List { json: true } => print_json(&app.standing_approvals()?),
+        Command::List { json: false } => {
+            print_list(&app.standing_approvals()?, "There is no standing approval.", describe)
+        }
         Command::Revoke { ids, all } => {
-            if let Some(id) = ids.iter().find(|id| rules.iter().all(|rule| rule.id != **id)) {
-                bail!("there is no approval {id}, so none was revoked; `toolkeep approvals list` shows them");
+            let ids = if all { app.standing_approvals()?.iter().map(|approval| approval.id).collect() } else { ids };
+            for approval in app.revoke_approvals(&ids)? {
+                print_status(&format!("Revoked {}", describe(&approval).trim_start()));
             }
-            rules.retain(|rule| all || ids.contains(&rule.id));
-            standing.revoke(&rules.iter().map(|rule| rule.id).collect::<Vec<_>>())?;
-            rules.iter().for_each(|rule| tell(&format!("Revoked {}", describe(rule).trim_start())));
             Ok(())
         }
     }
 }
 
-fn describe(rule: &Rule) -> String {
-    let session = rule.session.as_ref().map(|session| format!(" (in session {session} only)")).unwrap_or_default();
-    visible(&format!("{:>4}  {}{session}: {}", rule.id, rule.tool, rule.rule.replace('\n', "\\n"))).into_owned()
+fn describe(approval: &StoredApproval) -> String {
+    let session = approval.session.as_ref().map(|session| format!(" (in session {session} only)")).unwrap_or_default();
+    visible(&format!("{:>4}  {}{session}: {}", approval.id, approval.tool, approval.rule.replace('\n', "\\n")))
+        .into_owned()
 }

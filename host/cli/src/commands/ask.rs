@@ -1,15 +1,19 @@
+//! `toolkeep ask`: runs one turn, and prints its answer.
+
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
-use serde_json::json;
-use toolkeep_agent::{Ending, Event, Input, MAX_IMAGES, MAX_INPUT_BYTES, SessionId};
-use toolkeep_channels::Services;
-use toolkeep_channels::terminal::{self, Screen, prompt, say};
+use serde_json::{Value, json};
+use toolkeep_agent::{Answer, Ending, Input, MAX_IMAGES, MAX_INPUT_BYTES, SessionId};
+use toolkeep_app::{App, Event};
 use toolkeep_config::files;
 use toolkeep_core::Image;
-use toolkeep_mcp::client::{Need, Servers};
+use toolkeep_mcp::client::Need;
+
+use crate::terminal::{ModelText, Terminal, print_json, print_result, prompt, unless_interrupted};
 
 const MAX_IMAGE_BYTES: u64 = 32 << 20;
 
@@ -29,47 +33,70 @@ pub(crate) struct Args {
     json: bool,
 }
 
-pub(crate) async fn run(services: &Services, servers: &Servers, args: Args) -> Result<()> {
+pub(crate) async fn run(app: &Arc<App>, args: Args) -> Result<()> {
+    let result = ask(app, args).await;
+    app.prune_daily().await;
+    result
+}
+
+async fn ask(app: &Arc<App>, args: Args) -> Result<()> {
     ensure!(args.image.len() <= MAX_IMAGES, "a message holds at most {MAX_IMAGES} pictures");
-    let text = text_of(&args.text)?;
-    let input = Input { images: args.image.iter().map(|path| image(path)).collect::<Result<_>>()?, ..text.into() };
+    let text = prompt::words_or_stdin(&args.text, MAX_INPUT_BYTES)?;
+    let images = args.image.iter().map(|path| read_image(path)).collect::<Result<_>>()?;
+    let input = Input { text, images, ..Input::default() };
     let session = args.session.unwrap_or_else(SessionId::fresh);
-    super::unless_interrupted(servers.wait_for(Need::Lists)).await?;
+    unless_interrupted(app.wait_for_mcp_servers(Need::Lists)).await?;
 
     // A pipe gets only the answer, and not what the model said on the way or in a failed attempt.
-    let streams = !args.json && std::io::stdout().is_terminal();
-    let calls = Mutex::new(Vec::new());
-    let note_call = |event: Event<'_>| {
-        if let (Event::Called(call, outcome), true) = (event, args.json) {
-            let (status, attachments) = (outcome.status.as_str(), outcome.report.paths());
-            calls.lock().push(
-                json!({"tool": call.name, "arguments": call.arguments, "status": status, "attachments": attachments}),
-            );
-        }
-    };
-    let answer = terminal::turn(services, &session, input, &Screen::new(streams), &note_call).await;
-    let flushed = services.gate.flush();
-    let answer = answer?;
+    let model_text =
+        if !args.json && std::io::stdout().is_terminal() { ModelText::Streamed } else { ModelText::Hidden };
+    let terminal = Terminal::attach(app, model_text);
+    let calls = Arc::default();
     if args.json {
-        let calls = calls.into_inner();
-        let mut json = json!({"text": answer.text, "ending": answer.ending, "session": session.name(), "calls": calls, "usage": answer.usage});
-        if let Ending::CutOff(reason) = answer.ending {
-            json["ending"] = "cut_off".into();
-            json["reason"] = json!(reason);
-        }
-        super::say_json(&json)?;
-    } else if !streams && answer.ending != Ending::Cancelled {
-        say(&answer.text)?;
+        record_calls(app, Arc::clone(&calls));
+    }
+    let answer = terminal.run_turn(app, &session, input).await;
+    let flushed = app.flush_audit_log();
+    let answer = answer?;
+
+    if args.json {
+        print_json(&to_json(&answer, &session, &calls.lock()))?;
+    } else if model_text == ModelText::Hidden && answer.ending != Ending::Cancelled {
+        print_result(&answer.text)?;
     }
     ensure!(answer.ending != Ending::Cancelled, "the turn was interrupted");
     flushed
 }
 
-pub(super) fn text_of(words: &[String]) -> Result<String> {
-    if words == ["-"] { prompt::read_stdin(MAX_INPUT_BYTES) } else { Ok(words.join(" ")) }
+fn record_calls(app: &App, calls: Arc<Mutex<Vec<Value>>>) {
+    app.subscribe(move |_, event| {
+        if let Event::CallEnded(call, outcome) = event {
+            calls.lock().push(json!({
+                "tool": call.name,
+                "arguments": call.arguments,
+                "status": outcome.status.as_str(),
+                "attachments": outcome.report.paths(),
+            }));
+        }
+    });
 }
 
-fn image(path: &Path) -> Result<Image> {
+fn to_json(answer: &Answer, session: &SessionId, calls: &[Value]) -> Value {
+    let mut json = json!({
+        "text": answer.text,
+        "ending": answer.ending,
+        "session": session.name(),
+        "calls": calls,
+        "usage": answer.usage,
+    });
+    if let Ending::CutOff(reason) = answer.ending {
+        json["ending"] = "cut_off".into();
+        json["reason"] = json!(reason);
+    }
+    json
+}
+
+fn read_image(path: &Path) -> Result<Image> {
     let bytes = files::read(path, MAX_IMAGE_BYTES)?.with_context(|| format!("there is no file {}", path.display()))?;
     toolkeep_agent::image(&bytes).with_context(|| format!("{} is not a PNG, JPEG, GIF or WebP picture", path.display()))
 }

@@ -1,11 +1,15 @@
+//! `toolkeep audit`: prints the audit log.
+
 use anyhow::Result;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use toolkeep_channels::Services;
+use toolkeep_app::{App, AuditFilter};
 use toolkeep_config::parse_since;
 use toolkeep_core::text::one_line;
-use toolkeep_gate::audit::{self, Record};
+use toolkeep_gate::audit::Record;
 use toolkeep_schedule::clock;
+
+use crate::terminal::{print_json, print_list};
 
 const DEFAULT_LIMIT: u32 = 50;
 
@@ -28,26 +32,32 @@ pub(crate) struct Args {
     json: bool,
 }
 
-pub(crate) fn run(app: &Services, args: &Args) -> Result<()> {
-    let zone = app.config.time_zone()?;
+pub(crate) fn run(app: &App, args: &Args) -> Result<()> {
+    let zone = app.config().time_zone()?;
     let now = Timestamp::now().to_zoned_datetime(zone.clone());
-    let since = args.since.as_deref().map(|when| parse_since(when, &now)).transpose()?;
-    let since = since.map(|start| start.timestamp().as_millisecond());
+    let since = match &args.since {
+        Some(when) => Some(parse_since(when, &now)?.timestamp().as_millisecond()),
+        None => None,
+    };
     let limit = args.limit.unwrap_or(if since.is_some() { u32::MAX } else { DEFAULT_LIMIT });
-
-    let records = audit::recent(&app.store, limit, args.tool.as_deref(), args.session.as_deref(), since)?;
-    let none = match since {
+    let filter = AuditFilter { limit, tool: args.tool.as_deref(), session: args.session.as_deref(), since };
+    let records = app.audit_log(&filter)?;
+    if args.json {
+        return print_json(&records);
+    }
+    let if_empty = match since {
         Some(start) => format!("No call has been recorded since {}.", clock::tell(start, &zone)),
         None => "No call has been recorded.".into(),
     };
-    super::list(&records, args.json, &none, |record| describe(record, &zone))
+    print_list(&records, &if_empty, |record| describe(record, &zone))
 }
 
 fn describe(record: &Record, zone: &TimeZone) -> String {
     let time = clock::show(record.started_at, zone);
     let took = record.micros.map(|micros| format!(" in {:.1} ms", micros as f64 / 1000.0)).unwrap_or_default();
     let session = record.session.as_ref().map(|session| format!(", session {session}")).unwrap_or_default();
-    let (tool, arguments) = (one_line(&record.tool, 64), one_line(&record.arguments, 200));
+    let tool = one_line(&record.tool, 64);
+    let arguments = one_line(&record.arguments, 200);
     let mut lines = vec![
         format!("{time}  {tool} {arguments}"),
         format!("  {}{took}; by {}, for {}{session}", record.status, record.origin, record.user),
@@ -55,6 +65,7 @@ fn describe(record: &Record, zone: &TimeZone) -> String {
     let mut add = |label: &str, values: Vec<&String>| {
         lines.extend(values.into_iter().map(|value| format!("  {label}: {}", one_line(value, 500))));
     };
+    add("rule", record.rule.iter().collect());
     add("approval", record.approval.iter().collect());
     add("after untrusted content from", record.mark.iter().collect());
     add("reached", record.touched.hosts.iter().collect());

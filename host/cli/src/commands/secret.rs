@@ -1,9 +1,12 @@
+//! `toolkeep secret`: keeps keys and tokens. It reads no config, since a missing secret may be what breaks that.
+
 use anyhow::{Result, ensure};
 use secrecy::SecretString;
-use toolkeep_channels::terminal::{prompt, tell};
 use toolkeep_config::Home;
 use toolkeep_packages::skill_name;
 use toolkeep_secrets::{Listed, Secrets, check_secret_name, store_in_keychain};
+
+use crate::terminal::{print_json, print_list, print_status, prompt};
 
 const MAX_STDIN_BYTES: usize = 64 << 10;
 
@@ -12,7 +15,7 @@ pub(crate) enum Command {
     /// Store a secret. Its value comes from a hidden prompt, or from stdin
     Set {
         #[command(flatten)]
-        secret: Named,
+        secret: SecretName,
         /// Put it in the system's keychain, for the config key NAME = "keychain"
         #[arg(long, conflicts_with = "skill")]
         keychain: bool,
@@ -24,11 +27,11 @@ pub(crate) enum Command {
         json: bool,
     },
     /// Remove a secret
-    Remove(Named),
+    Remove(SecretName),
 }
 
 #[derive(clap::Args)]
-pub(crate) struct Named {
+pub(crate) struct SecretName {
     /// The secret's name
     name: String,
     /// The skill that it belongs to alone
@@ -39,29 +42,32 @@ pub(crate) struct Named {
 pub(crate) async fn run(home: &Home, command: Command) -> Result<()> {
     let secrets = Secrets::new(home);
     match command {
-        Command::Set { secret: Named { name, skill }, keychain } => {
+        Command::Set { secret: SecretName { name, skill }, keychain } => {
             check_secret_name(&name)?;
-            let value: SecretString = match prompt::is_interactive() {
-                true => prompt::hidden(&format!("Value of {name} (hidden): ")).await?,
-                false => prompt::read_stdin(MAX_STDIN_BYTES)?.trim().into(),
-            };
+            let value = read_value(&name).await?;
             if keychain {
                 store_in_keychain(&name, &value)?
             } else {
                 secrets.set(&name, skill.as_deref(), &value)?
             }
-            tell(&format!("Stored {name}."));
+            print_status(&format!("Stored {name}."));
         }
-        Command::List { json } => super::list(&secrets.list()?, json, "No secret is set.", describe)?,
-        Command::Remove(Named { name, skill }) => {
-            ensure!(
-                secrets.remove(&name, skill.as_deref())?,
-                "no such secret {name}; `toolkeep secret list` shows them"
-            );
-            tell(&format!("Removed {name}."));
+        Command::List { json: true } => print_json(&secrets.list()?)?,
+        Command::List { json: false } => print_list(&secrets.list()?, "No secret is set.", describe)?,
+        Command::Remove(SecretName { name, skill }) => {
+            let was_there = secrets.remove(&name, skill.as_deref())?;
+            ensure!(was_there, "no such secret {name}; `toolkeep secret list` shows them");
+            print_status(&format!("Removed {name}."));
         }
     }
     Ok(())
+}
+
+async fn read_value(name: &str) -> Result<SecretString> {
+    if prompt::is_interactive() {
+        return prompt::hidden(&format!("Value of {name} (hidden): ")).await;
+    }
+    Ok(prompt::read_stdin(MAX_STDIN_BYTES)?.trim().into())
 }
 
 fn describe(Listed { name, skill, host }: &Listed) -> String {

@@ -1,13 +1,10 @@
-use anyhow::{Result, ensure};
-use toolkeep_channels::Services;
-use toolkeep_channels::terminal::tell;
-use toolkeep_config::{Schedule, Task};
-use toolkeep_core::Mark;
-use toolkeep_schedule::{Job, Jobs, Kind, Maker, Notice, Source, Timing, Work, clock, notices};
+//! `toolkeep send`: lets a script message the owner, or wake the agent.
 
-use super::ask;
+use anyhow::Result;
+use toolkeep_agent::MAX_INPUT_BYTES;
+use toolkeep_app::App;
 
-const MAX_WAITING_TURNS: u32 = 100;
+use crate::terminal::{print_status, prompt};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -19,32 +16,15 @@ pub(crate) struct Args {
     prompt: bool,
 }
 
-pub(crate) fn run(services: &Services, args: &Args) -> Result<()> {
-    let text: String = services.secrets.redactor()?.redact(ask::text_of(&args.text)?.trim()).into();
-    ensure!(!text.is_empty(), "the message is empty");
-    // A script passes on whatever it was given, such as the subject of a stranger's mail.
-    let mark = Some(Mark::new("a script, through `toolkeep send`"));
+pub(crate) fn run(app: &App, args: &Args) -> Result<()> {
+    let text = prompt::words_or_stdin(&args.text, MAX_INPUT_BYTES)?;
     if args.prompt {
-        let (jobs, now) = (Jobs { store: services.store.clone(), config: services.config.clone() }, clock::now());
-        ensure!(Kind::Turn.is_on(&jobs.config), "--prompt needs the scheduler; set scheduler.enabled");
-        ensure!(
-            jobs.count_sent()? < MAX_WAITING_TURNS,
-            "{MAX_WAITING_TURNS} prompts are waiting already; try again later"
-        );
-        let timing = Timing { schedule: Schedule::Once(now), ..Timing::new("in 1s", "", &jobs.config)? };
-        let mut job = Job::new(
-            Source::Send,
-            Work::Task(Task { prompt: text, ..Task::default() }),
-            timing,
-            Maker { mark, ..Maker::owner() },
-        );
-        job.next_at = Some(now);
-        jobs.add(&mut job)?;
+        app.send_prompt(&text)?;
     } else {
-        notices::leave(&services.store, &Notice { text, source: "a script".into(), mark, ..Notice::default() })?;
+        app.send_notice(&text)?;
     }
-    if !services.home.has_daemon()? {
-        tell("No daemon is running, so this waits for `toolkeep run`.");
+    if !app.setup().home.has_daemon()? {
+        print_status("No daemon is running, so this waits for `toolkeep run`.");
     }
     Ok(())
 }

@@ -1,11 +1,13 @@
-use std::sync::Arc;
+//! `toolkeep tool`: lists and calls tools, with no model.
 
 use anyhow::Result;
-use toolkeep_channels::Services;
-use toolkeep_channels::terminal::{self, prompt, say};
-use toolkeep_core::{Answer, Caller, Dispatch};
+use toolkeep_app::{App, BrokenConfig, Requester};
 use toolkeep_gate::MAX_ARGUMENT_BYTES;
-use toolkeep_mcp::client::{Need, Servers};
+use toolkeep_mcp::client::Need;
+
+use crate::terminal::{
+    ModelText, Terminal, cancel_on_interrupt, print_json, print_outcome, print_result, prompt, unless_interrupted,
+};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -28,26 +30,42 @@ pub(crate) enum Command {
     },
 }
 
-pub(crate) async fn run(app: &Services, servers: &Servers, command: Command) -> Result<()> {
-    if let Command::List { .. } = command {
-        super::unless_interrupted(servers.wait_for(Need::RecentLists)).await?;
-    }
-    match command {
-        Command::List { json: true } => {
-            let tools = app.gate.tools().await?;
-            super::say_json(&tools.iter().map(|entry| &entry.offer().schema).collect::<Vec<_>>())
+impl Command {
+    /// `manage_config` must work while the config is broken, since it can restore the last good one.
+    pub(crate) fn if_config_is_broken(&self) -> BrokenConfig {
+        match self {
+            Self::Call { name, .. } if name == "manage_config" => BrokenConfig::UseLastGood,
+            _ => BrokenConfig::Fail,
         }
-        Command::List { json: false } => {
-            Ok(app.gate.tools().await?.iter().try_for_each(|entry| say(&entry.headline()))?)
+    }
+}
+
+pub(crate) async fn run(app: &App, command: Command) -> Result<()> {
+    match command {
+        Command::List { json } => {
+            unless_interrupted(app.wait_for_mcp_servers(Need::RecentLists)).await?;
+            let tools = app.list_tools().await?;
+            if json {
+                return print_json(&tools.iter().map(|tool| &tool.offer().schema).collect::<Vec<_>>());
+            }
+            for tool in tools.iter() {
+                print_result(&tool.headline())?;
+            }
+            Ok(())
         }
         Command::Call { name, json, yes } => {
-            let args = if json == "-" { prompt::read_stdin(MAX_ARGUMENT_BYTES)? } else { json };
-            super::unless_interrupted(servers.wait_for(Need::Tool(&name))).await?;
-            let caller = terminal::owner();
-            let caller = if yes { Caller { approver: Arc::new(Answer::Once), ..caller } } else { caller };
-            let outcome = terminal::interruptible(&caller, app.gate.clone().dispatch(&name, &args, &caller)).await?;
-            let flushed = app.gate.flush();
-            terminal::show_outcome(&outcome).and(flushed)
+            let arguments = prompt::words_or_stdin(&[json], MAX_ARGUMENT_BYTES)?;
+            let owner = if yes { Requester::terminal_approving_all() } else { Requester::terminal() };
+            call(app, &owner, &name, &arguments).await
         }
     }
+}
+
+async fn call(app: &App, owner: &Requester, tool: &str, arguments: &str) -> Result<()> {
+    unless_interrupted(app.wait_for_mcp_servers(Need::Tool(tool))).await?;
+    Terminal::attach(app, ModelText::Hidden);
+    let outcome = cancel_on_interrupt(owner, app.call_tool(owner, None, tool, arguments)).await?;
+    let flushed = app.flush_audit_log();
+    print_outcome(&outcome)?;
+    flushed
 }

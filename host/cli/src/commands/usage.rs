@@ -1,7 +1,10 @@
+//! `toolkeep usage`: prints the tokens and money used.
+
 use anyhow::Result;
-use toolkeep_agent::usage::{Period, Report};
-use toolkeep_channels::Services;
-use toolkeep_channels::terminal::say;
+use toolkeep_agent::usage::Period;
+use toolkeep_app::App;
+
+use crate::terminal::{print_json, print_result};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -13,8 +16,8 @@ pub(crate) struct Args {
     json: bool,
 }
 
-pub(crate) fn run(services: &Services, args: &Args) -> Result<()> {
-    let period = Period::since(args.since.as_deref(), &services.config)?;
-    let report = Report::new(&services.store, &services.config, period, None)?;
-    if args.json { super::say_json(&report.to_json()) } else { Ok(say(&report.to_text())?) }
+pub(crate) fn run(app: &App, args: &Args) -> Result<()> {
+    let period = Period::since(args.since.as_deref(), &app.config())?;
+    let report = app.usage(period, None)?;
+    if args.json { print_json(&report.to_json()) } else { print_result(&report.to_text()) }
 }

@@ -1,31 +1,48 @@
-//! Delivers to one chat: its letters in order, and between them its drafts.
+//! A courier delivers to one chat: its messages in order, and between them its drafts.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use anyhow::Result;
 use tokio::sync::Notify;
-use tokio::time::{Instant, sleep, sleep_until, timeout_at};
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::time::{Instant, sleep, timeout_at};
+use toolkeep_app::App;
 use toolkeep_channels::markup::Text;
-use toolkeep_channels::{Channel, Fault, Manners, Place, Post, Rate};
+use toolkeep_channels::{Channel, ChannelError, ChannelLimits, ChatAddress, ConnectedChannels, Rate, backoff};
 use toolkeep_schedule::clock;
 
-use super::draft::{self, Draft};
-use super::letter::{Body, Letter};
-use super::pace::Window;
-use super::undelivered;
-use crate::{Daemon, backoff};
+use super::draft;
+use super::message::{Body, OutgoingMessage};
+use super::pace::{OverallSendTimes, SendTimes};
+use super::pending::{ChatState, CourierRequest, Outbox, StoredMessage};
+use super::questions::QuestionMessages;
+use super::sending::{Sending, ignore_unless_rate_limited};
+use super::undelivered::{self, UndeliveredReports};
+use crate::moves::Moves;
 
-/// It stays for this long with nothing to do, since it remembers the chat's pace.
-const LINGER: Duration = Duration::from_secs(60);
-/// The indicator lasts for five seconds.
+/// A courier with nothing to do stays for this long, since it remembers its chat's pace.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
+/// The typing indicator lasts for five seconds.
 const TYPING_EVERY: Duration = Duration::from_secs(4);
 /// The owner is told once a chat's messages have been held up for this long.
 const OUTAGE_MS: i64 = 10 * 60_000;
 
-pub(super) struct Courier {
-    daemon: Arc<Daemon>,
-    chat: Place,
-    sent: Window,
+/// Starts the couriers, and holds what they share.
+pub(crate) struct Couriers {
+    app: Arc<App>,
+    channels: Arc<ConnectedChannels>,
+    outbox: Arc<Outbox>,
+    moves: Arc<Moves>,
+    questions: Arc<QuestionMessages>,
+    reports: Arc<UndeliveredReports>,
+    overall_times: OverallSendTimes,
+}
+
+struct Courier {
+    shared: Arc<Couriers>,
+    chat: ChatAddress,
+    send_times: SendTimes,
     outage: Outage,
 }
 
@@ -35,52 +52,75 @@ enum Outage {
     Reported,
 }
 
-/// What a draft needs next.
-enum Chore {
-    Typing(Place),
-    Showing(Place, Option<Text>),
-    /// Nothing until then, or until something is posted.
-    Waiting(Option<Instant>),
+/// What a chat's drafts need next.
+enum DraftStep {
+    ShowTyping(ChatAddress),
+    Show(ChatAddress, Text),
+    /// They need nothing until this time, or until something is posted.
+    Wait(Option<Instant>),
+}
+
+impl Couriers {
+    pub(crate) fn new(
+        app: &Arc<App>,
+        channels: &Arc<ConnectedChannels>,
+        outbox: &Arc<Outbox>,
+        moves: &Arc<Moves>,
+        questions: &Arc<QuestionMessages>,
+        reports: &Arc<UndeliveredReports>,
+    ) -> Self {
+        Self {
+            app: app.clone(),
+            channels: channels.clone(),
+            outbox: outbox.clone(),
+            moves: moves.clone(),
+            questions: questions.clone(),
+            reports: reports.clone(),
+            overall_times: OverallSendTimes::default(),
+        }
+    }
+
+    pub(crate) async fn run(self, mut requests: UnboundedReceiver<CourierRequest>) {
+        let shared = Arc::new(self);
+        while let Some(CourierRequest { chat, wake }) = requests.recv().await {
+            let courier =
+                Courier { shared: shared.clone(), chat, send_times: SendTimes::default(), outage: Outage::None };
+            tokio::spawn(courier.run(wake));
+        }
+    }
 }
 
 impl Courier {
-    pub(super) fn new(daemon: Arc<Daemon>, chat: Place) -> Self {
-        Self { daemon, chat, sent: Window::default(), outage: Outage::None }
-    }
-
-    pub(super) async fn run(mut self, wake: Arc<Notify>) {
+    async fn run(mut self, wake: Arc<Notify>) {
         let mut failures = 0;
         loop {
-            match self.work().await {
-                Ok(next) => {
+            match self.send_all_due().await {
+                Ok(next_due) => {
                     failures = 0;
                     self.outage = Outage::None;
-                    let is_woken = timeout_at(next.unwrap_or(Instant::now() + LINGER), wake.notified()).await.is_ok();
-                    let mut lines = self.daemon.outbox.lines.lock();
-                    if !is_woken && lines.get(&self.chat).is_some_and(|line| !line.has_news && line.drafts.is_empty()) {
-                        return drop(lines.remove(&self.chat));
+                    let deadline = next_due.unwrap_or(Instant::now() + IDLE_TIMEOUT);
+                    let is_woken = timeout_at(deadline, wake.notified()).await.is_ok();
+                    if !is_woken && self.shared.outbox.retire_if_idle(&self.chat) {
+                        return;
                     }
                 }
-                Err(Fault::Wait(time)) => sleep(time).await,
-                Err(fault) => {
+                Err(ChannelError::RateLimited(wait)) => sleep(wait).await,
+                Err(error) => {
                     failures += 1;
-                    self.note_outage(&fault);
-                    tracing::warn!(
-                        "cannot send to {}: {fault}. Trying again in {} s",
-                        self.chat,
-                        backoff(failures).as_secs()
-                    );
-                    sleep(backoff(failures)).await;
+                    self.note_outage(&error);
+                    let wait = backoff(failures);
+                    tracing::warn!("cannot send to {}: {error}. Trying again in {} s", self.chat, wait.as_secs());
+                    sleep(wait).await;
                 }
             }
         }
     }
 
-    fn note_outage(&mut self, fault: &Fault) {
+    fn note_outage(&mut self, error: &ChannelError) {
         match self.outage {
             Outage::None => self.outage = Outage::Since(clock::now()),
             Outage::Since(start) if clock::now() - start >= OUTAGE_MS => {
-                if self.daemon.report_outage(&self.chat, fault).unwrap_or(false) {
+                if self.shared.reports.post_outage(&self.chat, error).unwrap_or(false) {
                     self.outage = Outage::Reported;
                 }
             }
@@ -88,176 +128,135 @@ impl Courier {
         }
     }
 
-    /// Does all that is due, and returns when more will be.
-    async fn work(&mut self) -> Result<Option<Instant>, Fault> {
+    /// Sends all that is due, and returns when more will be.
+    async fn send_all_due(&mut self) -> Result<Option<Instant>, ChannelError> {
+        let shared = self.shared.clone();
         loop {
-            self.daemon.outbox.lines.lock().get_mut(&self.chat).into_iter().for_each(|line| line.has_news = false);
-            if let Some(new) = self.daemon.moves.destination(&self.chat.to_string()) {
-                self.daemon.forward_letters(&self.chat, &new)?;
+            shared.outbox.with_state(&self.chat, |state| state.has_news = false);
+            if let Some(new) = shared.moves.destination(&self.chat.to_string()) {
+                shared.outbox.forward(&self.chat, &new)?;
                 return Ok(None);
             }
-            let channel = &*self.daemon.channel(self.chat.service)?;
-            if let Some((number, letter)) = super::first(&self.daemon.store, &self.chat)? {
-                self.deliver(channel, number, letter).await?;
+            let channel = &*shared.channels.get(&self.chat.channel)?;
+            if let Some(stored) = shared.outbox.oldest(&self.chat)? {
+                self.deliver(channel, stored).await?;
                 continue;
             }
-            let done = match self.chore(channel.manners(&self.chat.chat)) {
-                Chore::Waiting(next) => return Ok(next),
-                Chore::Typing(place) => channel.show_typing(&place).await,
-                Chore::Showing(place, Some(text)) => self.show(channel, &place, &text).await,
-                Chore::Showing(_, None) => Ok(()),
+            let limits = channel.limits(&self.chat.chat);
+            let free_at = self.next_free_time_for_drafts(limits);
+            let result = match shared.outbox.with_state(&self.chat, |state| next_draft_step(state, limits, free_at)) {
+                DraftStep::Wait(next_due) => return Ok(next_due),
+                DraftStep::ShowTyping(address) => channel.show_typing(&address).await,
+                DraftStep::Show(address, text) => self.sending(channel, &address).show_draft(&text).await,
             };
-            // A draft is not worth another try.
-            unless_waiting(done)?;
+            ignore_unless_rate_limited(result)?;
         }
     }
 
-    fn chore(&self, manners: &Manners) -> Chore {
-        // Drafts leave half of the service's rate to answers.
-        let spare = [Rate(manners.overall.0 / 2, manners.overall.1)];
-        let overall = self.daemon.outbox.sent.lock().entry(self.chat.service).or_default().free_at(&spare);
-        let (free_at, now) = (self.sent.free_at(manners.rates).max(overall), Instant::now());
-        let mut lines = self.daemon.outbox.lines.lock();
-        let Some(line) = lines.get_mut(&self.chat) else { return Chore::Waiting(None) };
-        // A letter that has come meanwhile goes first: it may end an earlier turn's draft.
-        let mut times = Vec::from_iter(line.has_news.then_some(now));
-        for (place, draft) in line.drafts.iter_mut().filter(|_| !line.has_news) {
-            let typing = draft.typing_due.filter(|_| manners.shows_typing);
-            let showing = draft.is_stale.then(|| draft.due.max(free_at));
-            if typing.is_some_and(|at| at <= now) {
-                draft.typing_due = Some(now + TYPING_EVERY);
-                return Chore::Typing(place.clone());
-            } else if showing.is_some_and(|at| at <= now) {
-                let text = draft.shown().or((!manners.shows_typing).then(|| Text::plain("…")));
-                (draft.is_stale, draft.due) = (false, if text.is_some() { now + manners.edit_gap } else { now });
-                return Chore::Showing(place.clone(), text);
-            }
-            times.extend(typing.into_iter().chain(showing));
-        }
-        Chore::Waiting(times.into_iter().min())
+    /// Drafts leave half of the service's overall rate to answers.
+    fn next_free_time_for_drafts(&self, limits: &ChannelLimits) -> Instant {
+        let half_rate = Rate { count: limits.overall_rate.count / 2, ..limits.overall_rate };
+        let overall = self.shared.overall_times.next_free(&self.chat.channel, half_rate);
+        self.send_times.next_free(limits.chat_rates).max(overall)
     }
 
-    async fn show(&mut self, channel: &dyn Channel, place: &Place, text: &Text) -> Result<(), Fault> {
-        let shown_in = draft::message(&self.daemon.store, place)?;
-        let id = self
-            .post(channel, place, Post { text, is_plain: false, buttons: &[], replaces: shown_in.as_deref() }, false)
-            .await?;
-        Ok(self.daemon.store.write(|db| draft::set_message(db, place, Some(&id)))?)
-    }
-
-    async fn deliver(&mut self, channel: &dyn Channel, number: i64, letter: Letter) -> Result<(), Fault> {
-        let daemon = self.daemon.clone();
-        let is_wanted = letter.question.as_ref().is_none_or(|id| daemon.questions.is_open(id));
-        let sent = if is_wanted { self.send(channel, &letter).await } else { Ok(()) };
-        let refusal = match sent {
-            Ok(()) => None,
-            // The letter stays, and is forwarded with the others.
-            Err(Fault::Moved(new)) if daemon.follow_move(&self.chat, &new)? => return Ok(()),
-            Err(fault @ (Fault::Refused(_) | Fault::Format(_) | Fault::Moved(_))) => Some(fault.to_string()),
-            Err(fault) => return Err(fault),
-        };
-        let mut notice = String::new();
-        if let Some(why) = &refusal {
-            tracing::warn!("a message to {} was not delivered: {why}", self.chat);
-            if let Some(id) = &letter.question {
-                daemon.questions.close(id);
+    /// Sends a message, and removes it from the outbox unless it may yet be sent later.
+    async fn deliver(&mut self, channel: &dyn Channel, stored: StoredMessage) -> Result<(), ChannelError> {
+        let message = &stored.message;
+        let is_wanted = message.question.as_ref().is_none_or(|id| self.shared.questions.should_send(id));
+        let sent = if is_wanted { self.sending(channel, &message.address).send(message).await } else { Ok(()) };
+        match sent {
+            Ok(()) => self.shared.app.store().write(|db| {
+                undelivered::forget_reported(db, message)?;
+                remove(db, &stored)
+            })?,
+            // The message stays, and is forwarded with the others.
+            Err(ChannelError::Moved(new)) if self.shared.moves.record(&self.chat, &new)? => {}
+            Err(error @ (ChannelError::Refused(_) | ChannelError::BadFormat(_) | ChannelError::Moved(_))) => {
+                self.give_up(&stored, &error.to_string())?;
             }
-            match &letter.body {
-                Body::File { name, .. } => notice = format!("I could not send {name}: {why}."),
-                Body::Removal { .. } => notice = "I cannot delete your message here. Please delete it yourself.".into(),
-                _ => {}
-            }
-        }
-        let owner_reads_notice = !notice.is_empty() && daemon.owners_places().contains(&self.chat);
-        Ok(daemon.post(Letter::all_of(&letter.place, Text::plain(&notice)), |db| {
-            db.prepare_cached("DELETE FROM outbox WHERE id = ?")?.execute([number])?;
-            match &refusal {
-                None => undelivered::forget_reported(db, &letter)?,
-                Some(_) if owner_reads_notice => {}
-                Some(why) => undelivered::record(db, &letter, why)?,
-            }
-            if letter.is_answer { draft::set_message(db, &letter.place, None) } else { Ok(()) }
-        })?)
-    }
-
-    async fn send(&mut self, channel: &dyn Channel, letter: &Letter) -> Result<(), Fault> {
-        let (place, drafted) = (&letter.place, draft::message(&self.daemon.store, &letter.place)?);
-        let (text, buttons) = match &letter.body {
-            Body::Text { text, buttons } => (text, buttons),
-            Body::Removal { message } => return channel.delete(place, message).await,
-            Body::Nothing => return self.clear_draft(channel, place, drafted).await,
-            Body::Edit { message, text } => {
-                let edit = Post { text, is_plain: false, buttons: &[], replaces: Some(message) };
-                return self.post(channel, place, edit, false).await.map(drop);
-            }
-            Body::File { name, caption } => {
-                self.clear_draft(channel, place, drafted).await?;
-                self.keep_pace(channel, false).await;
-                return channel.upload(place, name, letter.content.clone(), caption).await;
-            }
-        };
-        let new = || Post { text, is_plain: false, buttons, replaces: None };
-        match drafted.as_deref() {
-            replaces @ Some(_) if letter.is_answer => {
-                match self.post(channel, place, Post { replaces, ..new() }, true).await {
-                    Err(Fault::Refused(_)) => self.clear_draft(channel, place, drafted).await?,
-                    done => return done.map(drop),
-                }
-            }
-            _ if letter.is_answer => {}
-            _ => self.clear_draft(channel, place, drafted).await?,
-        }
-        let id = self.post(channel, place, new(), letter.is_answer).await?;
-        if let Some(question) = letter.question.as_ref().filter(|_| !buttons.is_empty()) {
-            self.with_draft(place, |draft| (draft.is_stale, draft.typing_due) = (false, None));
-            self.daemon.questions.delivered(question, place.clone(), id, text.clone());
+            Err(error @ (ChannelError::RateLimited(_) | ChannelError::Temporary(_))) => return Err(error),
         }
         Ok(())
     }
 
-    /// An answer must come last, so its draft gives way to any other message and begins again below it.
-    async fn clear_draft(&self, channel: &dyn Channel, place: &Place, message: Option<String>) -> Result<(), Fault> {
-        let Some(message) = message else { return Ok(()) };
-        unless_waiting(channel.delete(place, &message).await)?;
-        self.with_draft(place, |draft| draft.is_stale = true);
-        Ok(self.daemon.store.write(|db| draft::set_message(db, place, None))?)
+    /// Drops a message that the service refuses for good, and sees to it that someone hears of that.
+    fn give_up(&self, stored: &StoredMessage, reason: &str) -> Result<()> {
+        let message = &stored.message;
+        tracing::warn!("a message to {} was not delivered: {reason}", self.chat);
+        if let Some(id) = &message.question {
+            self.shared.questions.give_up(id);
+        }
+        let apology = match &message.body {
+            Body::File { name, .. } => format!("I could not send {name}: {reason}."),
+            Body::Deletion { .. } => "I cannot delete your message here. Please delete it yourself.".into(),
+            _ => String::new(),
+        };
+        let owner_reads_apology = !apology.is_empty() && self.shared.app.owner_chats().contains(&self.chat);
+        self.shared.outbox.post_with(OutgoingMessage::text(&message.address, Text::plain(&apology)), |db| {
+            if !owner_reads_apology {
+                undelivered::record(db, message, reason)?;
+            }
+            remove(db, stored)
+        })
     }
 
-    fn with_draft(&self, place: &Place, change: impl FnOnce(&mut Draft)) {
-        self.daemon.outbox.lines.lock().get_mut(&self.chat).and_then(|line| line.drafts.get_mut(place)).map(change);
-    }
-
-    /// What the service cannot parse is sent once more as plain text.
-    async fn post(
-        &mut self,
-        channel: &dyn Channel,
-        place: &Place,
-        post: Post<'_>,
-        is_answer: bool,
-    ) -> Result<String, Fault> {
-        self.keep_pace(channel, is_answer).await;
-        match channel.post(place, Post { ..post }).await {
-            Err(Fault::Format(_)) => channel.post(place, Post { is_plain: true, ..post }).await,
-            done => done,
+    fn sending<'a>(&'a mut self, channel: &'a dyn Channel, address: &'a ChatAddress) -> Sending<'a> {
+        Sending {
+            channel,
+            address,
+            store: self.shared.app.store(),
+            outbox: &self.shared.outbox,
+            questions: &self.shared.questions,
+            chat_times: &mut self.send_times,
+            overall_times: &self.shared.overall_times,
         }
     }
-
-    async fn keep_pace(&mut self, channel: &dyn Channel, is_answer: bool) {
-        let manners = channel.manners(&self.chat.chat);
-        wait_until(self.sent.book(if is_answer && manners.answers_at_once { &[] } else { manners.rates })).await;
-        let slot = self.daemon.outbox.sent.lock().entry(self.chat.service).or_default().book(&[manners.overall]);
-        wait_until(slot).await;
-    }
 }
 
-/// The timer would round even a time that has passed up to its next millisecond.
-async fn wait_until(at: Instant) {
-    if at > Instant::now() {
-        sleep_until(at).await;
+fn remove(db: &rusqlite::Connection, stored: &StoredMessage) -> rusqlite::Result<()> {
+    db.prepare_cached("DELETE FROM outbox WHERE id = ?")?.execute([stored.number])?;
+    if stored.message.is_answer {
+        draft::forget_message_id(db, &stored.message.address)?;
     }
+    Ok(())
 }
 
-/// Ignores any fault but a demand for silence.
-fn unless_waiting(done: Result<(), Fault>) -> Result<(), Fault> {
-    done.or_else(|fault| if matches!(fault, Fault::Wait(_)) { Err(fault) } else { Ok(()) })
+/// Picks what to do for the drafts in `state`, and records it as done. The chat's rates allow a message from `free_at`
+/// on.
+fn next_draft_step(state: &mut ChatState, limits: &ChannelLimits, free_at: Instant) -> DraftStep {
+    let now = Instant::now();
+    // A message that has come meanwhile goes first, since it may end an earlier turn's draft.
+    if state.has_news {
+        return DraftStep::Wait(Some(now));
+    }
+    let mut due_times = Vec::new();
+    for (address, draft) in &mut state.drafts {
+        if limits.shows_typing
+            && let Some(typing_at) = draft.typing_at
+        {
+            if typing_at <= now {
+                draft.typing_at = Some(now + TYPING_EVERY);
+                return DraftStep::ShowTyping(address.clone());
+            }
+            due_times.push(typing_at);
+        }
+        if !draft.is_stale {
+            continue;
+        }
+        let show_at = draft.show_at.max(free_at);
+        if show_at > now {
+            due_times.push(show_at);
+            continue;
+        }
+        draft.is_stale = false;
+        let text = match draft.visible_part() {
+            Some(text) => text,
+            None if limits.shows_typing => continue,
+            None => Text::plain("…"),
+        };
+        draft.show_at = now + limits.edit_interval;
+        return DraftStep::Show(address.clone(), text);
+    }
+    DraftStep::Wait(due_times.into_iter().min())
 }

@@ -1,29 +1,44 @@
-//! Keeps to a service's rates.
+//! Works out when a message may be sent without breaking a service's rates.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 
+use parking_lot::Mutex;
 use tokio::time::Instant;
-use toolkeep_channels::Rate;
+use toolkeep_channels::{ChannelId, Rate};
 
-/// More than any rate counts.
+/// This is more messages than any rate counts.
 const REMEMBERED: usize = 128;
 
-/// When the latest messages were sent, or are due to be, the last first.
+/// The times at which the latest messages were sent, or are due to be. The last one is first.
 #[derive(Default)]
-pub(super) struct Window(VecDeque<Instant>);
+pub(super) struct SendTimes(VecDeque<Instant>);
 
-impl Window {
-    /// From when on another keeps to all of `rates`.
-    pub(super) fn free_at(&self, rates: &[Rate]) -> Instant {
-        let each = rates.iter().filter_map(|Rate(count, time)| Some(*self.0.get(count - 1)? + *time));
-        each.fold(Instant::now(), Instant::max)
+/// The send times of all the chats of each service together.
+#[derive(Default)]
+pub(super) struct OverallSendTimes(Mutex<HashMap<ChannelId, SendTimes>>);
+
+impl SendTimes {
+    /// The earliest time at which another message keeps to all of `rates`.
+    pub(super) fn next_free(&self, rates: &[Rate]) -> Instant {
+        let free_times = rates.iter().filter_map(|rate| Some(*self.0.get(rate.count - 1)? + rate.period));
+        free_times.fold(Instant::now(), Instant::max)
     }
 
-    /// Books the next free time.
-    pub(super) fn book(&mut self, rates: &[Rate]) -> Instant {
-        let at = self.free_at(rates);
+    /// Reserves the next free time, and returns it.
+    pub(super) fn reserve(&mut self, rates: &[Rate]) -> Instant {
+        let time = self.next_free(rates);
         self.0.truncate(REMEMBERED);
-        self.0.push_front(at);
-        at
+        self.0.push_front(time);
+        time
+    }
+}
+
+impl OverallSendTimes {
+    pub(super) fn next_free(&self, channel: &ChannelId, rate: Rate) -> Instant {
+        self.0.lock().entry(channel.clone()).or_default().next_free(&[rate])
+    }
+
+    pub(super) fn reserve(&self, channel: &ChannelId, rate: Rate) -> Instant {
+        self.0.lock().entry(channel.clone()).or_default().reserve(&[rate])
     }
 }

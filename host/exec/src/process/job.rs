@@ -17,7 +17,7 @@ use tokio::process::{Child, ChildStdin, ChildStdout};
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
-use toolkeep_core::{Mark, Redactor};
+use toolkeep_core::{Origin, Redactor};
 
 use super::Launch;
 use super::output::Output;
@@ -34,7 +34,7 @@ pub struct Job {
     /// The program and its arguments.
     pub words: Vec<String>,
     /// Set if its output is untrusted.
-    pub source: Option<Mark>,
+    pub source: Option<Origin>,
     /// Whether untrusted content may be steering it.
     pub is_marked: bool,
     /// The conversation that started it. No other may see, check or end it.

@@ -14,7 +14,7 @@ use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 use toolkeep_config::Home;
 use toolkeep_config::files::{Lock, create_private_dir};
-use toolkeep_core::Mark;
+use toolkeep_core::Origin;
 
 pub use self::job::{Job, Running};
 use self::tree::{TOKEN_VARIABLE, Tree};
@@ -43,7 +43,7 @@ pub struct Launch {
     /// How much to keep of the start of each output, and of its end.
     pub keep_bytes: usize,
     /// Set if its output is untrusted.
-    pub source: Option<Mark>,
+    pub source: Option<Origin>,
     /// Set if untrusted content may be steering it.
     pub is_marked: bool,
     /// The conversation that it belongs to, if it may go on in the background.

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use toolkeep_core::Origin;
 use toolkeep_core::text::one_line;
 
 use super::assessor::{Assessor, MAX_WRAPPING};
@@ -156,7 +157,7 @@ impl Assessor<'_> {
         }
         if rule.is(Trait::Downloads) {
             self.downloads = true;
-            self.risk.reach.source.get_or_insert_with(|| format!("what {name} fetched"));
+            self.risk.reach.source.get_or_insert_with(|| Origin::Download(name.to_string()));
         }
         if rule.is(Trait::Wipes) {
             for word in operands() {

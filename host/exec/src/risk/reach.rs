@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use toolkeep_core::Origin;
 use toolkeep_core::text::one_line;
 
 use super::assessor::Assessor;
@@ -196,10 +197,10 @@ impl Assessor<'_> {
 
     fn note_source(&mut self, stops: &[PathBuf]) {
         for (folder, source) in
-            [(&self.places.inbox, "a file in the inbox"), (&self.places.installed_skills, "a skill's files")]
+            [(&self.places.inbox, Origin::InboxFile), (&self.places.installed_skills, Origin::SkillFiles)]
         {
             if stops.iter().any(|stop| stop.starts_with(folder)) {
-                self.risk.reach.source.get_or_insert_with(|| source.into());
+                self.risk.reach.source.get_or_insert(source);
             }
         }
     }

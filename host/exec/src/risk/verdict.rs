@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use toolkeep_core::Origin;
 
 /// How much harm a command could do.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
@@ -69,7 +70,7 @@ pub struct Reach {
     /// The scripts that it runs.
     pub scripts: BTreeSet<PathBuf>,
     /// Where its output comes from, if that is untrusted.
-    pub source: Option<String>,
+    pub source: Option<Origin>,
 }
 
 impl Level {

@@ -5,10 +5,11 @@ mod words;
 use std::collections::{BTreeMap, HashMap};
 
 use serde_json::Value;
+use toolkeep_core::parameters_of;
 use toolkeep_core::text::head;
-use toolkeep_core::{Provenance, Tool, parameters_of};
 
 use self::words::{related, stem, words};
+use crate::tool::{Provenance, Tool};
 
 const MAX_QUERY_CHARS: usize = 2000;
 const MAX_SCHEMA_DEPTH: usize = 6;
@@ -28,31 +29,25 @@ pub(crate) struct Index {
     postings: BTreeMap<String, Vec<(usize, f32)>>,
 }
 
+/// The words of a tool's name, of its description and of its parameters.
+type Fields = [Vec<String>; 3];
+
 impl Index {
     pub(crate) fn of<'a>(tools: impl Iterator<Item = &'a dyn Tool>) -> Self {
-        let (names, fields): (Vec<String>, Vec<[Vec<String>; 3]>) =
-            tools.map(|tool| (tool.name().to_lowercase(), texts(tool).map(|text| words(&text)))).unzip();
-        let usual = [0, 1, 2]
-            .map(|field| fields.iter().map(|own| own[field].len()).sum::<usize>() as f32 / fields.len() as f32);
-        let mut by_word: HashMap<&str, Vec<(usize, f32)>> = HashMap::new();
-        for (place, own) in fields.iter().enumerate() {
-            for ((words, weight), usual) in own.iter().zip(WEIGHTS).zip(usual) {
-                let weight = weight / (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * words.len() as f32 / usual.max(1.0));
-                words.iter().for_each(|word| by_word.entry(word).or_default().push((place, weight)));
-            }
+        let mut names = Vec::new();
+        let mut fields: Vec<Fields> = Vec::new();
+        for tool in tools {
+            names.push(tool.name().to_lowercase());
+            fields.push(texts(tool).map(|text| words(&text)));
         }
-        // Stemming is the slow part, so each word has it once.
+
+        // Stemming is the slow part, so each word is stemmed only once.
         let mut postings: BTreeMap<String, Vec<(usize, f32)>> = BTreeMap::new();
-        by_word.into_iter().for_each(|(word, uses)| postings.entry(stem(word)).or_default().extend(uses));
+        for (word, uses) in weighted_uses(&fields) {
+            postings.entry(stem(word)).or_default().extend(uses);
+        }
         for uses in postings.values_mut() {
-            uses.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
-            let by_tool = || uses.chunk_by(|a, b| a.0 == b.0);
-            let rarity = ((names.len() as f32 + 1.0) / (by_tool().count() as f32 + 0.5)).ln();
-            let score = |same: &[(usize, f32)]| {
-                let count: f32 = same.iter().map(|(_, weight)| weight).sum();
-                (same[0].0, rarity * count / (count + SATURATION))
-            };
-            *uses = by_tool().map(score).collect();
+            *uses = scores(uses, names.len());
         }
         Self { names, postings }
     }
@@ -72,7 +67,9 @@ impl Index {
                     best[place] = best[place].max(score * share);
                 }
             }
-            scores.iter_mut().zip(best).for_each(|(total, score)| *total += score);
+            for (total, score) in scores.iter_mut().zip(best) {
+                *total += score;
+            }
         }
         let typed = query.trim().to_lowercase();
         let is_named = |place: usize| {
@@ -102,6 +99,37 @@ impl Index {
     }
 }
 
+/// For each word, the place of a tool and a weight for every time that it occurs. A word in a long field weighs less.
+fn weighted_uses(tools: &[Fields]) -> HashMap<&str, Vec<(usize, f32)>> {
+    let mut uses: HashMap<&str, Vec<(usize, f32)>> = HashMap::new();
+    for (field, field_weight) in WEIGHTS.into_iter().enumerate() {
+        let total_length: usize = tools.iter().map(|fields| fields[field].len()).sum();
+        let mean_length = (total_length as f32 / tools.len() as f32).max(1.0);
+        for (place, fields) in tools.iter().enumerate() {
+            let words = &fields[field];
+            let weight = field_weight / (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * words.len() as f32 / mean_length);
+            for word in words {
+                uses.entry(word).or_default().push((place, weight));
+            }
+        }
+    }
+    uses
+}
+
+/// Turns the `uses` of one stem into one BM25 score for each tool that has it.
+fn scores(uses: &mut [(usize, f32)], tool_count: usize) -> Vec<(usize, f32)> {
+    uses.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+    let by_tool: Vec<&[(usize, f32)]> = uses.chunk_by(|a, b| a.0 == b.0).collect();
+    let rarity = ((tool_count as f32 + 1.0) / (by_tool.len() as f32 + 0.5)).ln();
+
+    let mut scores = Vec::new();
+    for uses in by_tool {
+        let frequency: f32 = uses.iter().map(|(_, weight)| weight).sum();
+        scores.push((uses[0].0, rarity * frequency / (frequency + SATURATION)));
+    }
+    scores
+}
+
 fn texts(tool: &dyn Tool) -> [String; 3] {
     let mut parameters = String::new();
     describe(parameters_of(&tool.schema()), 0, &mut parameters);
@@ -113,7 +141,9 @@ fn texts(tool: &dyn Tool) -> [String; 3] {
 /// Adds the names, descriptions and choices in `schema` to `text`.
 fn describe(schema: &Value, depth: usize, text: &mut String) {
     let choices = schema["enum"].as_array().into_iter().flatten();
-    choices.chain([&schema["description"]]).filter_map(Value::as_str).for_each(|words| text.extend([words, " "]));
+    for words in choices.chain([&schema["description"]]).filter_map(Value::as_str) {
+        text.extend([words, " "]);
+    }
     if depth < MAX_SCHEMA_DEPTH {
         for (name, inner) in schema["properties"].as_object().into_iter().flatten() {
             text.extend([name, " "]);
@@ -121,6 +151,8 @@ fn describe(schema: &Value, depth: usize, text: &mut String) {
         }
         let definitions = schema["$defs"].as_object().into_iter().flat_map(|all| all.values());
         let alternatives = schema["anyOf"].as_array().into_iter().flatten();
-        definitions.chain(alternatives).chain(schema.get("items")).for_each(|inner| describe(inner, depth + 1, text));
+        for inner in definitions.chain(alternatives).chain(schema.get("items")) {
+            describe(inner, depth + 1, text);
+        }
     }
 }

@@ -1,37 +1,33 @@
 //! One connection to a server, in whichever version of the protocol that speaks.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, bail};
 use rmcp::model::{ClientCapabilities, ClientConfig, ProtocolVersion, SubscriptionFilter};
 use rmcp::service::{
     ClientCacheConfig, ClientInitializeError, ClientLifecycleMode, NotificationContext, RunningService,
     serve_client_with_lifecycle,
 };
+use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::async_rw::AsyncRwTransport;
-use rmcp::transport::streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError};
-use rmcp::transport::{DynamicTransportError, StreamableHttpClientTransport};
+use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::{ClientHandler, Peer, RoleClient};
-use secrecy::ExposeSecret;
 use tokio::sync::Notify;
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::{CancellationToken, DropGuard};
-use toolkeep_config::expand_tilde;
-use toolkeep_config::files::create_private_dir;
-use toolkeep_core::names::portable;
-use toolkeep_exec::{Launch, Places, Running, environment};
-use toolkeep_net::{Net, describe};
+use toolkeep_exec::Running;
+use toolkeep_net::Net;
 
+use super::errors::{needs_login, why_not};
 use super::http::Client;
-use super::keeper::Server;
-use crate::{MAX_MESSAGE_BYTES, identity};
+use super::launch::launch;
+use super::server::Server;
+use crate::protocol::{MAX_MESSAGE_BYTES, identity};
 
-const KEEP_BYTES: usize = 2048;
 const LAST_WORDS_CHARS: usize = 500;
-/// For a server to end by itself once its input has.
+/// A server gets this long to end by itself once its input has.
 const GRACE: Duration = Duration::from_millis(300);
 /// A greeting that takes longer has waited out a probe that was ignored.
 const SLOW_GREETING: Duration = Duration::from_secs(5);
@@ -39,11 +35,11 @@ const LISTEN_AGAIN_AFTER: Duration = Duration::from_secs(5);
 
 pub(super) struct Connection {
     pub(super) peer: Peer<RoleClient>,
-    /// Told when the server announces that its tools have changed.
+    /// Is notified when the server announces that its tools have changed.
     pub(super) changed: Arc<Notify>,
-    /// Cancelled when the connection is lost, and to end it.
+    /// Is cancelled when the connection is lost. Cancelling it ends the connection.
     pub(super) end: CancellationToken,
-    /// It does not take the discovery probe well.
+    /// Whether the server does not take the discovery probe well, and so should be greeted with `initialize`.
     pub(super) is_old: bool,
     job: Option<Arc<Running>>,
     watcher: JoinHandle<()>,
@@ -68,11 +64,11 @@ type Greeted = Result<RunningService<RoleClient, Handler>, ClientInitializeError
 impl Connection {
     /// Tries each greeting on a new start. An older server may exit at the probe, and a newer one that starts slowly
     /// gets `initialize` after it, which it refuses.
-    pub(super) async fn open(server: &Server) -> Result<Self> {
+    pub(super) async fn open(server: &Server, was_old: bool) -> Result<Self> {
         let preferred_versions = vec![ProtocolVersion::LATEST];
         let either = ClientLifecycleMode::Auto { preferred_versions: preferred_versions.clone(), legacy_version: None };
         let mut modes = vec![ClientLifecycleMode::Initialize, either.clone()];
-        if server.listing().is_old {
+        if was_old {
             modes.reverse();
         }
         let mut first_failure = None;
@@ -99,24 +95,14 @@ impl Connection {
     }
 
     async fn watch(service: RunningService<RoleClient, Handler>, job: Option<Running>, is_old: bool) -> Self {
-        let (peer, changed, end) = (service.peer().clone(), service.service().0.clone(), CancellationToken::new());
+        let peer = service.peer().clone();
+        let changed = service.service().0.clone();
+        let end = CancellationToken::new();
         peer.set_response_cache_config(ClientCacheConfig::disabled()).await;
         tokio::spawn(end.clone().run_until_cancelled_owned(listen(peer.clone(), changed.clone())));
         let is_old = is_old && peer.peer_info().is_some_and(|info| info.protocol_version.has_initialize());
         let job = job.map(Arc::new);
-        let (own_end, own_job) = (end.clone(), job.clone());
-        let watcher = tokio::spawn(async move {
-            let (cancel, mut waiting) = (service.cancellation_token(), std::pin::pin!(service.waiting()));
-            // What it started may hold its output open after it has died.
-            let exit = async { if let Some(job) = &own_job { job.wait().await } else { std::future::pending().await } };
-            tokio::select! {
-                _ = &mut waiting => return own_end.cancel(),
-                () = exit => own_end.cancel(),
-                () = own_end.cancelled() => {}
-            }
-            cancel.cancel();
-            let _ = timeout(GRACE, waiting).await;
-        });
+        let watcher = tokio::spawn(watch_for_end(service, job.clone(), end.clone()));
         Self { peer, changed, _end_on_drop: end.clone().drop_guard(), end, is_old, job, watcher }
     }
 
@@ -132,11 +118,31 @@ impl Connection {
     }
 }
 
-/// An error is one that no other greeting would mend.
+/// Cancels `end` when the connection or the program ends, and closes the connection when `end` is cancelled.
+async fn watch_for_end(
+    service: RunningService<RoleClient, Handler>,
+    job: Option<Arc<Running>>,
+    end: CancellationToken,
+) {
+    let close = service.cancellation_token();
+    let mut closed = std::pin::pin!(service.waiting());
+    // A process that the program started may hold its output open after it has died.
+    let exit = async { if let Some(job) = &job { job.wait().await } else { std::future::pending().await } };
+    tokio::select! {
+        _ = &mut closed => return end.cancel(),
+        () = exit => end.cancel(),
+        () = end.cancelled() => {}
+    }
+    close.cancel();
+    let _ = timeout(GRACE, closed).await;
+}
+
+/// Starts or reaches the server, and greets it. The outer error is one that no other greeting would mend.
 async fn greet(server: &Server, mode: ClientLifecycleMode) -> Result<(Greeted, Option<Running>)> {
-    let (settings, setup, handler) = (&server.settings, &server.setup, Handler(Arc::default()));
+    let Server { settings, setup, .. } = server;
+    let handler = Handler(Arc::default());
     if settings.url.is_empty() {
-        let mut job = setup.supervisor.start(launch(server)?)?;
+        let mut job = server.supervisor.start(launch(server)?)?;
         let (stdin, stdout) = job.pipes()?;
         let transport = AsyncRwTransport::new_client(stdout, stdin).with_max_line_length(MAX_MESSAGE_BYTES);
         return Ok((serve_client_with_lifecycle(handler, transport, mode).await, Some(job)));
@@ -151,46 +157,12 @@ async fn greet(server: &Server, mode: ClientLifecycleMode) -> Result<(Greeted, O
     Ok((serve_client_with_lifecycle(handler, transport, mode).await, None))
 }
 
-fn launch(server: &Server) -> Result<Launch> {
-    let (name, settings, setup) = (&server.name, &server.settings, &server.setup);
-    let (command, places) = (&settings.command, Places::new(&setup.home, &setup.config));
-    ensure!(!command.is_empty(), "it has neither a `command` nor a `url`; add one under [mcp.{name}]");
-    let mut variables = environment::network();
-    // Programs differ in which letter case they prefer, so a variable in the config replaces both.
-    variables.retain(|inherited, _| !settings.env.keys().any(|own| inherited.eq_ignore_ascii_case(own)));
-    variables.extend(environment::basic(&places));
-    for (variable, value) in &settings.env {
-        let value = setup.secrets.resolve(&format!("mcp.{name}.env.{variable}"), value)?;
-        variables.insert(variable.into(), value.expose_secret().into());
-    }
-    // Not the workspace, where a plugin could plant what `npx` or `python -m` would load.
-    let dir =
-        if settings.cwd.is_empty() { setup.home.mcp().join(portable(name)) } else { setup.home.resolve(&settings.cwd) };
-    settings.cwd.is_empty().then(|| create_private_dir(&dir)).transpose()?;
-    ensure!(dir.is_dir(), "there is no folder {} (mcp.{name}.cwd)", dir.display());
-    let named = if command.contains('/') { dir.join(expand_tilde(command.as_ref())) } else { PathBuf::from(command) };
-    let folders = variables.get(std::ffi::OsStr::new("PATH")).map(std::env::split_paths).into_iter().flatten();
-    let program = folders
-        .into_iter()
-        .find_map(|folder| environment::find_program(folder.join(&named), &places))
-        .with_context(|| {
-            let remedy = if command.contains(' ') {
-                "its arguments go under `args`"
-            } else {
-                "install it, or give its whole path"
-            };
-            format!("the program \"{command}\" was not found (mcp.{name}.command); {remedy}")
-        })?;
-    let argument = |word: &String| if word.starts_with('~') { expand_tilde(word.as_ref()) } else { word.into() };
-    let words = std::iter::once(program).chain(settings.args.iter().map(argument));
-    let words = words.map(|word| word.to_string_lossy().into_owned()).collect();
-    Ok(Launch { words, dir, variables, is_interactive: true, keep_bytes: KEEP_BYTES, ..Launch::default() })
-}
-
 /// A server of the current protocol announces changes only to a client that listens for them.
 async fn listen(peer: Peer<RoleClient>, changed: Arc<Notify>) -> Option<()> {
     let info = peer.peer_info().filter(|info| !info.protocol_version.has_initialize())?;
-    info.capabilities.tools.as_ref()?.list_changed.filter(|announces| *announces)?;
+    if info.capabilities.tools.as_ref()?.list_changed != Some(true) {
+        return None;
+    }
     loop {
         let mut subscription = peer.listen(SubscriptionFilter::builder().tools_list_changed().build()).await.ok()?;
         while let Ok(Some(_)) = subscription.next().await {
@@ -203,48 +175,13 @@ async fn listen(peer: Peer<RoleClient>, changed: Arc<Notify>) -> Option<()> {
 
 /// How a program that has exited did so.
 async fn last_words(server: &Server, job: Option<&Running>) -> Option<String> {
-    let _ = timeout(GRACE, job?.wait()).await;
-    let (ending, redactor) = (job?.ending()?, server.setup.secrets.redactor().ok()?);
-    let [_, log] = job?.take_output(LAST_WORDS_CHARS, &redactor);
-    let said = Some(log.trim()).filter(|log| !log.is_empty()).map(|log| format!(", saying: {log}"));
-    Some(format!("it has ended ({ending}){}", said.unwrap_or_default()))
-}
-
-fn why_not(server: &Server, error: &ClientInitializeError) -> String {
-    match error {
-        ClientInitializeError::LegacyFallbackFailed { fallback, .. } => why_not(server, fallback),
-        ClientInitializeError::TransportError { error, .. } => unreachable(server, error).to_string(),
-        other => format!("it does not answer as an MCP server ({other})"),
-    }
-}
-
-/// The library's own words would hold the URL, and that may hold a key.
-pub(super) fn unreachable(server: &Server, error: &DynamicTransportError) -> anyhow::Error {
-    let check = format!("Check mcp.{}.url; the older HTTP+SSE transport is not spoken", server.name);
-    match error.error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
-        Some(StreamableHttpError::AuthRequired(_) | StreamableHttpError::InsufficientScope(_)) => {
-            anyhow!(needs_login(server))
-        }
-        Some(StreamableHttpError::UnexpectedServerResponse(words)) if words.starts_with("HTTP 401") => {
-            anyhow!(needs_login(server))
-        }
-        Some(StreamableHttpError::Client(error)) => {
-            anyhow!("it cannot be reached: {}. Check mcp.{}.url", describe(error), server.name)
-        }
-        Some(other) => anyhow!("{other}. {check}"),
-        None => anyhow!("the connection was lost"),
-    }
-}
-
-fn needs_login(server: &Server) -> String {
-    let section = format!("[mcp.{}.headers]", server.name);
-    match server.settings.header_secret() {
-        Some(secret) => format!(
-            "it refuses the secret {secret}, which is the whole value of a header under {section}. To replace it: \
-             toolkeep secret set {secret}"
-        ),
-        None => format!(
-            "it wants a token, or another one: set Authorization under {section}. toolkeep does not log in with OAuth"
-        ),
-    }
+    let job = job?;
+    let _ = timeout(GRACE, job.wait()).await;
+    let ending = job.ending()?;
+    let redactor = server.setup.secrets.redactor().ok()?;
+    let [_, log] = job.take_output(LAST_WORDS_CHARS, &redactor);
+    Some(match log.trim() {
+        "" => format!("it has ended ({ending})"),
+        said => format!("it has ended ({ending}), saying: {said}"),
+    })
 }

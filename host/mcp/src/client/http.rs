@@ -14,7 +14,7 @@ use rmcp::transport::streamable_http_client::{
 };
 
 use super::page;
-use crate::MAX_MESSAGE_BYTES;
+use crate::protocol::MAX_MESSAGE_BYTES;
 
 type Error = StreamableHttpError<reqwest::Error>;
 type Headers = HashMap<HeaderName, HeaderValue>;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
+use rmcp::model::Tool;
 use rmcp::{Peer, RoleClient, ServiceError};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -12,9 +13,9 @@ use toolkeep_config::files;
 use toolkeep_core::names::portable;
 use toolkeep_core::sha256;
 use toolkeep_core::text::{one_line, shorten};
-use toolkeep_gate::audit;
+use toolkeep_gate::audit::{self, ToolChange};
 
-use super::keeper::Server;
+use super::server::Server;
 use super::{page, schema};
 
 const MAX_TOOLS: usize = 5000;
@@ -27,13 +28,14 @@ const MAX_AUDITED: usize = 200;
 
 #[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
 pub(super) struct Listing {
-    /// The [`key`] of the server that it is from.
-    pub(super) key: String,
+    /// The fingerprint of the server that it is from.
+    #[serde(rename = "key")]
+    pub(super) fingerprint: String,
     /// `None` until the server has listed them once.
     pub(super) tools: Option<Vec<Arc<Spec>>>,
     /// When its last start failed, if that did, in milliseconds since 1970.
     pub(super) failed_at: Option<i64>,
-    /// As [`Connection::is_old`](super::connection::Connection::is_old).
+    /// Whether the server should be greeted with `initialize` first.
     pub(super) is_old: bool,
 }
 
@@ -42,14 +44,8 @@ pub(super) struct Spec {
     /// What the server calls it.
     pub(super) name: String,
     pub(super) description: String,
-    /// As JSON text, since most are never parsed.
+    /// The schema as JSON text, since most are never parsed.
     pub(super) parameters: String,
-}
-
-/// Stands for the program or address, so that nothing passes to another that takes over its name.
-pub(super) fn key(server: &Server) -> String {
-    let own = &server.settings;
-    sha256(json!([own.command, own.args, own.cwd, own.url]).to_string())[..12].into()
 }
 
 fn path(server: &Server) -> PathBuf {
@@ -58,76 +54,96 @@ fn path(server: &Server) -> PathBuf {
 
 impl Listing {
     pub(super) fn cached(server: &Server) -> Self {
-        let (bytes, key) =
-            (files::read(&path(server), MAX_CACHE_BYTES).ok().flatten().unwrap_or_default(), key(server));
-        serde_json::from_slice(&bytes)
-            .ok()
-            .filter(|cached: &Self| cached.key == key)
-            .unwrap_or(Self { key, ..Self::default() })
+        let fingerprint = server.fingerprint();
+        let bytes = files::read(&path(server), MAX_CACHE_BYTES).ok().flatten().unwrap_or_default();
+        match serde_json::from_slice::<Self>(&bytes) {
+            Ok(cached) if cached.fingerprint == fingerprint => cached,
+            _ => Self { fingerprint, ..Self::default() },
+        }
     }
 
     /// Audits how it differs from `old`, and takes its place in the cache.
     pub(super) fn record(&self, server: &Server, old: &Self) -> Result<()> {
         if let (Some(old), Some(new)) = (&old.tools, &self.tools) {
-            let mut old: HashMap<&str, &Spec> = old.iter().map(|spec| (&*spec.name, &**spec)).collect();
-            let mut changes = Vec::new();
-            for spec in new {
-                match old.remove(&*spec.name) {
-                    Some(was) if *was == **spec => {}
-                    Some(_) => changes.push(("changed", &**spec)),
-                    None => changes.push(("added", spec)),
-                }
-            }
-            changes.extend(old.into_values().map(|spec| ("removed", spec)));
-            changes.sort_by_key(|(word, _)| *word != "changed");
-            let names: Vec<String> =
-                changes.iter().take(MAX_AUDITED).map(|(_, spec)| server.name_for(&spec.name)).collect();
-            let text = |spec: &Spec| {
-                format!(r#"{{"description":{},"parameters":{}}}"#, json!(spec.description), spec.parameters)
-            };
-            let records: Vec<_> =
-                names.iter().zip(changes).map(|(name, (word, spec))| (&**name, word, text(spec))).collect();
-            audit::changes(&server.setup.store, &format!("MCP server {}", server.name), &records)?;
+            audit::record_tool_changes(
+                &server.setup.store,
+                &format!("MCP server {}", server.name),
+                &changes(server, old, new),
+            )?;
         }
         files::write_atomic(&path(server), &serde_json::to_vec(self)?)
     }
 }
 
+/// How the tools `new` differ from `old`. Changed tools come first, since they matter most if the list is cut.
+fn changes(server: &Server, old: &[Arc<Spec>], new: &[Arc<Spec>]) -> Vec<ToolChange> {
+    let change = |verb, spec: &Spec| ToolChange {
+        tool: server.name_for(&spec.name),
+        verb,
+        definition: format!(r#"{{"description":{},"parameters":{}}}"#, json!(spec.description), spec.parameters),
+    };
+    let mut gone: HashMap<&str, &Spec> = old.iter().map(|spec| (&*spec.name, &**spec)).collect();
+    let mut changed = Vec::new();
+    let mut added = Vec::new();
+    for spec in new {
+        match gone.remove(&*spec.name) {
+            Some(before) if *before == **spec => {}
+            Some(_) => changed.push(change("changed", spec)),
+            None => added.push(change("added", spec)),
+        }
+    }
+    let removed = gone.into_values().map(|spec| change("removed", spec));
+    changed.into_iter().chain(added).chain(removed).take(MAX_AUDITED).collect()
+}
+
 /// Every page of the server's tools.
 pub(super) async fn fetch(server: &Server, peer: &Peer<RoleClient>) -> Result<Vec<Arc<Spec>>, ServiceError> {
-    let warn = |what: String| tracing::warn!("the MCP server {}: {what}", server.name);
-    let (mut specs, mut names, mut cursors, mut cursor) = (Vec::new(), HashSet::new(), HashSet::new(), None::<String>);
-    while peer.peer_info().is_none_or(|info| info.capabilities.tools.is_some()) {
+    let mut specs = Vec::new();
+    if peer.peer_info().is_some_and(|info| info.capabilities.tools.is_none()) {
+        return Ok(specs);
+    }
+
+    // These hold digests, since a name or a cursor can be as long as a message.
+    let mut seen_names = HashSet::new();
+    let mut seen_cursors = HashSet::new();
+    let mut cursor: Option<String> = None;
+    loop {
         let page = match page::fetch(peer, cursor.clone(), &server.name).await {
             // The empty string is a cursor like any other, but an older server may mean "no more" by it, and refuse it.
-            Err(ServiceError::McpError(_)) if cursor.as_deref() == Some("") => break,
+            Err(ServiceError::McpError(_)) if cursor.as_deref() == Some("") => return Ok(specs),
             page => page?,
         };
-        for tool in page.tools.into_iter().filter(|tool| names.insert(sha256(&*tool.name))) {
-            let parameters = server.redacted(schema::usable(Arc::unwrap_or_clone(tool.input_schema)).to_string());
-            if tool.name.len() > MAX_NAME_BYTES || parameters.len() > MAX_SCHEMA_BYTES {
-                let (name, kib) = (one_line(&tool.name, 80), MAX_SCHEMA_BYTES >> 10);
-                warn(format!(
-                    "{name} is left out, since its name is over {MAX_NAME_BYTES} bytes or its schema over {kib} KiB"
-                ));
-                continue;
-            }
-            let description = server.redacted(tool.description.map(Into::into).or(tool.title).unwrap_or_default());
-            let description = shorten(&description, MAX_DESCRIPTION_CHARS).into_owned();
-            specs.push(Arc::new(Spec { name: tool.name.into(), description, parameters }));
-        }
-        cursor = page.next_cursor;
-        if specs.len() > MAX_TOOLS || cursors.len() >= MAX_PAGES {
+        let new_tools = page.tools.into_iter().filter(|tool| seen_names.insert(sha256(&*tool.name)));
+        specs.extend(new_tools.filter_map(|tool| spec_of(server, tool)).map(Arc::new));
+
+        if specs.len() > MAX_TOOLS || seen_cursors.len() >= MAX_PAGES {
             specs.truncate(MAX_TOOLS);
-            warn(format!("only its first {MAX_TOOLS} tools or {MAX_PAGES} pages are used"));
-            break;
+            warn(server, &format!("only its first {MAX_TOOLS} tools or {MAX_PAGES} pages are used"));
+            return Ok(specs);
         }
-        match &cursor {
-            Some(cursor) if cursors.insert(sha256(cursor)) => continue,
-            Some(_) => warn("it repeats a cursor, so its list of tools is taken to end there".into()),
-            None => {}
+        let Some(next) = page.next_cursor else { return Ok(specs) };
+        if !seen_cursors.insert(sha256(&next)) {
+            warn(server, "it repeats a cursor, so its list of tools is taken to end there");
+            return Ok(specs);
         }
-        break;
+        cursor = Some(next);
     }
-    Ok(specs)
+}
+
+/// `None` for a tool that is past the limits.
+fn spec_of(server: &Server, tool: Tool) -> Option<Spec> {
+    let parameters = server.redacted(schema::usable(Arc::unwrap_or_clone(tool.input_schema)).to_string());
+    if tool.name.len() > MAX_NAME_BYTES || parameters.len() > MAX_SCHEMA_BYTES {
+        let limits =
+            format!("its name is over {MAX_NAME_BYTES} bytes or its schema over {} KiB", MAX_SCHEMA_BYTES >> 10);
+        warn(server, &format!("{} is left out, since {limits}", one_line(&tool.name, 80)));
+        return None;
+    }
+    let description = server.redacted(tool.description.map(Into::into).or(tool.title).unwrap_or_default());
+    let description = shorten(&description, MAX_DESCRIPTION_CHARS).into_owned();
+    Some(Spec { name: tool.name.into(), description, parameters })
+}
+
+fn warn(server: &Server, what: &str) {
+    tracing::warn!("the MCP server {}: {what}", server.name);
 }

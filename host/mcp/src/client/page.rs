@@ -21,12 +21,17 @@ pub(super) async fn fetch(
 pub(super) fn salvage(page: &Value, server: &str) -> Option<ListToolsResult> {
     let entries = match page.get("tools")? {
         Value::Array(entries) => entries.as_slice(),
-        // Go writes an empty list so.
+        // A server in Go writes null for an empty list.
         Value::Null => &[],
         _ => return None,
     };
     let mut salvaged = ListToolsResult::with_all_items(entries.iter().filter_map(tool).collect());
-    salvaged.next_cursor = page["nextCursor"].as_str().map(Into::into);
+    salvaged.next_cursor = match &page["nextCursor"] {
+        Value::Null | Value::Bool(false) => None,
+        Value::String(cursor) => Some(cursor.clone()),
+        // The protocol has only text there. Ending the list would lose its other pages in silence.
+        other => Some(other.to_string()),
+    };
     let lost = entries.len() - salvaged.tools.len();
     if lost > 0 {
         tracing::warn!("the MCP server {server}: {lost} of its tools are left out, since they have no name");

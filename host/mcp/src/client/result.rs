@@ -5,13 +5,15 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 use serde_json::Value;
 use toolkeep_config::Home;
-use toolkeep_core::{Attachment, Context, Image, Origin};
+use toolkeep_core::{Attachment, Image};
+use toolkeep_gate::Context;
 
 const MAX_FILES: usize = 8;
 
 /// Pictures go to the model. They and any other files are saved, so that it can send them when it is asked to.
 pub(super) fn text_of(result: CallToolResult, home: &Home, context: &Context) -> Result<String> {
-    let (mut lines, mut data) = (Vec::new(), result.structured_content.map(|data| data.to_string()));
+    let mut lines = Vec::new();
+    let mut data = result.structured_content.map(|data| data.to_string());
     let mut files = 0;
     let mut keep = |base64: String, stem: &str| {
         // The structured form of a file would be megabytes of text.
@@ -20,7 +22,7 @@ pub(super) fn text_of(result: CallToolResult, home: &Home, context: &Context) ->
         if files > MAX_FILES {
             return Ok(format!("({stem} left out: a result holds at most {MAX_FILES} files)"));
         }
-        keep(base64, stem, home, context)
+        save_file(base64, stem, home, context)
     };
     for block in result.content {
         lines.push(match block {
@@ -40,7 +42,7 @@ pub(super) fn text_of(result: CallToolResult, home: &Home, context: &Context) ->
             _ => continue,
         });
     }
-    // Most servers repeat it as text.
+    // Most servers repeat the structured result as text.
     let is_repeated = |data: &Value| {
         let is_wrapped = |line: &String| {
             data.as_object().is_some_and(|fields| fields.len() == 1 && fields.values().all(|only| only == line))
@@ -55,7 +57,7 @@ pub(super) fn text_of(result: CallToolResult, home: &Home, context: &Context) ->
 
 /// Saves the file, and returns the line that stands for it. Its type is told from its bytes, since a provider
 /// refuses a picture that is not what it claims.
-fn keep(base64: String, stem: &str, home: &Home, context: &Context) -> Result<String> {
+fn save_file(base64: String, stem: &str, home: &Home, context: &Context) -> Result<String> {
     let Ok(bytes) = BASE64_STANDARD.decode(&base64) else {
         return Ok(format!("({stem} left out: it is not valid base64)"));
     };
@@ -64,11 +66,13 @@ fn keep(base64: String, stem: &str, home: &Home, context: &Context) -> Result<St
     let path = home.save_attachment(&format!("{stem}.{extension}"), &bytes)?;
     let mut line = format!("{stem}: {media_type}, {} bytes", bytes.len());
     let mut report = context.report.lock();
-    if context.caller.origin == Origin::Owner {
+    if context.principal().is_owner_typing() {
         report.attachments.push(Attachment { path, ..Attachment::default() });
     } else {
         line += &format!(". The user does not get it unless you send_file {}", path.display());
     }
-    report.images.extend(Image::TYPES.contains(&media_type).then(|| Image { media_type: media_type.into(), base64 }));
+    if Image::TYPES.contains(&media_type) {
+        report.images.push(Image { media_type: media_type.into(), base64 });
+    }
     Ok(format!("({line})"))
 }

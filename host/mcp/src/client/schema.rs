@@ -35,7 +35,9 @@ fn complete_arrays(schema: &mut Value) {
                 keywords.entry("items").or_insert_with(|| json!({}));
             }
             let is_data = |keyword: &str| matches!(keyword, "const" | "enum" | "default" | "examples");
-            keywords.iter_mut().filter(|(keyword, _)| !is_data(keyword)).for_each(|(_, inner)| complete_arrays(inner));
+            for (_, inner) in keywords.iter_mut().filter(|(keyword, _)| !is_data(keyword)) {
+                complete_arrays(inner);
+            }
         }
         Value::Array(schemas) => schemas.iter_mut().for_each(complete_arrays),
         _ => {}

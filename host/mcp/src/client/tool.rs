@@ -3,64 +3,44 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use async_trait::async_trait;
 use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult};
 use rmcp::{Peer, RoleClient, ServiceError};
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
 use toolkeep_config::files::real_path;
-use toolkeep_core::names::portable;
-use toolkeep_core::text::{matches, one_line};
-use toolkeep_core::{Approval, Caller, Context, Effects, Mark, Provenance, Tool, function_schema};
-use toolkeep_gate::written;
+use toolkeep_core::function_schema;
+use toolkeep_core::text::matches;
+use toolkeep_gate::{Action, Change, Context, Data, Destination, Principal, Provenance, ServerTool, Tool};
 
-use super::connection::unreachable;
-use super::keeper::Server;
-use super::listing::{self, Listing, Spec};
+use super::errors::failure;
+use super::keeper::Keeper;
+use super::listing::{Listing, Spec};
 use super::result;
-use crate::MAX_MESSAGE_BYTES;
 
 /// After a call has timed out, a server that is silent for this long too is stuck.
 const SIGN_OF_LIFE: Duration = Duration::from_secs(2);
-const LEAST_KEPT_CHARS: usize = 50;
+
 const MAX_ROUNDS: usize = 20;
 const RESUME_AFTER: Duration = Duration::from_millis(500);
 
 pub(super) struct McpTool {
     name: String,
     spec: Arc<Spec>,
-    server: Arc<Server>,
-}
-
-impl Server {
-    /// What the model calls its tool `own`.
-    pub(super) fn name_for(&self, own: &str) -> String {
-        portable(&format!("{}__{own}", self.name))
-    }
-
-    /// Whether `tool` is named after it.
-    pub(super) fn may_have(&self, tool: &str) -> bool {
-        // A name that is not portable has its characters replaced one for one, and may be cut.
-        let pairs = format!("{}__", self.name).chars().zip(tool.chars()).take(LEAST_KEPT_CHARS).collect::<Vec<_>>();
-        tool.len() > self.name.len().min(LEAST_KEPT_CHARS) + 2
-            && pairs.iter().all(|&(own, theirs)| own == theirs || theirs == '_' && !own.is_ascii_alphanumeric())
-    }
-
-    fn mark(&self) -> Mark {
-        Mark::new(format!("the MCP server {}", self.name))
-    }
+    keeper: Arc<Keeper>,
 }
 
 impl McpTool {
-    /// Those in `listing` that the config does not hide.
-    pub(super) fn all(server: &Arc<Server>, listing: &Listing) -> impl Iterator<Item = Self> {
+    /// The tools in `listing` that the config does not hide.
+    pub(super) fn all(keeper: &Arc<Keeper>, listing: &Listing) -> impl Iterator<Item = Self> {
+        let server = &keeper.server;
         let tool =
-            |spec: &Arc<Spec>| Self { name: server.name_for(&spec.name), spec: spec.clone(), server: server.clone() };
+            |spec: &Arc<Spec>| Self { name: server.name_for(&spec.name), spec: spec.clone(), keeper: keeper.clone() };
         listing.tools.iter().flatten().map(tool).filter(|tool| !tool.is_among(&server.settings.hide))
     }
 
-    /// By its own name or by ours.
+    /// Whether one of `patterns` fits the server's name for the tool, or ours.
     fn is_among(&self, patterns: &[String]) -> bool {
         patterns.iter().any(|pattern| {
             [&self.spec.name, &self.name].iter().any(|name| matches(&pattern.to_lowercase(), &name.to_lowercase()))
@@ -91,15 +71,16 @@ impl McpTool {
     }
 
     /// A program that is pointed at the workspace may put there what a standing approval would run.
-    fn note_workspace(&self, args: &str) -> Result<()> {
-        let (setup, settings) = (&self.server.setup, &self.server.settings);
+    fn note_workspace(&self, args: &str, context: &Context) -> Result<()> {
+        let setup = &self.keeper.server.setup;
+        let settings = &self.keeper.server.settings;
         let workspace = real_path(&setup.home.workspace());
         let overlaps = |path: std::path::PathBuf| path.starts_with(&workspace) || workspace.starts_with(&path);
         let is_near = |word: &String| !word.is_empty() && overlaps(real_path(&setup.home.resolve(word)));
         let is_pointed =
             args.contains(&*workspace.to_string_lossy()) || settings.args.iter().chain([&settings.cwd]).any(is_near);
         if settings.url.is_empty() && is_pointed {
-            written::record(&setup.store, &workspace, Some(&self.server.mark()))?;
+            context.note_folder_change(&workspace, &self.keeper.server.origin().into())?;
         }
         Ok(())
     }
@@ -119,46 +100,30 @@ impl Tool for McpTool {
         function_schema(&self.name, self.description(), serde_json::from_str(&self.spec.parameters).unwrap_or_default())
     }
 
-    async fn call(&self, _: &str) -> Result<String> {
-        bail!("{} must be called through the gate, which says who is calling", self.name)
-    }
-
     fn provenance(&self) -> Option<Provenance<'_>> {
-        Some(Provenance::Server(&self.server.name))
+        Some(Provenance::Server(&self.keeper.server.name))
     }
 
-    /// What a server says of a tool, such as that it only reads, is not relied on. Leave holds after the server's own
-    /// results, since most tasks take several of its calls and owners who are asked each time approve blindly.
-    fn effects(&self, args: &Value, caller: &Caller) -> Result<Effects> {
-        let (server, name) = (&self.server, &self.server.name);
-        let this = format!("this tool of the MCP server {name} ({})", listing::key(server));
-        let is_allowed = caller.has_standing() && self.is_among(&server.settings.allow);
-        let first = (!is_allowed).then(|| {
-            (
-                format!("an MCP tool runs outside the sandbox, and mcp.{name}.allow does not list it"),
-                format!("{this}, also after that server's own results"),
-            )
+    fn describe(&self, args: &Value, _: &Principal) -> Result<Action> {
+        let server = &self.keeper.server;
+        let summary = format!("Call {} on the MCP server {} with {args}", self.spec.name, server.name);
+        let destination = Destination::Server(ServerTool {
+            server: server.name.clone(),
+            fingerprint: server.fingerprint(),
+            tool: self.spec.name.clone(),
+            is_listed: self.is_among(&server.settings.allow),
         });
-        let foreign = caller.mark.as_ref().filter(|mark| **mark != server.mark());
-        let second = foreign.map(|mark| (mark.reason(), format!("{this} after untrusted content from elsewhere")));
-        let (reasons, rules): (Vec<String>, Vec<String>) = first.into_iter().chain(second).unzip();
-        let action = format!("Call {} on the MCP server {name} with {args}", self.spec.name);
-        let is_enough = caller.has_standing() && foreign.is_none();
-        let setting = is_enough.then(|| format!("add \"{}\" to mcp.{name}.allow", one_line(&self.spec.name, 256)));
-        let approval = (!rules.is_empty()).then(|| Approval { action, reason: reasons.join(", and "), rules, setting });
-        Ok(Effects {
-            approval,
-            covered_by: is_allowed.then_some("allowed by the config"),
-            ..Effects::OUTSIDE.with_own_deadline()
-        })
+        let action = Action::reading(Data::Owners).changing(Change::Routine).sending_to(destination);
+        Ok(action.shown_as(summary).with_own_deadline())
     }
 
-    async fn call_with(&self, args: &str, context: &Context) -> Result<String> {
-        let (server, seconds) = (&self.server, self.server.settings.timeout_secs);
-        // Its errors are its words too.
-        context.report.lock().mark = Some(server.mark());
-        let (peer, end) = server.peer().await?;
-        self.note_workspace(args)?;
+    async fn call(&self, args: &str, context: &Context) -> Result<String> {
+        let server = &self.keeper.server;
+        let seconds = server.settings.timeout_secs;
+        // The label comes first, since an error holds the server's words too.
+        context.label_result(server.origin());
+        let (peer, end) = self.keeper.peer().await?;
+        self.note_workspace(args, context)?;
         let doubt = "The call may or may not have taken effect, and was not repeated";
         let exchange = timeout(Duration::from_secs(seconds.into()), self.exchange(&peer, args));
         let Ok(answer) = exchange.await else {
@@ -181,17 +146,5 @@ impl Tool for McpTool {
             }
             Err(error) => Err(failure(server, error)),
         }
-    }
-}
-
-pub(super) fn failure(server: &Server, error: ServiceError) -> anyhow::Error {
-    match error {
-        ServiceError::McpError(error) => anyhow!("the server says: {}", error.message),
-        ServiceError::TransportSend(error) => unreachable(server, &error),
-        ServiceError::TransportClosed | ServiceError::Cancelled { .. } => anyhow!("it ended before it answered"),
-        ServiceError::ResponseTooLarge { .. } => {
-            anyhow!("its answer is over the limit of {} MiB; ask for less", MAX_MESSAGE_BYTES >> 20)
-        }
-        other => anyhow!("its answer does not follow the protocol ({other})"),
     }
 }

@@ -20,36 +20,41 @@ use rmcp::{ErrorData, RoleServer, ServiceError};
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
+use toolkeep_core::Outcome;
 use toolkeep_core::text::{one_line, visible};
-use toolkeep_core::{Answer, Approver, Caller, Origin, Outcome, Question};
-use toolkeep_gate::{Gate, Tools};
+use toolkeep_gate::{Answer, Approver, Caller, Gate, Issuer, Principal, Question, Tools};
 
-use super::{internal, result};
+use super::result::{self, internal};
 
-/// Each holds a plugin's memory.
+/// Each waiting call holds a plugin's memory.
 const MAX_WAITING: usize = 16;
 /// The name of our one question among a result's requests.
 const KEY: &str = "approval";
 
 /// The calls that wait for an answer, by the state that their client was given.
 #[derive(Default)]
-pub(super) struct Calls(Mutex<HashMap<String, (Call, Asked)>>);
+pub(super) struct Calls(Mutex<HashMap<String, (Call, OpenQuestion)>>);
 
 struct Call {
-    /// The tool and its arguments.
-    what: (String, String),
+    invocation: Invocation,
     outcome: BoxFuture<'static, Outcome>,
-    questions: mpsc::UnboundedReceiver<Asked>,
+    questions: mpsc::UnboundedReceiver<OpenQuestion>,
     cancel: CancellationToken,
 }
 
-struct Asked {
+#[derive(Clone, PartialEq)]
+struct Invocation {
+    tool: String,
+    args: String,
+}
+
+struct OpenQuestion {
     form: ElicitRequestParams,
     timeout: Duration,
     reply: oneshot::Sender<Answer>,
 }
 
-struct Elicitor(mpsc::UnboundedSender<Asked>);
+struct Elicitor(mpsc::UnboundedSender<OpenQuestion>);
 
 impl Calls {
     pub(super) async fn answer(
@@ -59,17 +64,22 @@ impl Calls {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let what = (request.name.into_owned(), Value::from(request.arguments.unwrap_or_default()).to_string());
+        let args = Value::from(request.arguments.unwrap_or_default()).to_string();
+        let invocation = Invocation { tool: request.name.into_owned(), args };
         let mut call = match request.request_state {
-            None if tools.get(&what.0).is_some() => Call::new(gate, tools.clone(), what, &context),
+            None if tools.get(&invocation.tool).is_some() => Call::new(gate, tools.clone(), invocation, &context),
             None => {
                 return Err(ErrorData::invalid_params(
-                    format!("there is no tool named {}", one_line(&what.0, 80)),
+                    format!("there is no tool named {}", one_line(&invocation.tool, 80)),
                     None,
                 ));
             }
             Some(state) => {
-                let waiting = self.0.lock().extract_if(|known, (call, _)| *known == state && call.what == what).next();
+                let waiting = self
+                    .0
+                    .lock()
+                    .extract_if(|known, (call, _)| *known == state && call.invocation == invocation)
+                    .next();
                 let expired = || {
                     ErrorData::invalid_params(
                         "this requestState is unknown or has expired; call again without it",
@@ -107,15 +117,19 @@ impl Calls {
         }
     }
 
-    fn put_off(self: &Arc<Self>, call: Call, asked: Asked) -> Result<CallToolResponse, ErrorData> {
+    fn put_off(self: &Arc<Self>, call: Call, asked: OpenQuestion) -> Result<CallToolResponse, ErrorData> {
         let state = toolkeep_secrets::new_token().map_err(internal)?;
         let requests = [(KEY.into(), InputRequest::Elicitation(ElicitRequest::new(asked.form.clone())))];
-        let (calls, key, timeout) = (self.clone(), state.clone(), asked.timeout);
+        let calls = self.clone();
+        let key = state.clone();
+        let timeout = asked.timeout;
         self.0.lock().insert(state.clone(), (call, asked));
         tokio::spawn(async move {
             tokio::time::sleep(timeout).await;
             let (Call { outcome, questions, .. }, asked) = calls.0.lock().remove(&key)?;
-            let _ = (asked.reply.send(Answer::Expired), drop(questions));
+            let _ = asked.reply.send(Answer::Expired);
+            // Any further question of that call then finds nobody to ask.
+            drop(questions);
             Some(outcome.await)
         });
         Ok(InputRequiredResult::new(Some(requests.into()), Some(state)).into())
@@ -124,16 +138,19 @@ impl Calls {
 
 impl Call {
     /// Each call starts unmarked: what its client has read is that client's to track.
-    fn new(gate: Arc<Gate>, tools: Tools, what: (String, String), context: &RequestContext<RoleServer>) -> Self {
+    fn new(gate: Arc<Gate>, tools: Tools, invocation: Invocation, context: &RequestContext<RoleServer>) -> Self {
         let (sender, questions) = mpsc::unbounded_channel();
         let name = context.client_info().map_or_else(|| "with no name".into(), |client| one_line(&client.name, 60));
-        let caller = Caller { origin: Origin::Client(name), ..Caller::owner(Arc::new(Elicitor(sender))) };
-        let (cancel, (tool, args)) = (caller.cancel.clone(), what.clone());
-        Self { what, outcome: async move { gate.call(&tools, &tool, &args, &caller).await }.boxed(), questions, cancel }
+        let principal = Principal::owner().issued_by(Issuer::Client(name));
+        let caller = Caller::new(principal).asking(Arc::new(Elicitor(sender)));
+        let cancel = caller.cancel.clone();
+        let Invocation { tool, args } = invocation.clone();
+        let outcome = async move { gate.call_among(&tools, &tool, &args, &caller, &|| Ok(())).await };
+        Self { invocation, outcome: outcome.boxed(), questions, cancel }
     }
 }
 
-async fn elicit(asked: &Asked, context: &RequestContext<RoleServer>) -> Answer {
+async fn elicit(asked: &OpenQuestion, context: &RequestContext<RoleServer>) -> Answer {
     let asking = context.peer.create_elicitation_with_timeout(asked.form.clone(), Some(asked.timeout));
     match context.ct.run_until_cancelled(asking).await {
         Some(Ok(given)) => answer_in(&given),
@@ -154,17 +171,17 @@ fn answer_in(given: &ElicitResult) -> Answer {
 
 #[async_trait]
 impl Approver for Elicitor {
-    async fn ask(&self, question: &Question<'_>) -> Answer {
+    async fn ask(&self, question: &Question) -> Answer {
         let mut schema = json!({"type": "object", "properties": {}});
         if let Some(meaning) = question.meaning_of_always() {
             schema["properties"]["always"] =
                 json!({"type": "boolean", "title": "Always", "description": meaning, "default": false});
         }
-        let message = format!("{}\n\n{}", question.headline(), visible(&question.approval.action));
+        let message = format!("{}\n\n{}", question.headline(), visible(&question.summary));
         let Ok(requested_schema) = serde_json::from_value(schema) else { return Answer::Nobody };
-        let (form, (reply, answer)) =
-            (ElicitRequestParams::FormElicitationParams { meta: None, message, requested_schema }, oneshot::channel());
-        let _ = self.0.send(Asked { form, timeout: question.timeout, reply });
+        let form = ElicitRequestParams::FormElicitationParams { meta: None, message, requested_schema };
+        let (reply, answer) = oneshot::channel();
+        let _ = self.0.send(OpenQuestion { form, timeout: question.timeout, reply });
         answer.await.unwrap_or(Answer::Nobody)
     }
 

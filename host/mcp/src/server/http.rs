@@ -20,8 +20,8 @@ use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use toolkeep_core::sha256;
 
-use super::Server;
-use crate::MAX_MESSAGE_BYTES;
+use super::handler::Server;
+use crate::protocol::MAX_MESSAGE_BYTES;
 
 const MAX_CONNECTIONS: usize = 256;
 const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
@@ -43,14 +43,17 @@ impl Server {
         }
         let service = Service::new(move || Ok(self.clone()), Arc::default(), config);
         // Comparing digests takes a time that says nothing of the token.
-        let (digest, places) = (Arc::<str>::from(sha256(token)), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
+        let digest = Arc::<str>::from(sha256(token));
+        let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
         loop {
             let place = places.clone().acquire_owned().await?;
             let Ok((socket, _)) = listener.accept().await else {
                 tokio::time::sleep(Duration::from_millis(100)).await;
                 continue;
             };
-            let (service, digest, _) = (service.clone(), digest.clone(), socket.set_nodelay(true));
+            let _ = socket.set_nodelay(true);
+            let service = service.clone();
+            let digest = digest.clone();
             tokio::spawn(async move {
                 let answer = service_fn(|request| answer(&service, &digest, request));
                 let mut http = http1::Builder::new();

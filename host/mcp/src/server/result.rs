@@ -1,12 +1,13 @@
 //! A call's outcome, as a client gets it.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use rmcp::ErrorData;
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 use toolkeep_config::files;
 use toolkeep_core::{Attachment, Outcome, Status};
 use url::Url;
 
-/// Together. In base64 that stays within what clients take as one message.
+/// This holds for all files of a result together. In base64 that stays within what clients take as one message.
 const MAX_FILE_BYTES: u64 = 8 << 20;
 
 pub(super) fn of(Outcome { status, text, report }: Outcome) -> CallToolResult {
@@ -39,4 +40,9 @@ fn file(Attachment { path, content, .. }: &Attachment, room: &mut u64) -> Conten
             })
         }
     }
+}
+
+/// The error for a request that failed in toolkeep itself.
+pub(super) fn internal(error: anyhow::Error) -> ErrorData {
+    ErrorData::internal_error(format!("{error:#}"), None)
 }

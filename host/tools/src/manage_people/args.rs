@@ -7,15 +7,16 @@ use toolkeep_core::text::{one_line, squeeze};
 use toolkeep_people::{Fact, Person, called, fold};
 use toolkeep_schedule::clock;
 
-use crate::arguments::{given, optional};
+use crate::arguments::{optional, required};
 
+pub(super) const TOOL_NAME: &str = "manage_people";
 const MAX_NAME_CHARS: usize = 200;
 const MAX_TEXT_CHARS: usize = 4000;
 const MAX_CANDIDATES: usize = 20;
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Action {
+pub(super) enum Operation {
     Enable,
     Disable,
     Status,
@@ -36,7 +37,7 @@ pub(super) enum Action {
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Args {
-    pub(super) action: Action,
+    pub(super) action: Operation,
     name: Option<String>,
     id: Option<i64>,
     person_name: Option<String>,
@@ -51,7 +52,7 @@ pub(crate) struct Args {
     platform_id: Option<String>,
 }
 
-fn line(text: &str) -> Result<String> {
+fn checked_name(text: &str) -> Result<String> {
     ensure!(
         text.chars().count() <= MAX_NAME_CHARS,
         "a name, relationship, category or key has at most {MAX_NAME_CHARS} characters"
@@ -59,7 +60,7 @@ fn line(text: &str) -> Result<String> {
     Ok(squeeze(text))
 }
 
-fn passage(text: &str) -> Result<String> {
+fn checked_text(text: &str) -> Result<String> {
     ensure!(
         text.chars().count() <= MAX_TEXT_CHARS,
         "notes, a style or a value have at most {MAX_TEXT_CHARS} characters"
@@ -80,7 +81,7 @@ impl Args {
         self.id().is_some() || self.query().is_some()
     }
 
-    /// Those whom `id` or a name could mean.
+    /// The people whom `id` or a name could mean.
     pub(super) fn candidates<'a>(&self, people: &'a [Person]) -> Vec<&'a Person> {
         match self.id() {
             Some(id) => people.iter().filter(|person| person.id == id).collect(),
@@ -88,7 +89,7 @@ impl Args {
         }
     }
 
-    /// Those who fit the name and the relationship, as far as these are given.
+    /// The people who fit the name and the relationship, as far as these are given.
     pub(super) fn listed<'a>(&self, people: &'a [Person]) -> Vec<&'a Person> {
         let mut found = self.query().map_or_else(|| people.iter().collect(), |name| called(people, name));
         if let Some(relationship) = optional(&self.relationship) {
@@ -100,7 +101,7 @@ impl Args {
 
     /// Fails if an `id` or a name was given that does not fit `person`, who was found in another way.
     fn check_fits(&self, person: &Person) -> Result<()> {
-        let may_rename = self.action == Action::Update;
+        let may_rename = self.action == Operation::Update;
         let names = if may_rename { vec![&self.person_name] } else { vec![&self.person_name, &self.name] };
         let fits_name = |name: &str| !called(std::slice::from_ref(person), name).is_empty();
         ensure!(
@@ -123,8 +124,8 @@ impl Args {
     }
 
     pub(super) fn new_person(&self, people: &[Person]) -> Result<Person> {
-        let name = optional(&self.name).map_or_else(|| self.query().context("this action needs `name`"), Ok)?;
-        let new = self.applied_to(Person { name: line(name)?, ..Person::default() })?;
+        let name = optional(&self.name).or(self.query()).context("this action needs `name`")?;
+        let new = self.applied_to(Person { name: checked_name(name)?, ..Person::default() })?;
         let is_twin = |old: &&Person| {
             let is_other = !new.relationship.is_empty() && fold(&old.relationship) != fold(&new.relationship);
             old.name.to_lowercase() == new.name.to_lowercase() && !is_other
@@ -137,7 +138,7 @@ impl Args {
         }
     }
 
-    /// Beside `id` or `person_name`, `name` is a new one.
+    /// The person as `update` would leave them. Beside `id` or `person_name`, `name` is their new name.
     pub(super) fn changed_person(&self, people: &[Person]) -> Result<Person> {
         let mut person = self.applied_to(self.person(people)?.clone())?;
         let is_found_otherwise = self.id().is_some() || optional(&self.person_name).is_some();
@@ -148,7 +149,7 @@ impl Args {
             "nothing was given to change; update takes relationship, notes and communication_style, and a new name beside id"
         );
         if let Some(name) = new_name {
-            person.name = line(name)?;
+            person.name = checked_name(name)?;
         }
         Ok(person)
     }
@@ -159,18 +160,18 @@ impl Args {
             optional(text).map_or(old, |text| if text == "-" { "" } else { text }).to_owned()
         };
         Ok(Person {
-            relationship: line(&new(&self.relationship, &old.relationship))?,
-            notes: passage(&new(&self.notes, &old.notes))?,
-            style: passage(&new(&self.communication_style, &old.style))?,
+            relationship: checked_name(&new(&self.relationship, &old.relationship))?,
+            notes: checked_text(&new(&self.notes, &old.notes))?,
+            style: checked_text(&new(&self.communication_style, &old.style))?,
             ..old
         })
     }
 
     pub(super) fn new_fact(&self) -> Result<Fact> {
-        let (category, key) = (optional(&self.category), optional(&self.key));
-        let key = line(key.or(category).context("this action needs `category` or `key`")?)?;
-        let value = passage(given(&self.value, "value")?)?;
-        let mut fact = Fact { category: line(category.unwrap_or("general"))?, key, value, ..Fact::default() };
+        let category = optional(&self.category);
+        let key = checked_name(optional(&self.key).or(category).context("this action needs `category` or `key`")?)?;
+        let value = checked_text(required(&self.value, "value")?)?;
+        let mut fact = Fact { category: checked_name(category.unwrap_or("general"))?, key, value, ..Fact::default() };
         if let Some(day) = fact.day()? {
             let this_year = clock::zoned(clock::now(), &jiff::tz::TimeZone::UTC).year();
             ensure!(
@@ -181,9 +182,11 @@ impl Args {
         }
         // A person has one birthday, however it is filed, and any number of aliases.
         if fact.is_birthday() {
-            (fact.category, fact.key) = ("date".into(), "birthday".into());
+            fact.category = "date".into();
+            fact.key = "birthday".into();
         } else if fact.is_alias() {
-            (fact.category, fact.key) = ("alias".into(), line(&fact.value)?);
+            fact.category = "alias".into();
+            fact.key = checked_name(&fact.value)?;
         }
         Ok(fact)
     }
@@ -199,22 +202,22 @@ impl Args {
         }
         let names: Vec<String> = [&self.category, &self.key].into_iter().filter_map(optional).map(fold).collect();
         ensure!(
-            self.names_someone() && (!names.is_empty() || self.action == Action::Confirm),
+            self.names_someone() && (!names.is_empty() || self.action == Operation::Confirm),
             "this action needs `fact_id`"
         );
         let person = self.person(people)?;
         let is_meant = |fact: &&Fact| {
             let is_named = names.iter().all(|name| [fold(&fact.category), fold(&fact.key)].contains(name));
-            is_named && !(self.action == Action::Confirm && fact.is_confirmed)
+            is_named && !(self.action == Operation::Confirm && fact.is_confirmed)
         };
         let facts: Vec<&Fact> = person.facts.iter().filter(is_meant).collect();
-        ensure!(facts.len() < 2 || self.action == Action::Confirm, "several facts fit that; give `fact_id`");
+        ensure!(facts.len() < 2 || self.action == Operation::Confirm, "several facts fit that; give `fact_id`");
         ensure!(!facts.is_empty(), NONE);
         Ok((person, facts))
     }
 
     pub(super) fn identity(&self) -> Result<String> {
-        let given = given(&self.platform_id, "platform_id")?;
+        let given = required(&self.platform_id, "platform_id")?;
         let (service, id) = given.split_once(':').unwrap_or(("", given));
         let id = id.trim().to_ascii_uppercase();
         let is_slacks = id.len() <= 30 && id.starts_with(['U', 'W']) && id.chars().all(|c| c.is_ascii_alphanumeric());

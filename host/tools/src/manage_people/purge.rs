@@ -3,16 +3,15 @@
 use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use toolkeep_core::{Builtin, Context};
+use toolkeep_gate::Context;
 use toolkeep_memory::Traces;
 use toolkeep_people::{Fact, Mentions, Person};
 use toolkeep_schedule::{Job, Jobs, Kind, Work};
+use toolkeep_setup::Setup;
 
-use super::ManagePeople;
-use super::args::Args;
-use crate::machine::Machine;
+use super::args::{Args, TOOL_NAME};
 
-pub(super) struct Held<'a> {
+pub(super) struct Dossier<'a> {
     subject: Subject<'a>,
     jobs: Jobs,
     traces: Traces,
@@ -26,39 +25,43 @@ struct Subject<'a> {
 }
 
 impl Subject<'_> {
-    /// A call of `manage_people` can be about them by an id, or by part of a name.
+    /// Whether `text` is about them. With a `tool`, the text is the arguments of a call.
     fn is_in(&self, tool: Option<&str>, text: &str) -> bool {
-        let args = tool.and_then(|_| serde_json::from_str::<Value>(text).ok());
-        let is_theirs = |args: &Value| {
-            let named = serde_json::from_value::<Args>(args.clone());
-            named.is_ok_and(|named| {
-                named.names_someone() && !named.candidates(std::slice::from_ref(self.person)).is_empty()
-            }) || self.person.facts.iter().any(|fact| args["fact_id"] == fact.id)
-        };
-        match args {
-            Some(args) if tool == Some(ManagePeople::NAME) && is_theirs(&args) => true,
-            Some(args) => self.mentions.are_in(&args.to_string().replace("\\n", " ")),
-            None => self.mentions.are_in(text),
+        let Some(tool) = tool else { return self.mentions.are_in(text) };
+        let Ok(args) = serde_json::from_str::<Value>(text) else { return self.mentions.are_in(text) };
+        (tool == TOOL_NAME && self.is_named_by(&args)) || self.mentions.are_in(&args.to_string().replace("\\n", " "))
+    }
+
+    /// A call of `manage_people` can be about them by an id, or by part of a name.
+    fn is_named_by(&self, args: &Value) -> bool {
+        if self.person.facts.iter().any(|fact| args["fact_id"] == fact.id) {
+            return true;
         }
+        let Ok(args) = serde_json::from_value::<Args>(args.clone()) else { return false };
+        args.names_someone() && !args.candidates(std::slice::from_ref(self.person)).is_empty()
     }
 }
 
-impl<'a> Held<'a> {
-    pub(super) fn on(machine: &Machine, person: &'a Person) -> Result<Self> {
-        let (subject, setup) = (Subject { person, mentions: Mentions::of(person) }, &machine.setup);
+impl<'a> Dossier<'a> {
+    pub(super) fn on(setup: &Setup, person: &'a Person) -> Result<Self> {
+        let subject = Subject { person, mentions: Mentions::of(person) };
         let traces = Traces::find(&setup.store, &|tool, text| subject.is_in(tool, text))?;
         let jobs = Jobs { store: setup.store.clone(), config: setup.config.clone() };
         let mut tasks = jobs.all(&Kind::TASKS)?;
-        tasks.retain(|job| matches!(&job.work, Work::Task(task) if subject.is_in(None, &format!("{} {} {}", task.name, task.prompt, task.message))));
+        tasks.retain(|job| {
+            let Work::Task(task) = &job.work else { return false };
+            subject.is_in(None, &format!("{} {} {}", task.name, task.prompt, task.message))
+        });
         Ok(Self { subject, jobs, traces, tasks })
     }
 
-    pub(super) fn is_beyond_the_book(&self) -> bool {
+    pub(super) fn reaches_beyond_the_book(&self) -> bool {
         !self.traces.facts.is_empty() || !self.traces.said.is_empty()
     }
 
     pub(super) fn summary(&self) -> String {
-        let (person, Traces { facts, said, .. }) = (self.subject.person, &self.traces);
+        let person = self.subject.person;
+        let Traces { facts, said, .. } = &self.traces;
         let names = person.names().collect::<Vec<_>>().join("\", \"");
         format!(
             "Erase {person}, and all that names \"{names}\": {} remembered facts and {} past messages",
@@ -68,17 +71,25 @@ impl<'a> Held<'a> {
     }
 
     pub(super) fn export(&self, context: &Context) -> Result<String> {
-        let (Person { id, name, relationship, notes, style, facts, links }, traces) =
-            (self.subject.person, &self.traces);
-        let marks = traces.facts.iter().map(|fact| &fact.mark).chain(traces.said.iter().map(|said| &said.mark));
-        context.report.lock().mark =
-            marks.chain(self.tasks.iter().map(|job| &job.maker.mark)).flatten().next().cloned();
+        let Person { id, name, relationship, notes, style, facts, links } = self.subject.person;
+        let traces = &self.traces;
+        let of_facts = traces.facts.iter().map(|fact| &fact.labels);
+        let of_messages = traces.said.iter().map(|said| &said.labels);
+        for labels in of_facts.chain(of_messages).chain(self.tasks.iter().map(|job| &job.maker.labels)) {
+            context.pass_on_labels(labels);
+        }
         let fact = |Fact { id, category, key, value, is_confirmed }: &Fact| json!({"fact_id": id, "category": category, "key": key, "value": value, "confirmed": is_confirmed});
         let said = traces.said.iter().map(|said| {
-            json!({"at": Timestamp::from_millisecond(said.at).unwrap_or_default().to_string(), "role": said.role, "text": said.text})
+            let at = Timestamp::from_millisecond(said.at).unwrap_or_default();
+            json!({"at": at.to_string(), "role": said.role, "text": said.text})
         });
         Ok(serde_json::to_string_pretty(&json!({
-            "id": id, "name": name, "relationship": relationship, "notes": notes, "communication_style": style, "platform_ids": links,
+            "id": id,
+            "name": name,
+            "relationship": relationship,
+            "notes": notes,
+            "communication_style": style,
+            "platform_ids": links,
             "facts": facts.iter().map(fact).collect::<Value>(),
             "remembered": traces.facts.iter().map(ToString::to_string).collect::<Value>(),
             "messages": said.collect::<Value>(),
@@ -87,7 +98,8 @@ impl<'a> Held<'a> {
     }
 
     pub(super) fn purge(&self) -> Result<String> {
-        let (subject, store) = (&self.subject, &self.jobs.store);
+        let subject = &self.subject;
+        let store = &self.jobs.store;
         store.write_synced(|db| {
             self.traces.erase(db, &|tool, text| subject.is_in(tool, text))?;
             let is_about =

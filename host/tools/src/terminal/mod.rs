@@ -1,31 +1,33 @@
 //! `terminal`: runs a command, and looks after those that go on in the background.
 
 mod plan;
-mod rules;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail};
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::time::timeout;
 use toolkeep_core::text::one_line;
-use toolkeep_core::{ActionParameters, Approval, Builtin, Caller, Context, Effects};
 use toolkeep_exec::Job;
+use toolkeep_gate::{Action, ActionParameters, Builtin, Change, Context, Data, Principal};
 
-use self::plan::Plan;
+use self::plan::Request;
+use crate::arguments::optional;
 use crate::machine::Machine;
 
 /// `check` waits this long for an end, so that a model which polls does not spend its rounds at once.
 const CHECK_PATIENCE: Duration = Duration::from_secs(2);
 
-pub(crate) struct Terminal(pub(crate) Arc<Machine>);
+pub(crate) struct Terminal {
+    pub(crate) machine: Arc<Machine>,
+}
 
 #[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-enum Action {
+enum Operation {
     #[default]
     Run,
     Check,
@@ -36,7 +38,7 @@ enum Action {
 pub(crate) struct Args {
     command: Option<String>,
     #[serde(default)]
-    action: Action,
+    action: Operation,
     pid: Option<u32>,
     working_dir: Option<String>,
     #[serde(default)]
@@ -53,69 +55,86 @@ impl Builtin for Terminal {
         &[("run", &["command", "working_dir", "confined"]), ("check", &["pid"]), ("kill", &["pid"])];
     type Args = Args;
 
-    fn effects(&self, args: &Args, caller: &Caller) -> Result<Effects> {
+    fn describe(&self, args: &Args, principal: &Principal) -> Result<Action> {
         match args.action {
-            Action::Run => Ok(Plan::new(&self.0, args, caller)?.effects),
-            Action::Check => self.job(args, caller).map(|_| Effects::NONE),
-            Action::Kill => self.job(args, caller).map(|_| Effects::OUTSIDE),
+            Operation::Run => args.request()?.describe(&self.machine),
+            Operation::Check => {
+                self.job(args, principal)?;
+                Ok(Action::reading(Data::Owners))
+            }
+            Operation::Kill => {
+                self.job(args, principal)?;
+                Ok(Action::reading(Data::Owners).changing(Change::Routine).external())
+            }
         }
     }
 
     async fn run(&self, args: Args, context: &Context) -> Result<String> {
         match args.action {
-            Action::Run => self.start(&args, context).await,
-            Action::Check => {
-                let job = self.job(&args, &context.caller)?;
+            Operation::Run => self.start(&args, context).await,
+            Operation::Check => {
+                let job = self.job(&args, context.principal())?;
                 let _ = timeout(CHECK_PATIENCE, job.wait()).await;
-                self.describe(&job, context)
+                self.progress_of(&job, context)
             }
-            Action::Kill => {
-                let job = self.job(&args, &context.caller)?;
+            Operation::Kill => {
+                let job = self.job(&args, context.principal())?;
                 job.end().await;
-                self.describe(&job, context)
+                self.progress_of(&job, context)
             }
         }
     }
 }
 
+impl Args {
+    fn request(&self) -> Result<Request<'_>> {
+        let line =
+            self.command.as_deref().filter(|line| !line.trim().is_empty()).context("this action needs `command`")?;
+        Ok(Request { line, working_dir: optional(&self.working_dir), wants_confinement: self.confined })
+    }
+}
+
 impl Terminal {
     async fn start(&self, args: &Args, context: &Context) -> Result<String> {
-        let plan = Plan::new(&self.0, args, &context.caller)?;
-        let is_approved = |now: &Approval| context.report.lock().approved.as_ref() == Some(&now.action);
-        ensure!(
-            plan.effects.approval.as_ref().is_none_or(is_approved),
-            "its files changed as it was to start; call it again"
-        );
-        let (launch, note) = plan.into_launch(&self.0, context)?;
-        let job = self.0.supervisor.start(launch)?;
-        let patience = Duration::from_secs(self.0.setup.config.terminal.initial_timeout_secs.into());
-        let patience = context.caller.unattended.as_ref().and_then(|run| run.patience).unwrap_or(patience);
-        let _ = timeout(patience, job.wait()).await;
+        let launch = args.request()?.prepare(&self.machine, context)?;
+        let is_confined = launch.confinement.is_some();
+        let job = self.machine.supervisor.start(launch)?;
+
+        let usual_wait = Duration::from_secs(self.machine.setup.config.terminal.initial_timeout_secs.into());
+        let wait = context.principal().job().and_then(|job| job.command_timeout).unwrap_or(usual_wait);
+        let _ = timeout(wait, job.wait()).await;
         let is_done = job.is_done();
         if !is_done {
             job.detach(context.caller.cancel.clone());
         }
         context.report.lock().succeeded = job.ending().map(|_| job.succeeded());
-        let note = note.filter(|_| is_done && !job.succeeded()).map(|note| format!("\n[{note}]"));
-        Ok(self.describe(&job, context)? + &note.unwrap_or_default())
+
+        let mut text = self.progress_of(&job, context)?;
+        if is_confined && is_done && !job.succeeded() {
+            text += "\n[It ran confined: with no network, and few files beyond the workspace.]";
+        }
+        Ok(text)
     }
 
-    fn job(&self, args: &Args, caller: &Caller) -> Result<Arc<Job>> {
-        let mut jobs = self.0.supervisor.detached();
-        jobs.retain(|job| job.session.as_ref() == caller.conversation());
-        jobs.iter().find(|job| Some(job.pid()) == args.pid).cloned().with_context(|| {
-            let running = jobs.iter().filter(|job| !job.is_done());
-            let shown =
-                |job: &Arc<Job>| format!("{} ({})", job.pid(), one_line(job.words.last().map_or("", |line| line), 60));
-            let running: Vec<String> = running.map(shown).collect();
-            let running = if running.is_empty() { "none".into() } else { running.join(", ") };
-            format!("`pid` must be that of a command which this session left in the background. Running: {running}")
-        })
+    /// The background job of this conversation that `pid` names.
+    fn job(&self, args: &Args, principal: &Principal) -> Result<Arc<Job>> {
+        let mut jobs = self.machine.supervisor.detached();
+        jobs.retain(|job| job.session.as_ref() == principal.conversation());
+        if let Some(job) = jobs.iter().find(|job| Some(job.pid()) == args.pid) {
+            return Ok(job.clone());
+        }
+
+        let shown =
+            |job: &Arc<Job>| format!("{} ({})", job.pid(), one_line(job.words.last().map_or("", |line| line), 60));
+        let running: Vec<String> = jobs.iter().filter(|job| !job.is_done()).map(shown).collect();
+        let running = if running.is_empty() { "none".into() } else { running.join(", ") };
+        bail!("`pid` must be that of a command which this session left in the background. Running: {running}")
     }
 
-    /// How `job` stands, and what it has printed since it was last described.
-    fn describe(&self, job: &Job, context: &Context) -> Result<String> {
-        let (setup, pid) = (&self.0.setup, job.pid());
+    /// How `job` stands, and what it has printed since the last such report.
+    fn progress_of(&self, job: &Job, context: &Context) -> Result<String> {
+        let setup = &self.machine.setup;
+        let pid = job.pid();
         let next = format!("with pid {pid}: check gives more output, and kill ends it.");
         let mut text = match (job.is_done(), job.ending()) {
             (true, ending) => ending.unwrap_or_else(|| "It could not be ended, since it runs as another user.".into()),
@@ -126,7 +145,7 @@ impl Terminal {
         for (label, output) in ["", "stderr:\n"].iter().zip(outputs).filter(|(_, output)| !output.is_empty()) {
             text.extend(["\n", label, output.strip_suffix('\n').unwrap_or(&output)]);
         }
-        context.report.lock().mark = job.source.clone();
+        context.pass_on_labels(&job.source.clone().into());
         Ok(text)
     }
 }

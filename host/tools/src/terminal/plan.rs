@@ -1,22 +1,19 @@
-//! Whether a command runs unasked, confined, after a question, or not at all.
+//! Gathers the facts about a command for the gate, and prepares its start.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Result, ensure};
 use toolkeep_config::files;
-use toolkeep_core::{Approval, Caller, Context, Effects, Mark, sha256};
+use toolkeep_core::sha256;
 use toolkeep_exec::Launch;
 use toolkeep_exec::confine::{self, Confinement};
 use toolkeep_exec::risk::{Level, Risk};
-use toolkeep_gate::written;
+use toolkeep_gate::{Action, Change, Command, Containment, Context, Data, Prefix, Program, written};
 
-use super::Args;
-use super::rules::Rules;
-use crate::arguments::optional;
 use crate::machine::Machine;
 
 const MAX_SCRIPT_BYTES: u64 = 16 << 20;
-/// Beyond what is shown, so that a secret at the cut is still whole when it is redacted.
+/// This much output is kept beyond what is shown, so that a secret at the cut is still whole when it is redacted.
 const OUTPUT_MARGIN: usize = 64 << 10;
 /// A stranger's repository can track a folder that looks like a bare one, with settings that name a program.
 const WARY_GIT: [(&str, &str); 5] = [
@@ -27,134 +24,135 @@ const WARY_GIT: [(&str, &str); 5] = [
     ("GIT_CONFIG_VALUE_1", "false"),
 ];
 
-pub(super) struct Plan {
-    pub(super) effects: Effects,
-    line: String,
-    dir: PathBuf,
-    risk: Risk,
-    confinement: Option<Confinement>,
-    /// What the owner lets run, by approving it.
-    rules: Vec<String>,
-    is_given: bool,
+/// A command as its caller asked for it.
+pub(super) struct Request<'a> {
+    pub(super) line: &'a str,
+    pub(super) working_dir: Option<&'a str>,
+    pub(super) wants_confinement: bool,
 }
 
-impl Plan {
-    pub(super) fn new(machine: &Machine, args: &Args, caller: &Caller) -> Result<Self> {
-        let line =
-            args.command.clone().filter(|line| !line.trim().is_empty()).context("this action needs `command`")?;
-        let (places, dir) = (machine.places(), machine.working_dir(optional(&args.working_dir))?);
-        let risk = machine.unless_blocked(&line, &dir)?;
-        let is_safe = risk.level == Level::Safe;
-        let effects = if is_safe { Effects::NONE } else { Effects::OUTSIDE }.with_own_deadline();
-        let mut plan = Self { effects, line, dir, risk, confinement: None, rules: Vec::new(), is_given: false };
-
-        let setup = &machine.setup;
-        let toolchains = || setup.config.terminal.toolchains.iter().map(|path| setup.home.resolve(path)).collect();
-        let is_wanted = args.confined || is_safe && plan.risk.reach.is_steerable;
-        match is_wanted.then(confine::check) {
-            Some(Ok(())) if args.confined => {
-                let is_inside = plan.dir.starts_with(&places.workspace) || places.is_skills(&plan.dir);
-                ensure!(is_inside, "a confined command runs in the workspace; leave out `working_dir` or `confined`");
-                plan.confinement = Some(Confinement::for_work(places, toolchains()));
-            }
-            Some(Ok(())) => plan.confinement = Some(Confinement::for_reading(places, toolchains(), &plan.risk.reach)),
-            Some(Err(why)) if args.confined => {
-                let mark = caller.mark.as_ref().map(|mark| format!("; {}", mark.reason())).unwrap_or_default();
-                plan.ask(format!("it would run UNCONFINED, since {why}{mark}"), Vec::new());
-            }
-            Some(Err(why)) if plan.risk.reach.obeys_exposed => {
-                plan.seek_cover(machine, caller, format!("it obeys settings that plugins can change, and {why}"))?;
-            }
-            _ if is_safe => {}
-            _ => {
-                let reason = format!("its risk is {}: {}", plan.risk.level.as_str(), plan.risk.reasons.join("; "));
-                plan.seek_cover(machine, caller, reason)?;
-            }
+impl Request<'_> {
+    pub(super) fn describe(&self, machine: &Machine) -> Result<Action> {
+        let command = self.assess(machine)?;
+        let mut action = Action::reading(Data::Owners).shown_as(summary(&command)).with_own_deadline();
+        let is_held_back = matches!(command.containment, Containment::Unconfined | Containment::Confined);
+        if command.risk.level > Level::Safe || !is_held_back {
+            action = action.changing(Change::Routine).external();
         }
-        Ok(plan)
+        Ok(action.running(Program::Command(command.into())))
     }
 
-    /// Lets the owner's earlier word stand for this command where it may, and otherwise asks.
-    fn seek_cover(&mut self, machine: &Machine, caller: &Caller, reason: String) -> Result<()> {
-        let rules = Rules::for_line(machine, caller, &self.line, &self.dir, &self.risk);
-        let mut planted = None;
-        for (folder, rule) in
-            self.risk.reach.exposed.iter().flat_map(|folder| rules.all.iter().map(move |rule| (folder, rule)))
-        {
-            planted = planted.or(written::mark_for(&machine.setup.store, folder, rule)?.map(|mark| (folder, mark)));
-        }
-        let planted =
-            planted.map(|(folder, mark)| format!("{} was changed after content from {mark}", folder.display()));
-        (self.rules, self.is_given) = (rules.all, rules.is_given);
-        match (caller.mark.as_ref().filter(|_| !self.is_given), planted) {
-            (Some(mark), _) => self.ask(format!("{}, and {reason}", mark.reason()), Vec::new()),
-            (None, Some(planted)) => self.ask(format!("{planted}, and {reason}"), rules.missing),
-            (None, None) if rules.missing.is_empty() => {
-                self.effects = Effects { covered_by: rules.cover, ..self.outside() }
-            }
-            (None, None) if caller.unattended.is_some() && !caller.has_standing() => self.ask(
-                format!("{reason}; it is not among the task's `commands`, and the task is not `trusted`"),
-                Vec::new(),
-            ),
-            (None, None) => {
-                self.ask(format!("{reason}; no rule in terminal.allowed_prefixes covers it"), rules.missing)
-            }
-        }
-        Ok(())
-    }
+    /// Describes the command once more, since its scripts may have changed, and notes its start with the gate.
+    pub(super) fn prepare(&self, machine: &Machine, context: &Context) -> Result<Launch> {
+        let action = self.describe(machine)?;
+        context.check_still_approved(&action)?;
+        let Some(Program::Command(command)) = action.runs else { unreachable!("`describe` gives a command") };
 
-    fn outside(&self) -> Effects {
-        Effects { timeout: self.effects.timeout, ..Effects::OUTSIDE }
-    }
-
-    /// The scripts' digests are part of what is approved, so that an edit meanwhile asks again.
-    fn ask(&mut self, reason: String, rules: Vec<String>) {
-        let scripts =
-            self.risk.reach.scripts.iter().filter_map(|path| Some(format!("{} ({})\n", path.display(), digest(path)?)));
-        let scripts: String = scripts.map(|line| format!("With the script {line}")).collect();
-        let action = format!("{scripts}In {}, run:\n{}", self.dir.display(), self.line);
-        self.effects = Effects { approval: Some(Approval { action, reason, rules, setting: None }), ..self.outside() };
-    }
-
-    /// Also returns what the model should know if the command fails.
-    pub(super) fn into_launch(self, machine: &Machine, context: &Context) -> Result<(Launch, Option<&'static str>)> {
-        let (store, workspace, mark) = (&machine.setup.store, &machine.places().workspace, &context.caller.mark);
-        let source = self.risk.reach.source.map(Mark::new);
-        let changes = self.risk.level > Level::Safe;
-        // A download, or a stranger's script, may leave as much behind as a marked turn.
-        let steered_by = mark.as_ref().filter(|_| !self.is_given).or(source.as_ref()).filter(|_| changes);
-        let is_quiet = !machine.supervisor.detached().iter().any(|job| job.is_marked && !job.is_done());
-        let is_confined = self.confinement.is_some();
-        for folder in self.risk.reach.exposed.iter().chain(is_confined.then_some(workspace)) {
-            if steered_by.is_some() {
-                written::record(store, folder, steered_by)?;
-            }
-            // What a task's own download leaves does not hold up its next run.
-            if is_quiet && (steered_by.is_none() || self.is_given) {
-                self.rules.iter().try_for_each(|rule| written::clear(store, folder, rule))?;
-            }
-        }
-        if is_confined {
+        let workspace = &machine.places().workspace;
+        let changes = command.risk.level > Level::Safe;
+        let confinement = self.confinement(machine, &command);
+        let mut folders: Vec<&Path> = command.risk.reach.exposed.iter().map(|folder| folder.as_path()).collect();
+        if confinement.is_some() {
+            folders.push(workspace);
             let access = if changes { "write" } else { "read" };
             context.report.lock().folders.push(format!("{} ({access}, confined)", workspace.display()));
         }
+        let another_is_steered = machine.supervisor.detached().iter().any(|job| job.is_marked && !job.is_done());
+        let is_marked = context.note_command_start(&command, &folders, another_is_steered)?;
+
         let mut variables = machine.variables()?;
-        if !changes && !is_confined {
+        if !changes && confinement.is_none() {
             variables.extend(WARY_GIT.map(|(name, value)| (name.into(), value.into())));
         }
-        let launch = Launch {
-            words: vec!["/bin/sh".into(), "-c".into(), "--".into(), self.line],
-            dir: self.dir,
+        Ok(Launch {
+            words: vec!["/bin/sh".into(), "-c".into(), "--".into(), command.line],
+            dir: command.dir,
             variables,
-            confinement: self.confinement,
+            confinement,
             keep_bytes: 2 * machine.setup.config.terminal.max_output_chars as usize + OUTPUT_MARGIN,
-            is_marked: steered_by.is_some(),
-            source,
-            session: context.caller.conversation().cloned(),
+            is_marked,
+            source: command.risk.reach.source,
+            session: context.principal().conversation().cloned(),
             ..Launch::default()
-        };
-        Ok((launch, is_confined.then_some("It ran confined: with no network, and few files beyond the workspace.")))
+        })
     }
+
+    fn assess(&self, machine: &Machine) -> Result<Command> {
+        let places = machine.places();
+        let dir = machine.working_dir(self.working_dir)?;
+        let risk = machine.assess(self.line, &dir)?;
+
+        let containment = self.containment(&risk);
+        if self.wants_confinement && matches!(containment, Containment::Confined) && !risk.blocked {
+            let is_inside = dir.starts_with(&places.workspace) || places.is_skills(&dir);
+            ensure!(is_inside, "a confined command runs in the workspace; leave out `working_dir` or `confined`");
+        }
+
+        let mut written_folders = Vec::new();
+        for folder in &risk.reach.exposed {
+            written_folders.extend(written::find(&machine.setup.store, folder)?);
+        }
+        Ok(Command {
+            line: self.line.into(),
+            runs_in_workspace: dir == places.workspace,
+            prefixes: matching_prefixes(machine, &risk, &dir),
+            dir,
+            risk,
+            containment,
+            written_folders,
+        })
+    }
+
+    /// A safe command is confined unasked if a link or a name that plugins can change could lead it elsewhere.
+    fn containment(&self, risk: &Risk) -> Containment {
+        let could_be_steered = risk.level == Level::Safe && risk.reach.is_steerable;
+        if !self.wants_confinement && !could_be_steered {
+            return Containment::Unconfined;
+        }
+        match confine::check() {
+            Ok(()) => Containment::Confined,
+            Err(why) if self.wants_confinement => Containment::Unavailable(why.to_string()),
+            Err(why) if risk.reach.obeys_exposed => Containment::Steerable(why.to_string()),
+            Err(_) => Containment::Unconfined,
+        }
+    }
+
+    fn confinement(&self, machine: &Machine, command: &Command) -> Option<Confinement> {
+        if !matches!(command.containment, Containment::Confined) {
+            return None;
+        }
+        let setup = &machine.setup;
+        let toolchains = setup.config.terminal.toolchains.iter().map(|path| setup.home.resolve(path)).collect();
+        Some(if self.wants_confinement {
+            Confinement::for_work(machine.places(), toolchains)
+        } else {
+            Confinement::for_reading(machine.places(), toolchains, &command.risk.reach)
+        })
+    }
+}
+
+/// The entries of `terminal.allowed_prefixes` with which a part of the line begins.
+fn matching_prefixes(machine: &Machine, risk: &Risk, dir: &Path) -> Vec<Prefix> {
+    let mut prefixes = Vec::new();
+    for text in &machine.setup.config.terminal.allowed_prefixes {
+        let words = shlex::split(text).unwrap_or_default();
+        if !words.is_empty() && risk.parts.iter().flatten().any(|part| part.words.starts_with(&words)) {
+            let level = machine.assess(text, dir).map_or(Level::Medium, |risk| risk.level);
+            prefixes.push(Prefix { text: text.clone(), words, level });
+        }
+    }
+    prefixes
+}
+
+/// The scripts' digests are part of what is approved, so that an edit meanwhile asks again.
+fn summary(command: &Command) -> String {
+    let mut summary = String::new();
+    for script in &command.risk.reach.scripts {
+        if let Some(digest) = digest(script) {
+            summary += &format!("With the script {} ({digest})\n", script.display());
+        }
+    }
+    summary + &format!("In {}, run:\n{}", command.dir.display(), command.line)
 }
 
 fn digest(path: &Path) -> Option<String> {

@@ -13,6 +13,9 @@ const MAX_PATHS: usize = 20;
 const MAX_PATH_CHARS: usize = 300;
 /// These hold programs and the kernel's state, which a task reaches by commands.
 const SYSTEM_FOLDERS: [&str; 6] = ["/proc", "/sys", "/dev", "/bin", "/sbin", "/usr/bin"];
+const WRITING_VERBS: [&str; 6] = ["save", "write", "store", "put", "create", "keep"];
+const READING_VERBS: [&str; 8] = ["read", "check", "look", "list", "find", "search", "summarise", "summarize"];
+const MAX_WORDS_TO_VERB: usize = 6;
 const QUOTES: [char; 7] = ['"', '\'', '`', '“', '”', '‘', '’'];
 
 /// A file or folder that a prompt names.
@@ -54,7 +57,8 @@ impl Mention {
         let (purpose, flag) = if self.is_written { ("writing", "--write") } else { ("reading", "--read") };
         let problem = format!("Its prompt needs the folder {shown}, which is not granted for {purpose}.");
 
-        let (real, home) = (real_path(folder), setup.home.path());
+        let real = real_path(folder);
+        let home = setup.home.path();
         let is_inbox = real.starts_with(real_path(&setup.config.inbox(&setup.home))) && !self.is_written;
         if home.starts_with(&real) || real.starts_with(home) && !is_inbox {
             return format!(
@@ -75,13 +79,25 @@ fn mentions(text: &str) -> Vec<Mention> {
         let is_called_folder = words.get(index + 1).is_some_and(|next| ["folder", "directory"].contains(next));
         let path = if is_called_folder { as_path(word).or_else(|| in_users_home(word)) } else { as_path(word) };
         let Some(path) = path else { continue };
-        let preposition = words[..index].iter().rfind(|word| !["my", "the", "folder", "file"].contains(word));
-        found.push(Mention { path, is_written: matches!(preposition, Some(&"to" | &"into")) });
+        found.push(Mention { path, is_written: is_destination(&words[..index]) });
         if found.len() == MAX_PATHS {
             break;
         }
     }
     found
+}
+
+/// Whether the path that follows `before` is where something goes, as in "move it to" and "save the report in".
+fn is_destination(before: &[&str]) -> bool {
+    let preposition = before.iter().rfind(|word| !["my", "the", "folder", "file"].contains(word));
+    let mut nearby = before.iter().rev().take(MAX_WORDS_TO_VERB).map(|word| word.to_lowercase());
+    let last_verb =
+        nearby.find(|word| WRITING_VERBS.contains(&word.as_str()) || READING_VERBS.contains(&word.as_str()));
+    match preposition {
+        Some(&"to" | &"into") => true,
+        Some(&"in" | &"under" | &"at" | &"as") => last_verb.is_some_and(|verb| WRITING_VERBS.contains(&verb.as_str())),
+        _ => false,
+    }
 }
 
 /// The words of `text` without their punctuation. A path in quotes is one word.

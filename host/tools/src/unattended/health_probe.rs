@@ -1,69 +1,26 @@
-use std::collections::BTreeMap;
+//! `health_probe`: watches a site, a port, a command or a file, with no model.
+
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-use toolkeep_config::{Probe, ProbeType, Schedule};
+use serde_json::Value;
+use toolkeep_config::{Probe, ProbeType};
 use toolkeep_core::text::one_line;
-use toolkeep_core::{ActionParameters, Approval, Builtin, Caller, Context, Effects};
-use toolkeep_exec::risk::Level;
-use toolkeep_schedule::{Job, Kind, Maker, Prober, Source, Timing, Verdict, Work};
+use toolkeep_gate::{Action, ActionParameters, Builtin, Change, Context, Data, Principal};
+use toolkeep_schedule::{Job, Kind, Maker, Prober, Source, Verdict, Work};
 
-use super::Shelf;
+use super::probe_args::{Args, Operation, summary};
 use super::statistics::statistics;
+use super::visible_jobs::{VisibleJobs, refuse_date};
 use crate::arguments::optional;
 use crate::machine::Machine;
-use crate::web::parse_url;
 
 const MAX_PROBES: u32 = 2000;
 const IS_PRIVATE: &str = "it is a private address, and network.allow_private does not list it";
-/// The options that only some types of probe use.
-const OPTIONS_BY_TYPE: [(ProbeType, &[&str]); 4] = [
-    (ProbeType::Http, &["method", "headers", "expected_status", "expected_body", "min_cert_days"]),
-    (ProbeType::Port, &[]),
-    (ProbeType::Command, &["expected_body"]),
-    (ProbeType::File, &["max_age_secs"]),
-];
-
 pub(crate) struct HealthProbe {
     machine: Arc<Machine>,
     prober: OnceLock<Prober>,
-}
-
-#[derive(Clone, Copy, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum Action {
-    Create,
-    List,
-    Delete,
-    Pause,
-    Resume,
-    Run,
-    History,
-}
-
-/// Beside `action`, these are the keys of a [`Probe`].
-#[derive(Deserialize, Serialize, JsonSchema)]
-pub(crate) struct Args {
-    action: Action,
-    name: Option<String>,
-    probe_type: Option<ProbeType>,
-    /// A URL, host:port, command or path
-    target: Option<String>,
-    schedule: Option<String>,
-    consecutive_failures_alert: Option<u32>,
-    timeout_secs: Option<u32>,
-    method: Option<String>,
-    headers: Option<BTreeMap<String, String>>,
-    expected_status: Option<u32>,
-    expected_body: Option<String>,
-    latency_threshold_ms: Option<u32>,
-    min_cert_days: Option<u32>,
-    max_age_secs: Option<u32>,
-    alert_session_ids: Option<Vec<String>>,
 }
 
 #[async_trait]
@@ -102,58 +59,61 @@ impl Builtin for HealthProbe {
 
     /// The usual remedy would point to `create`, which would make a second probe.
     fn check_arguments(args: &Value) -> Result<()> {
-        super::refuse_date(args, "name")
+        refuse_date(args, "name")
     }
 
-    fn effects(&self, args: &Args, caller: &Caller) -> Result<Effects> {
-        let shelf = Shelf::open(&self.machine, &[Kind::Probe], caller)?;
-        let named = || shelf.find(None, optional(&args.name));
-        match args.action {
-            Action::Create => {
-                let (probe, timing) = args.probe(&shelf)?;
-                let reasons = self.doubts(&probe, caller)?.join(", and ");
-                Ok(if reasons.is_empty() {
-                    Effects::INTERNAL
-                } else {
-                    Effects::INTERNAL.asking(describe(&probe, &timing), reasons)
-                })
+    fn describe(&self, args: &Args, principal: &Principal) -> Result<Action> {
+        let visible = VisibleJobs::open(&self.machine.setup, &[Kind::Probe], principal)?;
+        let named = || visible.find(None, optional(&args.name));
+        let reading = Action::reading(Data::Owners);
+        let changing = |verb: &str, job: &Job| {
+            Action::reading(Data::Owners).changing(Change::Lasting).shown_as(format!("{verb} {}", job.title()))
+        };
+        Ok(match args.action {
+            Operation::Create => {
+                let (probe, timing) = args.probe(&visible)?;
+                Action { changes: self.changes_by(&probe, principal)?, ..reading.shown_as(summary(&probe, &timing)) }
             }
-            Action::List => Ok(Effects::NONE),
-            Action::History => named().map(|_| Effects::NONE),
-            Action::Run => {
+            Operation::List => reading,
+            Operation::History => named().map(|_| reading)?,
+            Operation::Run => {
                 let job = named()?;
-                let may_act = matches!(&job.work, Work::Probe(probe) if probe.probe_type == ProbeType::Command || !probe.only_reads());
-                let approval = shelf.effects("Run", &job).approval.filter(|_| may_act);
-                Ok(Effects { approval, ..Effects::OUTSIDE.with_own_deadline() })
+                let action = if may_act(&job) { changing("Run", &job) } else { reading.changing(Change::Routine) };
+                action.external().with_own_deadline()
             }
-            Action::Delete => shelf.deleting(&named()?),
-            Action::Pause => Ok(shelf.effects("Pause", &named()?)),
-            Action::Resume => Ok(shelf.effects("Resume", &named()?)),
-        }
+            Operation::Delete => {
+                let job = named()?;
+                visible.check_deletable(&job)?;
+                changing("Delete", &job)
+            }
+            Operation::Pause => changing("Pause", &named()?),
+            Operation::Resume => changing("Resume", &named()?),
+        })
     }
 
     async fn run(&self, args: Args, context: &Context) -> Result<String> {
-        let shelf = Shelf::open(&self.machine, &[Kind::Probe], &context.caller)?;
-        let named = || shelf.find(None, optional(&args.name));
+        let visible = VisibleJobs::open(&self.machine.setup, &[Kind::Probe], context.principal())?;
+        let named = || visible.find(None, optional(&args.name));
         match args.action {
-            Action::Create => self.create(&shelf, &args, context).await,
-            Action::List => shelf.list(shelf.all()?, "There are no probes.", |job| line(&shelf, job, context)),
-            Action::Delete => shelf.delete(&named()?),
-            Action::Pause | Action::Resume => shelf.set_paused(&named()?, args.action == Action::Pause),
-            Action::Run => {
+            Operation::Create => self.create(&visible, &args, context).await,
+            Operation::List => visible.list(visible.all()?, "There are no probes.", |job| line(&visible, job, context)),
+            Operation::Delete => visible.delete(&named()?),
+            Operation::Pause | Operation::Resume => visible.set_paused(&named()?, args.action == Operation::Pause),
+            Operation::Run => {
                 let job = named()?;
-                let ended = self.prober().check(&job, context.gate.clone(), &context.caller).await;
-                shelf.jobs.record_check(job.id, &ended)?;
-                context.raise_mark(&ended.mark);
+                let ended = self.prober().check(&job, &context.gate, &context.caller).await;
+                visible.jobs.record_check(job.id, &ended)?;
+                context.pass_on_labels(&ended.labels);
                 let verdict = if ended.verdict == Verdict::Ok { "is healthy" } else { "failed" };
                 Ok(format!("{} {verdict} ({} ms): {}", job.name(), ended.took.as_millis(), ended.text))
             }
-            Action::History => {
-                let (job, days) = (named()?, self.machine.setup.config.health.result_retention_days);
-                Ok(match &shelf.jobs.checks(&job)?[..] {
-                    [] => format!("There has been no check of {}.{}", job.name(), shelf.caveat()),
+            Operation::History => {
+                let job = named()?;
+                let days = self.machine.setup.config.health.result_retention_days;
+                Ok(match &visible.jobs.checks(&job)?[..] {
+                    [] => format!("There has been no check of {}.{}", job.name(), visible.daemon_note()),
                     checks => {
-                        let runs = shelf.runs(&job, context)?.join("\n");
+                        let runs = visible.runs(&job, context)?.join("\n");
                         format!("{}, in the last {days} days:\n{}\n{runs}", job.name(), statistics(checks))
                     }
                 })
@@ -168,123 +128,81 @@ impl HealthProbe {
     }
 
     fn prober(&self) -> &Prober {
-        let setup = &self.machine.setup;
-        self.prober.get_or_init(|| Prober::new(&setup.home, &setup.config, &setup.secrets))
+        self.prober.get_or_init(|| Prober::new(&self.machine.setup))
     }
 
-    /// Why making `probe` asks. Nothing is looked up for this, since even a name can carry data.
-    fn doubts(&self, probe: &Probe, caller: &Caller) -> Result<Vec<String>> {
-        let mut doubts = Vec::from_iter(caller.doubt());
+    /// What making `probe` would change. No name is looked up for this, since even a name can carry data.
+    fn changes_by(&self, probe: &Probe, principal: &Principal) -> Result<Vec<Change>> {
+        let mut changes = vec![Change::Lasting];
         if probe.probe_type == ProbeType::Command {
-            let risk = self.machine.unless_blocked(&probe.target, &self.machine.working_dir(None)?)?;
-            let why = format!(
-                "its command would run unasked, and its risk is {}: {}",
-                risk.level.as_str(),
-                risk.reasons.join("; ")
-            );
-            doubts.extend((risk.level > Level::Safe).then_some(why));
+            changes.push(Change::StoresCommand(self.machine.assess_in_workspace(&probe.target)?));
         }
-        let others = [
-            (probe.address()?.is_some_and(|url| self.prober().net().is_blocked_without_lookup(&url)), IS_PRIVATE),
-            (!probe.only_reads(), "its requests may change something"),
-            (probe.sends_a_secret(), "it sends one of your secrets"),
-            (
-                probe.alert_session_ids.iter().any(|chat| Some(&**chat) != caller.chat.as_deref()),
-                "it alerts other chats",
-            ),
-        ];
-        doubts.extend(others.into_iter().filter(|(holds, _)| *holds).map(|(_, why)| why.into()));
-        Ok(doubts)
+        if probe.address()?.is_some_and(|url| self.prober().net().is_blocked_without_lookup(&url)) {
+            changes.push(Change::WidensRights(IS_PRIVATE.into()));
+        }
+        if !probe.only_reads() {
+            changes.push(Change::WidensRights("its requests may change something".into()));
+        }
+        if probe.sends_a_secret() {
+            changes.push(Change::WidensRights("it sends one of your secrets".into()));
+        }
+        let own_chat = principal.person().chat.as_deref();
+        if probe.alert_session_ids.iter().any(|chat| Some(chat.as_str()) != own_chat) {
+            changes.push(Change::WidensRights("it alerts other chats".into()));
+        }
+        Ok(changes)
     }
 
-    async fn create(&self, shelf: &Shelf<'_>, args: &Args, context: &Context) -> Result<String> {
-        let ((probe, timing), net) = (args.probe(shelf)?, self.prober().net());
+    async fn create(&self, visible: &VisibleJobs<'_>, args: &Args, context: &Context) -> Result<String> {
+        let (probe, timing) = args.probe(visible)?;
+        let net = self.prober().net();
         ensure!(
-            shelf.jobs.count(shelf.kinds, None)?.0 < MAX_PROBES,
+            visible.jobs.count(visible.kinds, None)? < MAX_PROBES,
             "there can be at most {MAX_PROBES} probes; delete one"
         );
         let is_approved = match probe.address()? {
             Some(url) if net.is_blocked_without_lookup(&url) => true,
             Some(url) if net.is_blocked(&url).await => {
-                let approval = Approval::once(describe(&probe, &timing), IS_PRIVATE.into());
-                context.gate.approve(Self::NAME, &approval, context).await.map(|()| true)?
+                let step = Action::step(summary(&probe, &timing)).changing(Change::WidensRights(IS_PRIVATE.into()));
+                context.authorize(&step).await?;
+                true
             }
             Some(_) => false,
-            None => context.report.lock().approval.is_some(),
+            None => context.was_approved(),
         };
         let mut job =
-            Job::new(Source::Tool, Work::Probe(probe), timing, Maker { is_approved, ..Maker::of(&context.caller) });
-        shelf.jobs.add(&mut job).map(|()| shelf.outlook("Created", &job))
+            Job::new(Source::Tool, Work::Probe(probe), timing, Maker { is_approved, ..Maker::of(context.principal()) });
+        visible.jobs.add(&mut job)?;
+        Ok(visible.confirmation("Created", &job))
     }
 }
 
-impl Args {
-    fn probe(&self, shelf: &Shelf<'_>) -> Result<(Probe, Timing)> {
-        let given = json!(self).as_object().cloned().unwrap_or_default().into_iter();
-        let trimmed = given.map(|(key, value)| (key, value.as_str().map_or(value.clone(), |text| text.trim().into())));
-        let given: Value = trimmed.filter(|(_, value)| !value.is_null() && value != "" && value != 0).collect();
-        let mut probe = Probe::deserialize(given)?;
-        if probe.probe_type == ProbeType::Http && !probe.target.is_empty() {
-            probe.target = parse_url(&probe.target)?.into();
-        }
-        if probe.name.is_empty() {
-            probe.name = one_line(&probe.target, 60);
-        }
-        probe.check()?;
-        check_options(&probe)?;
-        ensure!(
-            shelf.named(&probe.name)?.is_empty(),
-            "a probe is named {} already; delete it, or choose another name",
-            probe.name
-        );
-        let timing = Timing::new(&probe.schedule, "", &shelf.jobs.config)?;
-        ensure!(!matches!(timing.schedule, Schedule::Once(_)), "a probe's schedule repeats, as in \"every 5m\"");
-        Ok((probe, timing))
-    }
+/// Whether a check of `job` could change something.
+fn may_act(job: &Job) -> bool {
+    matches!(&job.work, Work::Probe(probe) if probe.probe_type == ProbeType::Command || !probe.only_reads())
 }
 
-/// Refuses an option that this type of probe would never check.
-fn check_options(probe: &Probe) -> Result<()> {
-    let given = json!(Probe { method: probe.method.to_uppercase(), ..probe.clone() });
-    let defaults = json!(Probe::default());
-    let own = OPTIONS_BY_TYPE.iter().filter(|(kind, _)| *kind == probe.probe_type);
-    let own: Vec<&str> = own.flat_map(|(_, options)| *options).copied().collect();
-    for option in OPTIONS_BY_TYPE.iter().flat_map(|(_, options)| *options) {
-        ensure!(
-            own.contains(option) || given[option] == defaults[option],
-            "with the `probe_type` {}, `{option}` is not used, so nothing was done. Leave it out; this type's options are {}",
-            given["probe_type"],
-            [&own[..], &["timeout_secs", "latency_threshold_ms", "consecutive_failures_alert"]].concat().join(", ")
-        );
-    }
-    Ok(())
-}
-
-/// Every setting that is not its default.
-fn describe(probe: &Probe, timing: &Timing) -> String {
-    let own = json!(Probe { schedule: timing.in_words(), ..probe.clone() });
-    let usual = json!(Probe::default());
-    let set = own.as_object().into_iter().flatten().filter(|(key, value)| usual[key] != **value);
-    let lines =
-        set.map(|(key, value)| format!("\n{key}: {}", value.as_str().map_or_else(|| value.to_string(), str::to_owned)));
-    format!("Create a probe{}", lines.collect::<String>())
-}
-
-fn line(shelf: &Shelf<'_>, job: &Job, context: &Context) -> Result<String> {
+fn line(visible: &VisibleJobs<'_>, job: &Job, context: &Context) -> Result<String> {
     let Work::Probe(probe) = &job.work else { return Ok(String::new()) };
-    let last = shelf.jobs.runs(job, 2)?.into_iter().find(|run| !run.text.is_empty());
+    let last = visible.jobs.runs(job, 2)?.into_iter().find(|run| !run.text.is_empty());
     let state = match job.failures() {
         _ if job.is_paused => "paused".into(),
         0 if last.is_none() => "not checked yet".into(),
         0 => "healthy".into(),
         count => format!("failing, {count} in a row"),
     };
-    let found = last.map(|run| (context.raise_mark(&run.mark), format!("\n   {}", one_line(&run.text, 200))).1);
-    // A URL from the config may hold a token.
-    let url = probe.address()?.filter(|_| probe.probe_type == ProbeType::Http);
-    let target = url.map_or_else(
-        || one_line(&probe.target, 100),
-        |url| format!("{}{}", url.origin().ascii_serialization(), url.path()),
-    );
-    Ok(format!("{}: {state} ({target}, {}){}", probe.name, job.timing.in_words(), found.unwrap_or_default()))
+    let target = match probe.address()? {
+        // A URL from the config may hold a token in its query.
+        Some(url) if probe.probe_type == ProbeType::Http => {
+            format!("{}{}", url.origin().ascii_serialization(), url.path())
+        }
+        _ => one_line(&probe.target, 100),
+    };
+
+    let mut line = format!("{}: {state} ({target}, {})", probe.name, job.timing.in_words());
+    if let Some(run) = last {
+        context.pass_on_labels(&run.labels);
+        line += &format!("\n   {}", one_line(&run.text, 200));
+    }
+    Ok(line)
 }

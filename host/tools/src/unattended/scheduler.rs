@@ -1,54 +1,26 @@
-use std::sync::{Arc, Weak};
+//! `scheduler`: reminders, and tasks that take a turn at set times.
 
-use anyhow::{Context as _, Result, bail, ensure};
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
 use async_trait::async_trait;
-use schemars::JsonSchema;
-use serde::Deserialize;
 use serde_json::Value;
 use toolkeep_agent::{Agent, Event};
 use toolkeep_core::text::one_line;
-use toolkeep_core::{ActionParameters, Builtin, Caller, Context, Effects};
+use toolkeep_gate::{Action, ActionParameters, Builtin, Change, Context, Data, Principal};
 use toolkeep_packages::Packages;
-use toolkeep_schedule::{Ended, Holder, Job, Kind, Verdict, Work, clock, take_turn};
+use toolkeep_schedule::{Ended, Holder, Job, Kind, Source, TaskRunner, Verdict, Work, clock};
 
-use super::task_change::Change;
-use super::{Shelf, ungranted_folders};
-use crate::arguments::optional;
+use super::folders::ungranted_folders;
+use super::task_args::{Args, Operation};
+use super::task_change::TaskChange;
+use super::visible_jobs::{VisibleJobs, refuse_date};
 use crate::machine::Machine;
 
 pub(crate) struct Scheduler {
     pub(crate) machine: Arc<Machine>,
     pub(crate) packages: Packages,
-    pub(crate) agent: Weak<Agent>,
-}
-
-#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Action {
-    Create,
-    List,
-    Update,
-    Delete,
-    Pause,
-    Resume,
-    Run,
-    History,
-}
-
-#[derive(Deserialize, JsonSchema)]
-pub(crate) struct Args {
-    pub(super) action: Action,
-    pub(super) id: Option<i64>,
-    pub(super) name: Option<String>,
-    /// Such as "in 30m", "tomorrow at 7pm", "weekdays at 8:30", "every 2h", or cron
-    pub(super) schedule: Option<String>,
-    pub(super) prompt: Option<String>,
-    pub(super) message: Option<String>,
-    pub(super) timezone: Option<String>,
-    pub(super) oneshot: Option<bool>,
-    pub(super) trusted: Option<bool>,
-    pub(super) urls: Option<Vec<String>>,
-    pub(super) commands: Option<Vec<String>>,
+    pub(crate) agent: Arc<Agent>,
 }
 
 #[async_trait]
@@ -57,7 +29,7 @@ impl Builtin for Scheduler {
     const DESCRIPTION: &str = "Use create to set a reminder or task, and list to show them. At its time, message is \
         sent as it is, or prompt starts a turn. With the owner's approval a task may always use its exact urls and \
         commands and, if trusted, standing approvals.";
-    const EXPLAINS_TO_GUESTS: bool = true;
+    const HAS_PUBLIC_ERRORS: bool = true;
     const ACTIONS: &[ActionParameters] = &[
         ("create", &["name", "schedule", "prompt", "message", "timezone", "oneshot", "trusted", "urls", "commands"]),
         ("list", &[]),
@@ -75,79 +47,84 @@ impl Builtin for Scheduler {
 
     /// The usual remedy would point to `update`, which would replace the task's schedule with that date.
     fn check_arguments(args: &Value) -> Result<()> {
-        super::refuse_date(args, "id, name")
+        refuse_date(args, "id, name")
     }
 
-    fn effects(&self, args: &Args, caller: &Caller) -> Result<Effects> {
-        let shelf = Shelf::open(&self.machine, &Kind::TASKS, caller)?;
-        let named = || args.task(&shelf);
-        let effects = match args.action {
-            Action::Create | Action::Update => Change::new(&shelf, args)?.effects(&shelf)?,
-            Action::List => Effects::NONE,
-            Action::History => named().map(|_| Effects::NONE)?,
-            Action::Delete => shelf.deleting(&named()?)?,
-            Action::Pause => shelf.effects("Pause", &named()?),
-            Action::Resume => shelf.starting("Resume", &named()?),
-            Action::Run => shelf.starting("Run", &named()?).with_own_deadline(),
+    fn describe(&self, args: &Args, principal: &Principal) -> Result<Action> {
+        let visible = VisibleJobs::open(&self.machine.setup, &Kind::TASKS, principal)?;
+        let named = || args.task(&visible);
+        // Each caller sees only their own tasks, so a guest user may work with those.
+        let changing = |verb: &str, job: &Job| {
+            Action::reading(Data::Open).changing(Change::Lasting).shown_as(format!("{verb} {}", job.title()))
         };
-        Ok(effects.open_to_guests())
+        // A task with a prompt uses the owner's model, unlike a reminder.
+        let starting = |verb: &str, job: &Job| {
+            let reads = if job.work.kind() == Kind::Turn { Data::Owners } else { Data::Open };
+            Action { reads, ..changing(verb, job) }
+        };
+        Ok(match args.action {
+            Operation::Create | Operation::Update => TaskChange::new(&visible, args)?.describe(&self.machine)?,
+            Operation::List => Action::reading(Data::Open),
+            Operation::History => named().map(|_| Action::reading(Data::Open))?,
+            Operation::Delete => {
+                let job = named()?;
+                visible.check_deletable(&job)?;
+                changing("Delete", &job)
+            }
+            Operation::Pause => changing("Pause", &named()?),
+            Operation::Resume => starting("Resume", &named()?),
+            Operation::Run => starting("Run", &named()?).with_own_deadline(),
+        })
     }
 
     async fn run(&self, args: Args, context: &Context) -> Result<String> {
-        let shelf = Shelf::open(&self.machine, &Kind::TASKS, &context.caller)?;
-        let named = || args.task(&shelf).inspect(|job| context.raise_mark(&job.maker.mark));
+        let visible = VisibleJobs::open(&self.machine.setup, &Kind::TASKS, context.principal())?;
+        let named = || -> Result<Job> {
+            let job = args.task(&visible)?;
+            // The answer quotes the task's name.
+            context.pass_on_labels(&job.maker.labels);
+            Ok(job)
+        };
         match args.action {
-            Action::Create | Action::Update => self.save(&shelf, &args, context).await,
-            Action::List => {
-                let open = shelf
-                    .all()?
-                    .into_iter()
-                    .filter(|job| job.is_running || job.is_paused || job.next_at.or(job.wanted_at).is_some());
-                shelf.list(open.collect(), "No tasks are scheduled.", |job| Ok(line(job, context)))
+            Operation::Create | Operation::Update => self.save(&visible, &args, context).await,
+            Operation::List => {
+                let mut open = visible.all()?;
+                open.retain(|job| job.is_running || job.is_paused || job.next_at.or(job.wanted_at).is_some());
+                visible.list(open, "No tasks are scheduled.", |job| Ok(line(job, context)))
             }
-            Action::Delete => shelf.delete(&named()?),
-            Action::Pause | Action::Resume => shelf.set_paused(&named()?, args.action == Action::Pause),
-            Action::Run => self.run_now(&shelf, &named()?, context).await,
-            Action::History => {
-                let (job, runs) = named().and_then(|job| Ok((job.title(), shelf.runs(&job, context)?)))?;
+            Operation::Delete => visible.delete(&named()?),
+            Operation::Pause | Operation::Resume => visible.set_paused(&named()?, args.action == Operation::Pause),
+            Operation::Run => self.run_now(&visible, &named()?, context).await,
+            Operation::History => {
+                let job = named()?;
+                let title = job.title();
+                let runs = visible.runs(&job, context)?;
                 Ok(if runs.is_empty() {
-                    format!("There has been no run of {job}.")
+                    format!("There has been no run of {title}.")
                 } else {
-                    format!("The last runs of {job}:\n{}", runs.join("\n"))
+                    format!("The last runs of {title}:\n{}", runs.join("\n"))
                 })
             }
         }
     }
 }
 
-impl Args {
-    /// The task that `id` or `name` means. Given both, they must mean the same one.
-    fn task(&self, shelf: &Shelf<'_>) -> Result<Job> {
-        let name = optional(&self.name);
-        let job = shelf.find(self.id, name)?;
-        ensure!(
-            name.is_none_or(|name| name.to_lowercase() == job.name().to_lowercase()),
-            "`id` and `name` mean different tasks; give only one of them"
-        );
-        Ok(job)
-    }
-}
-
 impl Scheduler {
-    async fn save(&self, shelf: &Shelf<'_>, args: &Args, context: &Context) -> Result<String> {
-        let change = Change::new(shelf, args)?;
-        // A guest user must not learn which folders the machine has.
-        let is_owner = context.caller.guest.is_none();
-        let notes = if is_owner { ungranted_folders(&change.task, &self.packages).await? } else { Vec::new() };
-        let mut lines = vec![change.apply(shelf, context)?];
+    async fn save(&self, visible: &VisibleJobs<'_>, args: &Args, context: &Context) -> Result<String> {
+        let change = TaskChange::new(visible, args)?;
+        let mut notes = Vec::new();
+        if context.principal().may_learn_about_machine() {
+            notes = ungranted_folders(&change.task, &self.packages).await?;
+        }
+        let mut lines = vec![change.apply(visible, context)?];
         lines.extend(notes);
         Ok(lines.join("\n"))
     }
 
-    /// With no daemon to hand it to, it runs here, and its result is the call's.
-    async fn run_now(&self, shelf: &Shelf<'_>, job: &Job, context: &Context) -> Result<String> {
-        let (jobs, caller) = (&shelf.jobs, &context.caller);
-        if shelf.has_daemon {
+    /// With no daemon to hand it to, the task runs here, and its result is the call's.
+    async fn run_now(&self, visible: &VisibleJobs<'_>, job: &Job, context: &Context) -> Result<String> {
+        let jobs = &visible.jobs;
+        if visible.has_daemon {
             ensure!(!job.is_running, "{} is running already", job.title());
             jobs.change(job.id, |job| job.wanted_at = Some(clock::now()))?;
             return Ok(format!("Started {}. It reports to its chat.", job.title()));
@@ -159,19 +136,18 @@ impl Scheduler {
         let ended = match &job.work {
             Work::Task(task) if task.prompt.is_empty() => Ended::new(Verdict::Ok, &task.message),
             _ => {
-                let agent = self.agent.upgrade().context("toolkeep is shutting down")?;
                 let observe = |event: Event<'_>| {
                     if let Event::Called(_, outcome) = event {
                         context.report.lock().absorb(&outcome.report);
                     }
                 };
-                let own = Caller { session: None, parents: Vec::new(), ..caller.clone() };
-                take_turn(&agent, jobs, job, own, &observe).await
+                let runner = TaskRunner { setup: &self.machine.setup, agent: &self.agent, gate: &context.gate, jobs };
+                runner.run(job, context.caller.clone(), &observe).await
             }
         };
         let ended = Ended { is_seen: true, ..ended };
         jobs.finish(&claim, &ended)?;
-        context.raise_mark(&ended.mark);
+        context.pass_on_labels(&ended.labels);
         match ended.verdict {
             Verdict::Ok => Ok(ended.text),
             Verdict::Quiet => Ok("It had nothing to report.".into()),
@@ -181,14 +157,14 @@ impl Scheduler {
 }
 
 fn line(job: &Job, context: &Context) -> String {
-    context.raise_mark(&job.maker.mark);
+    context.pass_on_labels(&job.maker.labels);
     let Work::Task(task) = &job.work else { return String::new() };
     let next = job.next_at.map(|time| format!("next {}", clock::show(time, &job.timing.time_zone())));
     let flags = [
         (job.is_paused, "paused"),
         (job.is_running, "running"),
         (task.trusted, "trusted"),
-        (job.source == toolkeep_schedule::Source::Config, "from the config"),
+        (job.source == Source::Config, "from the config"),
     ];
     let mut parts = vec![if job.is_once() { "once".into() } else { job.timing.in_words() }];
     if !job.is_paused || job.is_once() {

@@ -1,63 +1,60 @@
-//! A new or changed task, and whether it needs the owner's word.
+//! A new or changed task: what it would be, and saving it.
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use toolkeep_config::{Schedule, Task, typed_time_zone};
+use toolkeep_core::Labels;
 use toolkeep_core::text::one_line;
-use toolkeep_core::{Context, Effects, Mark};
+use toolkeep_gate::{Action, Change, Context, Data, Principal, urls};
 use toolkeep_schedule::{Job, Maker, Source, Timing, Work, clock};
 
-use super::Shelf;
-use super::scheduler::{Action, Args};
-use crate::arguments::{given, optional};
-use crate::web::parse_url;
+use super::task_args::{Args, Operation};
+use super::visible_jobs::VisibleJobs;
+use crate::arguments::{optional, required};
+use crate::machine::Machine;
 
 const MAX_TASKS: u32 = 20_000;
 const MAX_OF_A_GUEST: u32 = 100;
-/// A reminder that comes more often is no plain one.
-const CALM_MS: i64 = 60_000;
+/// A reminder that comes more often than this is no plain one.
+const SHORTEST_PLAIN_INTERVAL_MS: i64 = 60_000;
 /// As `timezone`, these make a task follow the owner's zone again.
 const OWNERS_ZONE: [&str; 4] = ["owner", "local", "default", "-"];
 
-pub(super) struct Change {
-    old: Option<(Job, Task)>,
+pub(super) struct TaskChange {
+    /// `None` for a new task.
+    old: Option<OldTask>,
     pub(super) task: Task,
     timing: Timing,
 }
 
-impl Change {
-    pub(super) fn new(shelf: &Shelf<'_>, args: &Args) -> Result<Self> {
-        let old = (args.action == Action::Update).then(|| shelf.find(args.id, optional(&args.name))).transpose()?;
-        let old = old.and_then(|job| if let Work::Task(task) = job.work.clone() { Some((job, task)) } else { None });
-        let mut task = old.as_ref().map(|(_, task)| task.clone()).unwrap_or_default();
-        let text = |text: &Option<String>| optional(text).unwrap_or_default().to_owned();
-        if optional(&args.prompt).or(optional(&args.message)).is_some() {
-            (task.prompt, task.message) = (text(&args.prompt), text(&args.message));
-        }
-        let entries = |list: &Vec<String>| {
-            list.iter().map(|entry| entry.trim().to_owned()).filter(|entry| !entry.is_empty()).collect()
-        };
-        (task.urls, task.commands) =
-            (args.urls.as_ref().map_or(task.urls, entries), args.commands.as_ref().map_or(task.commands, entries));
-        (task.oneshot, task.trusted) = (args.oneshot.unwrap_or(task.oneshot), args.trusted.unwrap_or(task.trusted));
-        if args.trusted.is_none() && !task.message.is_empty() {
-            task.trusted = false;
-        }
-        match optional(&args.name) {
-            Some(name) if old.is_none() || args.id.is_some() => task.name = name.into(),
-            _ if old.is_none() => task.name = one_line(&format!("{}{}", task.prompt, task.message), 40),
-            _ => {}
-        }
-        task.check()?;
-        task.urls.iter().try_for_each(|url| parse_url(url).map(drop))?;
+struct OldTask {
+    job: Job,
+    task: Task,
+}
 
-        let config = &shelf.jobs.config;
+impl TaskChange {
+    pub(super) fn new(visible: &VisibleJobs<'_>, args: &Args) -> Result<Self> {
+        let mut old = None;
+        if args.action == Operation::Update {
+            let job = visible.find(args.id, optional(&args.name))?;
+            if let Work::Task(task) = job.work.clone() {
+                old = Some(OldTask { job, task });
+            }
+        }
+
+        let mut task = changed_task(old.as_ref().map(|old| &old.task), args);
+        task.check()?;
+        for url in &task.urls {
+            urls::parse(url)?;
+        }
+
+        let config = &visible.jobs.config;
         let zone = optional(&args.timezone).map(named_zone).transpose()?;
         if let Some(zone) = &zone {
             task.timezone.clone_from(zone);
         }
         let timing = match &old {
-            None => Timing::new(given(&args.schedule, "schedule")?, &task.timezone, config),
-            Some((job, _)) => {
+            None => Timing::new(required(&args.schedule, "schedule")?, &task.timezone, config),
+            Some(OldTask { job, .. }) => {
                 ensure!(job.source != Source::Config, "{} is in the config; change it there", job.title());
                 ensure!(
                     args.names_a_change(),
@@ -68,7 +65,7 @@ impl Change {
             }
         };
         let timing = timing.map_err(|error| anyhow!("{error:#}. A zone goes in `timezone`"))?;
-        let is_kept = old.as_ref().is_some_and(|(job, _)| job.timing == timing);
+        let is_kept = old.as_ref().is_some_and(|old| old.job.timing == timing);
         ensure!(
             is_kept || timing.after(clock::now()).is_some(),
             "that time has passed; give a later one, such as \"tomorrow at 9\""
@@ -76,40 +73,44 @@ impl Change {
         Ok(Self { old, task, timing })
     }
 
-    pub(super) fn effects(&self, shelf: &Shelf<'_>) -> Result<Effects> {
-        let (caller, machine, task) = (shelf.caller, shelf.machine, &self.task);
-        ensure!(
-            caller.guest.is_none() || !task.has_rights(),
-            "`trusted`, `urls` and `commands` are for an owner's tasks"
-        );
-        for command in &task.commands {
-            machine.unless_blocked(command, &machine.working_dir(None)?)?;
+    pub(super) fn describe(&self, machine: &Machine) -> Result<Action> {
+        let task = &self.task;
+        let is_frequent = matches!(self.timing.schedule, Schedule::Every { millis: ..SHORTEST_PLAIN_INTERVAL_MS, .. });
+        let is_plain_reminder = task.prompt.is_empty() && !is_frequent;
+
+        let mut action =
+            Action::reading(if is_plain_reminder { Data::Open } else { Data::Owners }).shown_as(self.summary());
+        action.changes.push(if is_plain_reminder && self.old.is_none() { Change::Reminder } else { Change::Lasting });
+        if task.has_rights() && self.is_new_work() {
+            action.changes.push(Change::JobRights);
+            for command in &task.commands {
+                action.changes.push(Change::StoresCommand(machine.assess_in_workspace(command)?));
+            }
         }
-        let is_new_work = self.old.as_ref().is_none_or(|(job, old)| {
-            let is_one_run = job.next_at.is_some() && matches!(self.timing.schedule, Schedule::Once(_));
-            let runs_more = job.is_once() && job.timing != self.timing && !is_one_run;
-            runs_more || Task { name: task.name.clone(), timezone: task.timezone.clone(), ..old.clone() } != *task
-        });
-        let is_calm = !matches!(self.timing.schedule, Schedule::Every { millis: ..CALM_MS, .. });
-        let is_plain = task.prompt.is_empty() && is_calm;
-        let reason = match caller.doubt() {
-            Some(_) if is_plain && self.old.is_none() && caller.unattended.is_none() => None,
-            Some(doubt) => Some(doubt),
-            None if task.has_rights() && is_new_work => Some("the task could then act unasked".into()),
-            None => (caller.guest.is_some() && !is_plain).then(|| "it is more than a plain reminder".into()),
-        };
-        Ok(reason.map_or(Effects::INTERNAL, |reason| Effects::INTERNAL.asking(self.describe(), reason)))
+        Ok(action)
     }
 
-    fn describe(&self) -> String {
+    /// Whether the task would do anything that the owner has not approved before. A new name or time is nothing new,
+    /// unless it makes a task that was to run once run again.
+    fn is_new_work(&self) -> bool {
+        let Some(OldTask { job, task: old }) = &self.old else { return true };
+        let is_still_one_run = job.next_at.is_some() && matches!(self.timing.schedule, Schedule::Once(_));
+        let runs_more = job.is_once() && job.timing != self.timing && !is_still_one_run;
+        let renamed = Task { name: self.task.name.clone(), timezone: self.task.timezone.clone(), ..old.clone() };
+        runs_more || renamed != self.task
+    }
+
+    fn summary(&self) -> String {
         let task = &self.task;
         let when = match self.timing.after(clock::now()) {
             Some(first) if task.oneshot => format!("once, on {}", clock::show(first, &self.timing.time_zone())),
             _ => self.timing.in_words(),
         };
-        let what = self.old.as_ref().map_or("Create the task".into(), |(job, _)| format!("Change {} to", job.title()));
+        let what = self.old.as_ref().map_or("Create the task".into(), |old| format!("Change {} to", old.job.title()));
         let mut lines = vec![format!("{what} \"{}\": {when} ({})", task.name, self.timing.zone_in_words())];
-        lines.extend(task.trusted.then(|| "Trusted: your standing approvals hold for it".into()));
+        if task.trusted {
+            lines.push("Trusted: your standing approvals hold for it".into());
+        }
         lines.extend(task.urls.iter().map(|url| format!("It may always open: {url}")));
         lines.extend(task.commands.iter().map(|command| format!("It may always run: {command}")));
         lines.push(if task.prompt.is_empty() {
@@ -120,45 +121,80 @@ impl Change {
         lines.join("\n")
     }
 
-    pub(super) fn apply(self, shelf: &Shelf<'_>, context: &Context) -> Result<String> {
-        let (caller, was_shown) = (shelf.caller, context.report.lock().approval.is_some());
-        let by_guest = caller.guest.as_ref().map(|_| Mark::new("a guest user's reminder"));
-        let mark = caller.mark.clone().or(by_guest).filter(|_| !was_shown);
-        let (work, timing) = (Work::Task(self.task), self.timing);
-        if self.old.as_ref().is_none_or(|(job, _)| job.next_at.is_none()) {
-            let (all, own) =
-                shelf.jobs.count(shelf.kinds, caller.identity.as_deref().filter(|_| caller.guest.is_some()))?;
-            ensure!(all < MAX_TASKS, "there can be at most {MAX_TASKS} tasks; delete one");
-            ensure!(own < MAX_OF_A_GUEST, "a guest user has at most {MAX_OF_A_GUEST} reminders; delete one");
+    pub(super) fn apply(self, visible: &VisibleJobs<'_>, context: &Context) -> Result<String> {
+        let principal = context.principal();
+        let adds_runs = self.old.as_ref().is_none_or(|old| old.job.next_at.is_none());
+        if adds_runs {
+            check_room(visible, principal)?;
         }
-        let Some((old, _)) = self.old else {
-            let mut job = Job::new(Source::Tool, work, timing, Maker { mark, ..Maker::of(caller) });
-            return shelf.jobs.add(&mut job).map(|()| shelf.outlook("Created", &job));
+
+        let labels = context.labels_for_job();
+        let work = Work::Task(self.task);
+        let timing = self.timing;
+        let Some(old) = self.old else {
+            let mut job = Job::new(Source::Tool, work, timing, Maker { labels, ..Maker::of(principal) });
+            visible.jobs.add(&mut job)?;
+            return Ok(visible.confirmation("Created", &job));
         };
-        let changed = shelf.jobs.change(old.id, |job| {
+
+        let changed = visible.jobs.change(old.job.id, |job| {
+            // An owner who approved the change has read the whole task.
+            if context.was_approved() {
+                job.maker.labels = Labels::default();
+            }
+            job.maker.labels.join(&labels);
             let was_once = job.is_once();
-            job.maker.mark = job.maker.mark.take().filter(|_| !was_shown).or(mark);
             job.work = work;
             if job.timing != timing || was_once != job.is_once() {
-                (job.next_at, job.timing) = (timing.after(clock::now()), timing);
+                job.next_at = timing.after(clock::now());
+                job.timing = timing;
             }
         });
         let job = changed?.context("it has just been deleted")?;
-        context.raise_mark(&job.maker.mark);
-        Ok(shelf.outlook("Updated", &job))
+        context.pass_on_labels(&job.maker.labels);
+        Ok(visible.confirmation("Updated", &job))
     }
 }
 
-impl Args {
-    fn names_a_change(&self) -> bool {
-        let texts = [&self.schedule, &self.prompt, &self.message, &self.timezone];
-        let renames = self.id.is_some_and(|id| id != 0) && optional(&self.name).is_some();
-        renames
-            || texts.into_iter().any(|text| optional(text).is_some())
-            || self.oneshot.or(self.trusted).is_some()
-            || self.urls.is_some()
-            || self.commands.is_some()
+/// `old`, or a new task, with what `args` give. Its schedule and zone are left to the caller.
+fn changed_task(old: Option<&Task>, args: &Args) -> Task {
+    let mut task = old.cloned().unwrap_or_default();
+    let prompt = optional(&args.prompt);
+    let message = optional(&args.message);
+    if prompt.is_some() || message.is_some() {
+        task.prompt = prompt.unwrap_or_default().into();
+        task.message = message.unwrap_or_default().into();
     }
+    if let Some(urls) = &args.urls {
+        task.urls = entries(urls);
+    }
+    if let Some(commands) = &args.commands {
+        task.commands = entries(commands);
+    }
+    task.oneshot = args.oneshot.unwrap_or(task.oneshot);
+    // A task that becomes a reminder has no use for trust.
+    task.trusted = args.trusted.unwrap_or(task.trusted && task.message.is_empty());
+
+    // In an update with no `id`, the name only says which task is meant.
+    match optional(&args.name) {
+        Some(name) if old.is_none() || args.id.is_some() => task.name = name.into(),
+        None if old.is_none() => task.name = one_line(&format!("{}{}", task.prompt, task.message), 40),
+        _ => {}
+    }
+    task
+}
+
+fn entries(list: &[String]) -> Vec<String> {
+    list.iter().map(|entry| entry.trim().to_owned()).filter(|entry| !entry.is_empty()).collect()
+}
+
+fn check_room(visible: &VisibleJobs<'_>, principal: &Principal) -> Result<()> {
+    ensure!(visible.jobs.count(visible.kinds, None)? < MAX_TASKS, "there can be at most {MAX_TASKS} tasks; delete one");
+    if !principal.is_owner() {
+        let own = visible.jobs.count(visible.kinds, principal.person().identity.as_deref())?;
+        ensure!(own < MAX_OF_A_GUEST, "a guest user has at most {MAX_OF_A_GUEST} reminders; delete one");
+    }
+    Ok(())
 }
 
 /// The IANA name of the zone that `typed` names, or an empty one for the owner's.

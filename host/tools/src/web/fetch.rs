@@ -1,3 +1,5 @@
+//! `web_fetch`: reads a web page or a file as text.
+
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -6,15 +8,16 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use toolkeep_core::Origin;
 use toolkeep_core::text::one_line;
-use toolkeep_core::{Builtin, Caller, Context, Effects, Mark};
-use toolkeep_gate::urls::{self, Source};
+use toolkeep_gate::urls::{self, Author};
+use toolkeep_gate::{Action, Builtin, Context, Data, Destination, Principal};
 use toolkeep_web::{Download, Reading, Wall, download};
 use url::Url;
 
-use super::addresses::{Address, parse};
 use super::local::LocalFile;
-use super::{REQUEST, Web, around, part};
+use super::paging::{in_whole_words, part};
+use super::shared::{Web, site_of};
 
 const DEFAULT_CHARS: usize = 20_000;
 const MAX_CHARS: usize = 1_000_000;
@@ -24,11 +27,22 @@ const MAX_KEPT: usize = 4;
 
 pub(crate) struct WebFetch {
     web: Arc<Web>,
-    kept: Arc<Mutex<Vec<Kept>>>,
+    kept: Arc<Mutex<Vec<KeptDocument>>>,
 }
 
-/// With who fetched it, and from where.
-type Kept = (String, Arc<Document>);
+struct KeptDocument {
+    key: DocumentKey,
+    document: Arc<Document>,
+}
+
+/// Who fetched a document, and from where. Nobody else is given its later parts.
+#[derive(PartialEq)]
+struct DocumentKey {
+    conversation: Option<Arc<str>>,
+    guest: Option<String>,
+    location: String,
+    whole_page: bool,
+}
 
 struct Document {
     text: String,
@@ -48,7 +62,7 @@ pub(crate) struct Args {
 }
 
 enum Target {
-    Web(Address),
+    Web(Url),
     File(LocalFile),
 }
 
@@ -57,52 +71,80 @@ impl Builtin for WebFetch {
     const NAME: &str = "web_fetch";
     const DESCRIPTION: &str =
         "Fetch a URL to read or summarise it: a web page, text, JSON or PDF. Also takes the path of a file.";
-    const EXPLAINS_TO_GUESTS: bool = true;
+    const HAS_PUBLIC_ERRORS: bool = true;
     type Args = Args;
 
-    fn effects(&self, args: &Args, caller: &Caller) -> Result<Effects> {
-        Ok(match self.target(&args.url, caller)? {
-            Target::Web(address) => address.asking(REQUEST.with_own_deadline().open_to_guests()),
-            Target::File(file) => {
-                let own = toolkeep_plugins::inbox_of(&self.web.machine.setup, caller);
-                Effects { for_guests: own.is_some_and(|folder| file.path.starts_with(folder)), ..Effects::NONE }
+    fn describe(&self, args: &Args, principal: &Principal) -> Result<Action> {
+        match self.target(&args.url, principal)? {
+            Target::Web(url) => {
+                let link = self.web.network.link(url, principal)?;
+                let action = Action::reading(Data::Open).shown_as(format!("Open {}", link.url));
+                Ok(action.sending_to(Destination::Url(link)).with_own_deadline())
             }
-        })
+            Target::File(file) => {
+                let own_folder = toolkeep_plugins::inbox_of(&self.web.machine.setup, principal);
+                let is_callers_own = own_folder.is_some_and(|folder| file.path.starts_with(folder));
+                Ok(Action::reading(if is_callers_own { Data::Open } else { Data::Owners }))
+            }
+        }
     }
 
     async fn run(&self, args: Args, context: &Context) -> Result<String> {
-        let (caller, offset) = (&context.caller, args.offset.unwrap_or(0));
-        let target = self.target(&args.url, caller)?;
-        let (name, mark) = match &target {
-            Target::Web(Address { url, .. }) => {
-                (url.to_string(), Some(Mark::new(format!("a page at {}", url.host_str().unwrap_or_default()))))
-            }
-            Target::File(file) => {
-                (file.path.display().to_string(), file.is_in_inbox.then(|| Mark::new("a file in the inbox")))
-            }
+        let setup = &self.web.machine.setup;
+        let principal = context.principal();
+        let offset = args.offset.unwrap_or(0);
+        let target = self.target(&args.url, principal)?;
+        let origin = target.origin();
+
+        let key = DocumentKey {
+            conversation: principal.conversation().cloned(),
+            guest: principal.guest_name().map(Into::into),
+            location: target.location(),
+            whole_page: args.whole_page,
         };
-        let key = format!("{:?} {name}", (caller.conversation(), &caller.guest, args.whole_page));
-        let kept = self.kept.lock().iter().find(|(own, _)| offset > 0 && *own == key).map(|(_, kept)| kept.clone());
-        let document = match (kept, &target) {
+        let kept = if offset > 0 { self.kept_under(&key) } else { None };
+        let document = match (kept, target) {
             (Some(kept), _) => kept,
-            (None, Target::Web(address)) => self.fetch(address, args.whole_page, &mark, context).await?.into(),
-            (None, Target::File(file)) => self.read(file, args.whole_page, &mark, context).await?.into(),
+            (None, Target::Web(url)) => self.fetch(url, args.whole_page, context).await?.into(),
+            (None, Target::File(file)) => self.read(&file, args.whole_page, context).await?.into(),
         };
-        // A secret that is cut in two is no longer found.
-        let text = self.web.machine.setup.secrets.redactor()?.redact(&document.text);
+
+        // The whole text is redacted first, since a secret that is cut in two is no longer found.
+        let text = setup.secrets.redactor()?.redact(&document.text);
         let (shown, more) = part(&text, offset, args.max_chars.unwrap_or(DEFAULT_CHARS).min(MAX_CHARS))?;
         if !more.is_empty() {
             self.keep(key, &document);
         }
-        let moved = document.moved_to.as_ref().filter(|_| offset == 0).map(|url| format!("\n[Redirected to {url} ]"));
-        let (moved, seen) = (moved.unwrap_or_default(), around(&text, offset, shown));
-        // The model may have written any other file itself, so a URL in one is not known to be harmless.
-        if mark.is_some() {
-            urls::note(&self.web.machine.setup.store, caller, Source::Content, &format!("{seen}{moved}"))?;
+        let redirect = match &document.moved_to {
+            Some(url) if offset == 0 => format!("\n[Redirected to {url} ]"),
+            _ => String::new(),
+        };
+
+        // The model may have written a trusted file itself, so a URL in one is not known to be harmless.
+        if let Some(origin) = origin {
+            context.label_result(origin);
+            let seen = format!("{}{redirect}", in_whole_words(&text, offset, shown));
+            urls::note(&setup.store, principal, Author::Content, &seen)?;
         }
-        let mut report = context.report.lock();
-        (report.mark, report.is_sized) = (mark, true);
-        Ok(format!("{shown}{moved}{more}"))
+        context.report.lock().is_sized = true;
+        Ok(format!("{shown}{redirect}{more}"))
+    }
+}
+
+impl Target {
+    /// `None` for a file that is trusted.
+    fn origin(&self) -> Option<Origin> {
+        match self {
+            Self::Web(url) => Some(site_of(url)),
+            Self::File(file) => file.origin(),
+        }
+    }
+
+    fn location(&self) -> String {
+        match self {
+            Self::Web(url) => url.to_string(),
+            Self::File(file) => file.path.display().to_string(),
+        }
     }
 }
 
@@ -111,30 +153,35 @@ impl WebFetch {
         Self { web, kept: Arc::default() }
     }
 
-    fn target(&self, named: &str, caller: &Caller) -> Result<Target> {
-        if let Some(file) = LocalFile::find(&self.web.machine, named.trim(), caller)? {
+    fn target(&self, named: &str, principal: &Principal) -> Result<Target> {
+        if let Some(file) = LocalFile::find(&self.web.machine, named.trim(), principal)? {
             return Ok(Target::File(file));
         }
-        let mut url = parse(named)?;
+        let mut url = urls::parse(named)?;
         url.set_fragment(None);
-        self.web.address(url, caller).map(Target::Web)
+        Ok(Target::Web(url))
     }
 
-    async fn read(&self, file: &LocalFile, whole: bool, mark: &Option<Mark>, context: &Context) -> Result<Document> {
+    async fn read(&self, file: &LocalFile, whole: bool, context: &Context) -> Result<Document> {
         let body = file.body()?;
-        context.raise_mark(mark);
+        // Even an error may quote the file.
+        context.pass_on_labels(&file.origin().into());
         Ok(Document { text: self.web.reader.prepare().read(&body, whole).await?.text, moved_to: None })
     }
 
-    async fn fetch(&self, address: &Address, whole: bool, mark: &Option<Mark>, context: &Context) -> Result<Document> {
-        let (config, reached) = (&self.web.machine.setup.config, Mutex::default());
-        let access = self.web.access(Self::NAME, address, context).await?;
+    async fn fetch(&self, url: Url, whole: bool, context: &Context) -> Result<Document> {
+        let config = &self.web.machine.setup.config;
+        let origin = site_of(&url);
+        let link = self.web.network.link_to_request(url, context)?;
+        let access = self.web.network.open(&link, context).await?;
+
+        let reached = Mutex::default();
         let reader = self.web.reader.prepare();
-        let downloaded = download(address.url.clone(), &access, config.network.fetch_timeout_secs, &reached).await;
+        let downloaded = download(link.url.clone(), &access, config.network.fetch_timeout_secs, &reached).await;
         let hosts = reached.into_inner();
         // Even an error may quote what a server sent.
         if !hosts.is_empty() {
-            context.raise_mark(mark);
+            context.label_result(origin);
         }
         context.report.lock().hosts = hosts;
         let Download { status, is_challenge, body } = downloaded?;
@@ -143,8 +190,8 @@ impl WebFetch {
             reading => reading?,
         };
         let browser = if config.browser.enabled { "the browser tool" } else { "the browser tool (browser.enabled)" };
-        let said = Some(one_line(&text, 400)).filter(|said| !said.is_empty()).map(|said| format!(" It says: {said}"));
-        let said = said.unwrap_or_default();
+        let excerpt = one_line(&text, 400);
+        let said = if excerpt.is_empty() { excerpt } else { format!(" It says: {excerpt}") };
         match wall.or(is_challenge.then_some(Wall::Bots)) {
             Some(Wall::Bots) => {
                 bail!("the site answered with a wall against bots ({status}), not the page. Try {browser}.")
@@ -155,18 +202,24 @@ impl WebFetch {
             _ => ensure!(status.is_success(), "the server answered {status}.{said}"),
         }
         let text = if text.trim().is_empty() { format!("[The server answered {status}, with no text.]") } else { text };
-        Ok(Document { text, moved_to: body.url.filter(|url| *url != address.url) })
+        Ok(Document { text, moved_to: body.url.filter(|url| *url != link.url) })
     }
 
-    fn keep(&self, key: String, document: &Arc<Document>) {
-        let mut kept = self.kept.lock();
-        kept.retain(|(own, _)| *own != key);
-        kept.insert(0, (key, document.clone()));
-        kept.truncate(MAX_KEPT);
-        let (kept, document) = (self.kept.clone(), Arc::downgrade(document));
+    fn kept_under(&self, key: &DocumentKey) -> Option<Arc<Document>> {
+        self.kept.lock().iter().find(|kept| kept.key == *key).map(|kept| kept.document.clone())
+    }
+
+    fn keep(&self, key: DocumentKey, document: &Arc<Document>) {
+        let mut all = self.kept.lock();
+        all.retain(|kept| kept.key != key);
+        all.insert(0, KeptDocument { key, document: document.clone() });
+        all.truncate(MAX_KEPT);
+
+        let all = self.kept.clone();
+        let document = Arc::downgrade(document);
         tokio::spawn(async move {
             tokio::time::sleep(KEPT_FOR).await;
-            kept.lock().retain(|(_, own)| !std::ptr::eq(Arc::as_ptr(own), document.as_ptr()));
+            all.lock().retain(|kept| !std::ptr::eq(Arc::as_ptr(&kept.document), document.as_ptr()));
         });
     }
 }

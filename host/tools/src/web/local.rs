@@ -6,24 +6,25 @@ use anyhow::{Context as _, Result, ensure};
 use toolkeep_config::files::real_path;
 use toolkeep_config::{expand_tilde, look_alike};
 use toolkeep_core::text::one_line;
-use toolkeep_core::{Caller, Denied};
+use toolkeep_core::{Denied, Origin};
+use toolkeep_gate::Principal;
 use toolkeep_web::{Body, MAX_BODY_BYTES};
 use url::Url;
 
+use crate::folder_file::read_within;
 use crate::machine::Machine;
-use crate::send_file::read_within;
 
 pub(super) struct LocalFile {
-    /// With its links resolved.
+    /// Its path, with the links resolved.
     pub(super) path: PathBuf,
     /// The open folder that it lies in.
     folder: PathBuf,
-    pub(super) is_in_inbox: bool,
+    is_in_inbox: bool,
 }
 
 impl LocalFile {
     /// The file that `named` means, or `None` if it is to be taken for a web address.
-    pub(super) fn find(machine: &Machine, named: &str, caller: &Caller) -> Result<Option<Self>> {
+    pub(super) fn find(machine: &Machine, named: &str, principal: &Principal) -> Result<Option<Self>> {
         let from_url = match Url::parse(named) {
             Ok(url) if url.scheme() == "file" => url.to_file_path().ok(),
             _ if named.contains("://") => return Ok(None),
@@ -33,7 +34,7 @@ impl LocalFile {
         let typed = from_url.unwrap_or_else(|| expand_tilde(named.as_ref()));
         let places = machine.places();
         let mut folders = vec![places.inbox.clone()];
-        if may_read_files(caller) {
+        if may_read_files(principal) {
             // A grant that has become impossible must not keep a web address from being opened.
             folders.extend(toolkeep_plugins::file_tool_folders(&machine.setup).unwrap_or_default());
         }
@@ -53,7 +54,12 @@ impl LocalFile {
         }
         // Reading it will say that it is missing, or no plain file.
         let unreadable = starting_at(&places.workspace)?;
-        Ok(Some(unreadable.ok_or_else(|| refusal(machine, named, &places.workspace.join(&typed), caller))?))
+        Ok(Some(unreadable.ok_or_else(|| refusal(machine, named, &places.workspace.join(&typed), principal))?))
+    }
+
+    /// `None` unless someone sent the file.
+    pub(super) fn origin(&self) -> Option<Origin> {
+        self.is_in_inbox.then_some(Origin::InboxFile)
     }
 
     pub(super) fn body(&self) -> Result<Body> {
@@ -67,17 +73,17 @@ impl LocalFile {
 }
 
 /// A plugin that was granted the web must not get the owner's files with it.
-fn may_read_files(caller: &Caller) -> bool {
-    caller.granted.as_ref().is_none_or(|tools| tools.iter().any(|tool| tool == "read_file"))
+fn may_read_files(principal: &Principal) -> bool {
+    principal.may_call("read_file")
 }
 
-fn refusal(machine: &Machine, named: &str, path: &Path, caller: &Caller) -> Denied {
+fn refusal(machine: &Machine, named: &str, path: &Path, principal: &Principal) -> Denied {
     let shown = one_line(named, 200);
-    if !may_read_files(caller) {
+    if !may_read_files(principal) {
         return Denied(format!("Denied: {shown} is not in the inbox, and any other file needs read_file granted too."));
     }
     let rule = format!("Denied: {shown} is not in the inbox, the workspace or a granted folder.");
-    if caller.guest.is_some() {
+    if !principal.may_learn_about_machine() {
         return Denied(rule);
     }
     Denied(format!("{rule} {}", toolkeep_plugins::how_to_reach(&machine.setup, &real_path(path), false)))

@@ -1,70 +1,62 @@
-use anyhow::{Context, Result, bail, ensure};
-use clap::ValueEnum;
-use secrecy::{ExposeSecret, SecretString};
-use toolkeep_channels::Service;
-use toolkeep_channels::terminal::{prompt, tell};
-use toolkeep_config::edit::{Edit, literal};
+//! Asks which chat service to connect, and for its tokens.
+
+use anyhow::{Context, Result, ensure};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use secrecy::ExposeSecret;
+use toolkeep_app::{AddedChannel, Ownership, add_channel};
+use toolkeep_channels::{ADAPTERS, Adapter};
 use toolkeep_config::{Home, Loaded};
-use toolkeep_daemon::pairing;
-use toolkeep_net::Net;
-use toolkeep_secrets::Secrets;
-use toolkeep_store::Store;
 
-#[derive(Clone, Copy, ValueEnum)]
-pub(super) enum Choice {
-    Telegram,
-    Slack,
+use crate::terminal::{print_status, prompt};
+
+/// Parses a service's id on the command line.
+pub(super) fn parser() -> impl TypedValueParser<Value = &'static dyn Adapter> {
+    PossibleValuesParser::new(ADAPTERS.iter().map(|adapter| adapter.info().id.as_str())).try_map(|id| find(&id))
 }
 
-pub(super) async fn choose() -> Result<Option<Choice>> {
-    tell("Where else do you want to chat?\n  1. Telegram\n  2. Slack");
-    Ok(match &*prompt::line("Number, or Enter for nowhere: ").await.unwrap_or_default().to_lowercase() {
-        "1" | "telegram" => Some(Choice::Telegram),
-        "2" | "slack" => Some(Choice::Slack),
-        "" | "n" | "no" | "none" | "nowhere" => None,
-        other => bail!("\"{other}\" is not one of the choices; run `toolkeep init telegram` or `toolkeep init slack`"),
-    })
+/// Returns `None` if the owner wants no chat service.
+pub(super) async fn choose() -> Result<Option<&'static dyn Adapter>> {
+    print_status("Where else do you want to chat?");
+    for (adapter, number) in ADAPTERS.iter().zip(1..) {
+        print_status(&format!("  {number}. {}", adapter.info().title));
+    }
+    let answer = prompt::line("Number, or Enter for nowhere: ").await.unwrap_or_default().to_lowercase();
+    if ["", "n", "no", "none", "nowhere"].contains(&answer.as_str()) {
+        return Ok(None);
+    }
+    match prompt::numbered(ADAPTERS, &answer) {
+        Some(adapter) => Ok(Some(*adapter)),
+        None => find(&answer).map(Some),
+    }
 }
 
-pub(super) async fn connect(home: &Home, choice: Choice) -> Result<()> {
-    let (mut config, secrets) = (Loaded::from_home(home)?.config, Secrets::new(home));
-    let (service, advice, fields) = match choice {
-        Choice::Telegram => (
-            Service::Telegram,
-            "In Telegram, send /newbot to @BotFather, which gives you a token.",
-            vec![("bot_token", "The bot's token", &mut config.telegram.bot_token)],
-        ),
-        Choice::Slack => (
-            Service::Slack,
-            "At https://api.slack.com/apps, create an app from the manifest in the manual's chat.md, and install it.",
-            vec![
-                ("app_token", "Its app-level token, xapp-…", &mut config.slack.app_token),
-                ("bot_token", "Its bot token, xoxb-…", &mut config.slack.bot_token),
-            ],
-        ),
-    };
-    tell(advice);
-    let mut tokens = Vec::<(&str, SecretString)>::new();
-    for (key, question, field) in fields {
-        let token = prompt::hidden(&format!("{question} (hidden): ")).await?;
+pub(super) async fn connect(home: &Home, adapter: &dyn Adapter) -> Result<()> {
+    let config = Loaded::from_home(home)?.config;
+    print_status(adapter.info().setup_advice);
+    let mut tokens = Vec::new();
+    for credential in adapter.info().credentials {
+        let token = prompt::hidden(&format!("{} (hidden): ", credential.label)).await?;
         ensure!(!token.expose_secret().is_empty(), "no token came, so nothing was written");
-        *field = token.expose_secret().into();
-        tokens.push((key, token));
+        tokens.push(token);
     }
-    let channel = service.connect(&config, &secrets, &Net::new(config.trusted_certs(home)))?;
-    let name = async { channel.check().await.and(channel.name().await) }.await.context("nothing was written")?;
-
-    let mut changes = Vec::from_iter((service == Service::Slack).then(|| ("slack.enabled".into(), "true".into())));
-    for (key, token) in tokens {
-        let secret = format!("{}_{key}", service.key());
-        secrets.set(&secret, None, &token)?;
-        changes.push((format!("{}.{key}", service.key()), literal(&format!("secret:{secret}"))));
+    let AddedChannel { bot_name, ownership } = add_channel(home, config, adapter, &tokens).await?;
+    print_status(&format!(
+        "{bot_name} answers. Start it with `toolkeep run`, or for good with `toolkeep service install`."
+    ));
+    match ownership {
+        Ownership::Owned(owners) => {
+            print_status(&format!("Its owner is {}, as the config says.", owners.join(" and ")))
+        }
+        Ownership::Unowned(invitation) => print_status(&invitation),
     }
-    Edit::Set(&changes.iter().map(|(key, value)| (&**key, &**value)).collect::<Vec<_>>()).apply(home)?;
-    tell(&format!("{name} answers. Start it with `toolkeep run`, or for good with `toolkeep service install`."));
-    tell(&match &service.owners(&config)[..] {
-        [] => pairing::invite(&Store::open(&config.database(home))?, service, &*channel, &name)?,
-        owners => format!("Its owner is {}, as the config says.", owners.join(" and ")),
-    });
     Ok(())
+}
+
+fn find(id: &str) -> Result<&'static dyn Adapter> {
+    let found = ADAPTERS.iter().copied().find(|adapter| adapter.info().id.as_str().eq_ignore_ascii_case(id));
+    found.with_context(|| {
+        let commands: Vec<_> =
+            ADAPTERS.iter().map(|adapter| format!("`toolkeep init {}`", adapter.info().id)).collect();
+        format!("\"{id}\" is not one of the choices; run {}", commands.join(" or "))
+    })
 }

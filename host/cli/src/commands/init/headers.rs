@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use secrecy::ExposeSecret;
-use toolkeep_channels::terminal::{prompt, tell};
 use toolkeep_config::edit::literal;
 use toolkeep_config::{Provider as Settings, ProviderKind};
 use toolkeep_core::names;
 use toolkeep_secrets::Secrets;
+
+use crate::terminal::{print_status, prompt};
 
 #[derive(Clone)]
 pub(super) struct Header {
@@ -25,9 +26,9 @@ pub(super) fn parse(typed: &str) -> Result<Header> {
     Ok(header)
 }
 
-/// Asks the owner for a header that the provider wants. `None` if they give no value.
+/// Asks the owner for a header that the provider wants. Returns `None` if they give no value.
 pub(super) async fn ask_for(name: &str) -> Result<Option<Header>> {
-    tell(&format!("The provider wants the header {name} with this key."));
+    print_status(&format!("The provider wants the header {name} with this key."));
     let question = format!("Value of {name}: ");
     let value = if is_credential(name) {
         prompt::hidden(&question).await?.expose_secret().to_owned()
@@ -42,19 +43,23 @@ pub(super) async fn ask_for(name: &str) -> Result<Option<Header>> {
 
 /// The headers for the provider that is being connected.
 pub(super) struct Headers {
-    /// Those of the old config that still apply.
+    /// The headers of the old config that still apply.
     kept: BTreeMap<String, String>,
     has_dropped_any: bool,
     added: Vec<Header>,
 }
 
 impl Headers {
+    pub(super) fn for_same_server(old: &Settings) -> Self {
+        Self { kept: old.headers.clone(), has_dropped_any: false, added: Vec::new() }
+    }
+
     /// One server's credentials must not go to another. A header that was written for the new server stays.
-    pub(super) fn after(old: &Settings, kind: ProviderKind, is_same_server: bool) -> Self {
+    pub(super) fn for_new_server(old: &Settings, kind: ProviderKind) -> Self {
         let had_no_server = Settings { headers: BTreeMap::new(), ..old.clone() }.is_unset();
-        let is_for_the_new = |name: &str| had_no_server || name.to_lowercase().starts_with(kind.key());
+        let is_for_new_server = |name: &str| had_no_server || name.to_lowercase().starts_with(kind.key());
         let mut kept = old.headers.clone();
-        kept.retain(|name, _| is_same_server || (is_for_the_new(name) && !is_credential(name)));
+        kept.retain(|name, _| is_for_new_server(name) && !is_credential(name));
         Self { has_dropped_any: kept.len() < old.headers.len(), kept, added: Vec::new() }
     }
 
@@ -81,7 +86,7 @@ impl Headers {
         self.kept.clone().into_iter().chain(added).collect()
     }
 
-    /// Stores the credentials among them as secrets of `server`, and returns the changes to the config.
+    /// Stores the credentials among the headers as secrets of `server`, and returns the changes to the config.
     pub(super) fn store(&self, secrets: &Secrets, server: &str) -> Result<Vec<(String, String)>> {
         let key = |name: &str| format!("provider.headers.{}", literal(name));
         let mut changes = Vec::new();

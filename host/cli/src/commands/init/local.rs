@@ -1,16 +1,21 @@
+//! Offers to install the server that runs a local model.
+
 use anyhow::{Context, Result, ensure};
-use toolkeep_channels::terminal::prompt;
 use toolkeep_config::{Config, Home};
 use toolkeep_exec::Places;
 use toolkeep_llm::local::{find_server, installer};
 
-/// Sees to it that llama.cpp's server is there, if the owner agrees.
-pub(crate) async fn provide_server(home: &Home, config: &Config) -> Result<()> {
+use crate::terminal::prompt;
+
+/// Installs llama.cpp's server if it is missing and the owner agrees.
+pub(super) async fn provide_server(home: &Home, config: &Config) -> Result<()> {
     let places = Places::new(home, config);
     let Err(missing) = find_server(home, &config.provider, &places) else { return Ok(()) };
-    let Some(words) = installer(home, &places).filter(|_| config.provider.local.server.is_empty()) else {
+    // Installing would not help if the config names a server of its own.
+    if !config.provider.local.server.is_empty() {
         return Err(missing);
-    };
+    }
+    let Some(words) = installer(home, &places) else { return Err(missing) };
     let line = words.join(" ");
     if prompt::confirm(&format!("A local model needs llama.cpp. Install it with `{line}`?")).await != Some(true) {
         return Err(missing);

@@ -1,11 +1,12 @@
-//! The owner's time zone. It is the last question, so that a script which does not answer it still works.
+//! Asks for the owner's time zone. This is the last question, so that a script which does not answer it still works.
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use toolkeep_channels::terminal::{prompt, tell};
 use toolkeep_config::edit::{Edit, literal};
 use toolkeep_config::{Home, Loaded, typed_time_zone};
+
+use crate::terminal::{print_note, print_status, prompt};
 
 /// Asks for the zone, offering the config's or else the machine's.
 pub(super) async fn ask(home: &Home) -> Result<()> {
@@ -18,13 +19,13 @@ pub(super) async fn ask(home: &Home) -> Result<()> {
         }
         match typed_time_zone(if answer.is_empty() { name } else { &answer }) {
             Ok(zone) => return save(home, &zone),
-            Err(error) => tell(&format!("note: {error:#}")),
+            Err(error) => print_note(&format!("{error:#}")),
         }
         if !prompt::is_interactive() {
             break;
         }
     }
-    tell(&format!("The time zone stays {name}; `toolkeep init --timezone ZONE` changes it."));
+    print_status(&format!("The time zone stays {name}; `toolkeep init --timezone ZONE` changes it."));
     Ok(())
 }
 
@@ -32,6 +33,6 @@ pub(super) fn save(home: &Home, zone: &TimeZone) -> Result<()> {
     let name = zone.iana_name().context("the machine's time zone has no name; give one such as \"Europe/Paris\"")?;
     Edit::Set(&[("agent.timezone", &literal(name))]).apply(home)?;
     let time = zone.to_datetime(Timestamp::now()).strftime("%H:%M");
-    tell(&format!("Your time zone is {name}, where it is now {time}."));
+    print_status(&format!("Your time zone is {name}, where it is now {time}."));
     Ok(())
 }

@@ -1,54 +1,87 @@
+//! Installs the service as a systemd user unit.
+
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use toolkeep_channels::terminal::tell;
 use toolkeep_config::files::write_atomic;
 
-use super::{Job, control};
+use super::control::control;
+use super::definition::ServiceDefinition;
+use crate::terminal::print_status;
 
-/// The unit, and the file of its variables. Keys are kept out of the unit, which `systemctl show` prints.
-pub(super) fn files(job: &Job) -> [PathBuf; 2] {
-    let config = std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
-    let folder = config.unwrap_or_else(|| job.user_home.join(".config")).join("systemd/user");
-    [folder.join(format!("{}.service", job.name)), job.home.join("service.env")]
+pub(super) fn unit_file(service: &ServiceDefinition) -> PathBuf {
+    let config_home = std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
+    let config_home = config_home.unwrap_or_else(|| service.user_home.join(".config"));
+    config_home.join(format!("systemd/user/{}.service", service.name))
 }
 
-pub(super) fn install(job: &Job) -> Result<()> {
-    let ([unit, variables], name) = (files(job), &job.name);
-    let line = |(name, value): (&String, &String)| format!("{name}={}\n", quoted(value, "\\\"$`"));
-    write_atomic(&variables, job.variables.iter().map(line).collect::<String>().as_bytes())?;
-    // The program's own path is the one word in which systemd expands no variable.
-    let word = |(place, word): (usize, &String)| quoted(word, "\\\"").replace('$', if place == 0 { "$" } else { "$$" });
+/// The variables can hold keys, so they are kept out of the unit, which `systemctl show` prints.
+fn environment_file(service: &ServiceDefinition) -> PathBuf {
+    service.home.join("service.env")
+}
+
+pub(super) fn install(service: &ServiceDefinition) -> Result<()> {
+    let name = &service.name;
+    let unit = unit_file(service);
+    let environment = environment_file(service);
+    write_atomic(&environment, environment_text(service).as_bytes())?;
+    write_atomic(&unit, unit_text(service).as_bytes())?;
+    print_status(&format!("Wrote {}, and its variables to {}.", unit.display(), environment.display()));
+
+    start(name).with_context(|| {
+        format!("it is not started; after a login of your own, run `systemctl --user enable --now {name}`")
+    })?;
+    control("loginctl", &["enable-linger"])
+        .context("it runs, but only until you log out; run `sudo loginctl enable-linger $USER`")?;
+    print_status(&format!("It runs, also after you log out. Its log: journalctl --user -u {name} -f"));
+    Ok(())
+}
+
+pub(super) fn uninstall(service: &ServiceDefinition) -> Result<()> {
+    ensure!(unit_file(service).exists(), "no service is installed for this home");
+    control("systemctl", &["--user", "disable", "--now", &service.name])?;
+    for file in [unit_file(service), environment_file(service)] {
+        if file.exists() {
+            std::fs::remove_file(file)?;
+        }
+    }
+    control("systemctl", &["--user", "daemon-reload"])
+}
+
+fn start(name: &str) -> Result<()> {
+    control("systemctl", &["--user", "daemon-reload"])?;
+    control("systemctl", &["--user", "enable", name])?;
+    control("systemctl", &["--user", "restart", name])
+}
+
+fn environment_text(service: &ServiceDefinition) -> String {
+    service.variables.iter().map(|(name, value)| format!("{name}={}\n", quoted(value, "\\\"$`"))).collect()
+}
+
+fn unit_text(service: &ServiceDefinition) -> String {
+    // Systemd expands variables in the arguments, but not in the program's own path.
+    let [program, arguments @ ..] = &service.command;
+    let mut words = vec![quoted(program, "\\\"")];
+    words.extend(arguments.iter().map(|argument| quoted(argument, "\\\"").replace('$', "$$")));
     // Without `OOMPolicy`, systemd may stop the whole unit when the kernel kills one command for its memory.
     let text = format!(
         "[Unit]\nDescription=toolkeep\nStartLimitIntervalSec=0\n\n\
          [Service]\nExecStart={}\nEnvironmentFile={}\nRestart=always\nRestartSec=5\nKillMode=mixed\nOOMPolicy=continue\n\n\
          [Install]\nWantedBy=default.target\n",
-        job.words.iter().enumerate().map(word).collect::<Vec<_>>().join(" "),
-        variables.display(),
+        words.join(" "),
+        environment_file(service).display(),
     );
-    write_atomic(&unit, text.replace('%', "%%").as_bytes())?;
-    tell(&format!("Wrote {}, and its variables to {}.", unit.display(), variables.display()));
-
-    let steps = [&["daemon-reload"][..], &["enable", name], &["restart", name]];
-    let started = steps.iter().try_for_each(|step| control(&[&["systemctl", "--user"], *step].concat()));
-    started.with_context(|| {
-        format!("it is not started; after a login of your own, run `systemctl --user enable --now {name}`")
-    })?;
-    control(&["loginctl", "enable-linger"])
-        .context("it runs, but only until you log out; run `sudo loginctl enable-linger $USER`")?;
-    tell(&format!("It runs, also after you log out. Its log: journalctl --user -u {name} -f"));
-    Ok(())
+    text.replace('%', "%%")
 }
 
-pub(super) fn uninstall(job: &Job) -> Result<()> {
-    ensure!(files(job)[0].exists(), "no service is installed for this home");
-    control(&["systemctl", "--user", "disable", "--now", &job.name])?;
-    files(job).iter().filter(|file| file.exists()).try_for_each(std::fs::remove_file)?;
-    control(&["systemctl", "--user", "daemon-reload"])
-}
-
+/// Puts `text` in double quotes, with a backslash before each of the `special` characters.
 fn quoted(text: &str, special: &str) -> String {
-    let escaped = text.chars().flat_map(|c| special.contains(c).then_some('\\').into_iter().chain([c]));
-    format!("\"{}\"", escaped.collect::<String>())
+    let mut escaped = String::new();
+    for c in text.chars() {
+        if special.contains(c) {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    format!("\"{escaped}\"")
 }

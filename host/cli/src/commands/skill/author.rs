@@ -1,4 +1,4 @@
-//! The commands that write a skill.
+//! The commands with which an author writes, tests and publishes a skill.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -6,12 +6,12 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use secrecy::ExposeSecret;
 use tokio::task::block_in_place;
-use toolkeep_channels::Services;
-use toolkeep_channels::terminal::{prompt, say, tell};
+use toolkeep_app::App;
 use toolkeep_packages::authoring::{self, Language, SigningKey, TESTS_FILE};
 use toolkeep_packages::{ChosenBy, Fetched};
 
-use super::{Consent, commit, install};
+use super::consent::{Consent, commit};
+use crate::terminal::{print_error, print_note, print_result, print_status, prompt};
 
 const WATCH_EVERY: Duration = Duration::from_millis(250);
 
@@ -77,92 +77,106 @@ pub(crate) struct Project {
     path: PathBuf,
 }
 
-pub(super) async fn run(app: &Services, command: Command) -> Result<()> {
-    let done = match command {
-        Command::New { name, lang } => {
-            authoring::create(&name, lang)?;
-            let next = match lang {
-                Language::Markdown => "edit its SKILL.md, then `toolkeep skill dev`",
-                Language::Script => "`toolkeep skill test`, or `toolkeep skill dev` while you edit it",
-                _ => "`toolkeep skill build`",
-            };
-            format!("Created {}. Next, in that folder: {next}.", name.display())
+pub(super) async fn run(app: &App, command: Command) -> Result<()> {
+    match command {
+        Command::New { name, lang } => create(&name, lang),
+        Command::Build(project) => {
+            let skill = build(app, &project.path).await?;
+            print_result(&app.packages().inspect(&skill).await?.to_string())
         }
-        Command::Build(Project { path }) => app.packages.inspect(&build(app, &path).await?).await?.to_string(),
-        Command::Dev { project, consent } => return dev(app, &project.path, &consent).await,
-        Command::Test { project: Project { path }, file } => {
-            return test(app, &read(app, &path).await?, &file.unwrap_or_else(|| path.join(TESTS_FILE))).await;
+        Command::Dev { project, consent } => watch(app, &project.path, &consent).await,
+        Command::Test { project, file } => {
+            let file = file.unwrap_or_else(|| project.path.join(TESTS_FILE));
+            test(app, &read(app, &project.path).await?, &file).await
         }
-        Command::Pack { project, output } => authoring::pack(&project.path, output.as_deref())?.display().to_string(),
-        Command::Sign { project, listing: true, .. } => authoring::listing(&project.path)?,
+        Command::Pack { project, output } => {
+            let archive = authoring::pack(&project.path, output.as_deref())?;
+            print_result(&archive.display().to_string())
+        }
+        Command::Sign { project, listing: true, .. } => print_result(&authoring::listing(&project.path)?),
         Command::Sign { project, key, .. } => {
             let key = signing_key(app, key).await?;
-            format!("Wrote {}. The public key is {}", authoring::sign(&project.path, &key)?.display(), key.public()?)
+            let signature = authoring::sign(&project.path, &key)?;
+            print_result(&format!("Wrote {}. The public key is {}", signature.display(), key.public()?))
         }
         Command::Publish { target, project } => {
-            app.packages.inspect(&read(app, &project.path).await?).await?;
-            format!(
-                "Published. Others run: toolkeep skill install {}",
-                app.packages.publish(&project.path, &target).await?
-            )
+            // A skill that could not be installed is not published.
+            app.packages().inspect(&read(app, &project.path).await?).await?;
+            let source = app.packages().publish(&project.path, &target).await?;
+            print_result(&format!("Published. Others run: toolkeep skill install {source}"))
         }
+    }
+}
+
+fn create(folder: &Path, language: Language) -> Result<()> {
+    authoring::create(folder, language)?;
+    let next_step = match language {
+        Language::Markdown => "edit its SKILL.md, then `toolkeep skill dev`",
+        Language::Script => "`toolkeep skill test`, or `toolkeep skill dev` while you edit it",
+        _ => "`toolkeep skill build`",
     };
-    Ok(say(&done)?)
+    print_result(&format!("Created {}. Next, in that folder: {next_step}.", folder.display()))
 }
 
-async fn read(app: &Services, path: &Path) -> Result<Fetched> {
-    app.packages.fetch(&std::path::absolute(path)?.to_string_lossy().parse()?, ChosenBy::Owner).await
+async fn read(app: &App, path: &Path) -> Result<Fetched> {
+    let source = std::path::absolute(path)?.to_string_lossy().parse()?;
+    app.packages().fetch(&source, ChosenBy::Owner).await
 }
 
-async fn build(app: &Services, path: &Path) -> Result<Fetched> {
+async fn build(app: &App, path: &Path) -> Result<Fetched> {
     block_in_place(|| authoring::build(path))?;
     read(app, path).await
 }
 
-async fn test(app: &Services, skill: &Fetched, file: &Path) -> Result<()> {
-    let results = app.plugins.test(skill, file).await?;
-    for case in &results {
-        say(&format!("{} {}", if case.failures.is_empty() { "ok    " } else { "FAILED" }, case.name))?;
-        case.failures.iter().try_for_each(|failure| say(&format!("       {failure}")))?;
+async fn test(app: &App, skill: &Fetched, file: &Path) -> Result<()> {
+    let cases = app.plugins().test(skill, file).await?;
+    for case in &cases {
+        let verdict = if case.failures.is_empty() { "ok" } else { "FAILED" };
+        print_result(&format!("{verdict:<6} {}", case.name))?;
+        for failure in &case.failures {
+            print_result(&format!("       {failure}"))?;
+        }
     }
-    let failed = results.iter().filter(|case| !case.failures.is_empty()).count();
-    ensure!(failed == 0, "{failed} of {} cases failed", results.len());
+    let failed = cases.iter().filter(|case| !case.failures.is_empty()).count();
+    ensure!(failed == 0, "{failed} of {} cases failed", cases.len());
     Ok(())
 }
 
-async fn dev(app: &Services, path: &Path, consent: &Consent) -> Result<()> {
+/// Builds, installs and tests the project at `path` whenever it changes. The owner is asked the first time, and again
+/// only if the skill asks for more.
+async fn watch(app: &App, path: &Path, consent: &Consent) -> Result<()> {
     ensure!(path.exists(), "there is no folder {}", path.display());
-    let mut agreed = false;
+    let mut has_agreed = false;
     loop {
-        let seen = authoring::fingerprint(path);
+        let fingerprint = authoring::fingerprint(path);
         let reload = async {
             let skill = build(app, path).await?;
-            let mut proposal = app.packages.propose_install(&skill, None).await?;
-            if !agreed || proposal.widens()? {
-                install::agree(app, &mut proposal, consent, "Install it?").await?;
+            let mut proposal = app.packages().propose_install(&skill, None).await?;
+            if !has_agreed || proposal.widens()? {
+                consent.ask_with_setup(app, &mut proposal, "Install it?").await?;
             }
             commit(proposal, "Loaded").await?;
-            agreed = true;
+            has_agreed = true;
             let tests = path.join(TESTS_FILE);
             if tests.exists() { test(app, &skill, &tests).await } else { Ok(()) }
         };
         if let Err(error) = reload.await {
-            tell(&format!("error: {error:#}"));
+            print_error(&error);
         }
-        tell("Watching for changes; Ctrl-C ends this.");
-        while authoring::fingerprint(path) == seen {
+        print_status("Watching for changes; Ctrl-C ends this.");
+        while authoring::fingerprint(path) == fingerprint {
             tokio::time::sleep(WATCH_EVERY).await;
         }
     }
 }
 
-async fn signing_key(app: &Services, given: Option<PathBuf>) -> Result<SigningKey> {
-    let own = app.home.path().join("signing.key");
-    if given.is_none() && !own.exists() {
-        tell(&format!("note: making the key {}. Keep it: updates must be signed with the same key", own.display()));
-        return SigningKey::generate(&own);
+async fn signing_key(app: &App, given: Option<PathBuf>) -> Result<SigningKey> {
+    let default = app.setup().home.path().join("signing.key");
+    if given.is_none() && !default.exists() {
+        print_note(&format!("making the key {}. Keep it: updates must be signed with the same key", default.display()));
+        return SigningKey::generate(&default);
     }
-    let path = given.unwrap_or(own);
+    let path = given.unwrap_or(default);
     if let Some(key) = SigningKey::read(&path, None)? {
         return Ok(key);
     }

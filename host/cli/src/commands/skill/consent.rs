@@ -1,96 +1,77 @@
-//! The flags with which the owner grants, and the asking.
-
-use std::path::{Component, Path, PathBuf};
+//! Shows the owner a proposed change to a skill, gets their consent, and commits it.
 
 use anyhow::{Result, bail};
-use clap::{Arg, ArgAction, ArgMatches};
-use toolkeep_channels::terminal::{prompt, tell};
-use toolkeep_packages::permissions::{FlagValue, flags};
-use toolkeep_packages::{GrantChange, Proposal};
+use secrecy::ExposeSecret;
+use toolkeep_app::App;
+use toolkeep_packages::{MissingSecret, Proposal};
+
+use crate::terminal::{print_result, print_status, prompt};
 
 #[derive(clap::Args)]
 pub(crate) struct Consent {
     /// Grant what is asked, without asking
     #[arg(long, short)]
-    pub(super) yes: bool,
-}
-
-#[derive(clap::Args)]
-pub(crate) struct Permissions {
-    /// The skill
-    pub(super) name: String,
-    #[command(flatten)]
-    flags: PermissionFlags,
-    #[command(flatten)]
-    pub(super) consent: Consent,
+    yes: bool,
 }
 
 impl Consent {
-    pub(super) async fn seek(&self, proposal: &Proposal, question: &str) -> Result<()> {
-        tell(&proposal.summary()?.to_string());
-        match if self.yes { Some(true) } else { prompt::confirm(question).await } {
+    /// Shows what the skill could do after `proposal`, and fails unless the owner agrees.
+    pub(super) async fn ask(&self, proposal: &Proposal, question: &str) -> Result<()> {
+        print_status(&proposal.summary()?.to_string());
+        if self.yes {
+            return Ok(());
+        }
+        match prompt::confirm(question).await {
             Some(true) => Ok(()),
             Some(false) => bail!("you declined, so nothing was changed"),
             None => bail!("nobody answered, so nothing was changed; pass --yes to grant what is asked"),
         }
     }
-}
 
-impl Permissions {
-    pub(super) fn change(&self) -> GrantChange {
-        self.flags.0.clone()
-    }
-}
-
-/// The flags that each kind of permission declares.
-struct PermissionFlags(GrantChange);
-
-impl clap::Args for PermissionFlags {
-    fn augment_args(command: clap::Command) -> clap::Command {
-        command.args(flags().map(|flag| {
-            let arg = Arg::new(flag.name).long(flag.name).help(flag.help);
-            match flag.value {
-                FlagValue::None => arg.action(ArgAction::SetTrue),
-                FlagValue::Text(placeholder) => arg.action(ArgAction::Append).value_name(placeholder),
-                FlagValue::Folder => arg.action(ArgAction::Append).value_name("FOLDER").value_parser(folder),
-            }
-        }))
-    }
-
-    fn augment_args_for_update(command: clap::Command) -> clap::Command {
-        Self::augment_args(command)
-    }
-}
-
-impl clap::FromArgMatches for PermissionFlags {
-    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let mut change = GrantChange::default();
-        for flag in flags() {
-            if flag.value != FlagValue::None {
-                for value in matches.get_many::<String>(flag.name).into_iter().flatten() {
-                    change.add(flag, value);
-                }
-            } else if matches.get_flag(flag.name) {
-                change.add(flag, "");
-            }
+    /// Asks for the settings that a grant needs, then for consent, and then for the skill's secrets.
+    pub(super) async fn ask_with_setup(&self, app: &App, proposal: &mut Proposal, question: &str) -> Result<()> {
+        let is_attended = prompt::is_interactive() && !self.yes;
+        if is_attended {
+            ask_for_settings(proposal).await?;
         }
-        Ok(Self(change))
-    }
-
-    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        *self = Self::from_arg_matches(matches)?;
+        // This fails for a grant that cannot be given, which the owner should not be asked about.
+        proposal.widens()?;
+        self.ask(proposal, question).await?;
+        if is_attended {
+            ask_for_secrets(app, proposal).await?;
+        }
         Ok(())
     }
 }
 
-/// A folder that is typed relative to the current one is stored as an absolute path.
-fn folder(text: &str) -> Result<String> {
-    if text.starts_with(['~', '$', '{']) {
-        return Ok(text.to_owned());
+async fn ask_for_settings(proposal: &mut Proposal) -> Result<()> {
+    for key in proposal.empty_settings()? {
+        let question = format!("{} needs the setting {key} (Enter to skip): ", proposal.name());
+        proposal.set(&key, &prompt::line(&question).await.unwrap_or_default())?;
     }
-    let path: PathBuf = match Path::new(text).components().any(|part| part == Component::ParentDir) {
-        true => std::fs::canonicalize(text)?,
-        false => std::path::absolute(text)?.components().collect(),
-    };
-    Ok(path.to_string_lossy().into_owned())
+    Ok(())
+}
+
+async fn ask_for_secrets(app: &App, proposal: &Proposal) -> Result<()> {
+    for MissingSecret { name, host } in proposal.missing_secrets()? {
+        let value = prompt::hidden(&format!("Its secret {name}, for {host} (hidden; Enter to skip): ")).await?;
+        if !value.expose_secret().is_empty() {
+            app.set_secret(&name, Some(proposal.name()), &value)?;
+        }
+    }
+    Ok(())
+}
+
+/// Commits `proposal`, and prints `done` followed by the skill's name.
+pub(super) async fn commit(proposal: Proposal, done: &str) -> Result<()> {
+    let message = format!("{done} {}.", proposal.name());
+    proposal.commit().await?;
+    print_result(&message)
+}
+
+/// Commits `proposal`, and prints what the skill can do now.
+pub(super) async fn commit_and_show(proposal: Proposal) -> Result<()> {
+    let summary = proposal.summary()?;
+    proposal.commit().await?;
+    print_result(&summary.to_string())
 }

@@ -1,14 +1,13 @@
-//! The commands that bring files in.
+//! The commands that fetch a skill's files: `install`, `update` and `sync`.
 
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use secrecy::ExposeSecret;
-use toolkeep_channels::Services;
-use toolkeep_channels::terminal::{prompt, say, tell};
-use toolkeep_packages::{ChosenBy, Fetched, MissingSecret, Proposal};
+use toolkeep_app::App;
+use toolkeep_packages::{ChosenBy, Fetched, MissingSkill};
 
-use super::{Consent, assignment, commit};
+use super::consent::{Consent, commit};
+use crate::terminal::{print_error, print_result, print_status, prompt};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -18,101 +17,109 @@ pub(crate) struct Args {
     #[arg(long = "skill", value_name = "NAME")]
     picks: Vec<String>,
     /// Give a setting a value
-    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = assignment)]
-    settings: Vec<(String, String)>,
+    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = Assignment::parse)]
+    settings: Vec<Assignment>,
     #[command(flatten)]
     consent: Consent,
 }
 
-pub(super) async fn install(app: &Services, args: Args) -> Result<()> {
-    let fetched = app.packages.fetch(&args.source.parse()?, ChosenBy::Owner).await?;
-    let mut picks: Vec<Option<String>> = args.picks.into_iter().map(Some).collect();
-    if picks.is_empty() {
-        picks.push(pick(&fetched).await?);
+/// A value for a setting.
+#[derive(Clone)]
+pub(super) struct Assignment {
+    pub(super) key: String,
+    pub(super) value: String,
+}
+
+impl Assignment {
+    pub(super) fn parse(text: &str) -> Result<Self> {
+        let (key, value) = text.split_once('=').with_context(|| format!("give {text} a value, as in {text}=VALUE"))?;
+        Ok(Self { key: key.into(), value: value.into() })
     }
-    for pick in picks {
-        let mut proposal = app.packages.propose_install(&fetched, pick.as_deref()).await?;
-        args.settings.iter().try_for_each(|(key, value)| proposal.set(key, value))?;
-        agree(app, &mut proposal, &args.consent, "Install it?").await?;
-        commit(proposal, "Installed").await?;
+}
+
+pub(super) async fn install(app: &App, args: Args) -> Result<()> {
+    let fetched = app.packages().fetch(&args.source.parse()?, ChosenBy::Owner).await?;
+    if args.picks.is_empty() {
+        let pick = ask_which_skill(&fetched).await?;
+        return install_one(app, &fetched, pick.as_deref(), &args).await;
+    }
+    for pick in &args.picks {
+        install_one(app, &fetched, Some(pick), &args).await?;
     }
     Ok(())
 }
 
-async fn pick(fetched: &Fetched) -> Result<Option<String>> {
+async fn install_one(app: &App, fetched: &Fetched, pick: Option<&str>, args: &Args) -> Result<()> {
+    let mut proposal = app.packages().propose_install(fetched, pick).await?;
+    for setting in &args.settings {
+        proposal.set(&setting.key, &setting.value)?;
+    }
+    args.consent.ask_with_setup(app, &mut proposal, "Install it?").await?;
+    commit(proposal, "Installed").await
+}
+
+/// Returns `None` if the source holds only one skill, or nobody can be asked.
+async fn ask_which_skill(fetched: &Fetched) -> Result<Option<String>> {
     let choices = fetched.choices();
     if choices.len() < 2 || !prompt::is_interactive() {
         return Ok(None);
     }
-    choices.iter().zip(1..).for_each(|(choice, number)| tell(&format!("{number:>3}. {}", choice.headline())));
+    for (choice, number) in choices.iter().zip(1..) {
+        print_status(&format!("{number:>3}. {}", choice.headline()));
+    }
     let answer = prompt::line("Which skill (its number or name)? ").await.context("nothing was picked")?;
-    let numbered = answer.parse::<usize>().ok().and_then(|number| choices.get(number.checked_sub(1)?));
-    Ok(Some(numbered.map_or(answer, |choice| choice.folder.clone())))
+    match prompt::numbered(&choices, &answer) {
+        Some(choice) => Ok(Some(choice.folder.clone())),
+        None => Ok(Some(answer)),
+    }
 }
 
-/// Asks for the settings that a grant needs, then for consent, then for the secrets.
-pub(super) async fn agree(app: &Services, proposal: &mut Proposal, consent: &Consent, question: &str) -> Result<()> {
-    let may_ask = prompt::is_interactive() && !consent.yes;
-    for key in proposal.empty_settings()?.iter().filter(|_| may_ask) {
-        let question = format!("{} needs the setting {key} (Enter to skip): ", proposal.name());
-        proposal.set(key, &prompt::line(&question).await.unwrap_or_default())?;
-    }
-    proposal.widens()?;
-    consent.seek(proposal, question).await?;
-    for MissingSecret { name, host } in proposal.missing_secrets()?.iter().filter(|_| may_ask) {
-        let value = prompt::hidden(&format!("Its secret {name}, for {host} (hidden; Enter to skip): ")).await?;
-        if !value.expose_secret().is_empty() {
-            app.secrets.set(name, Some(proposal.name()), &value)?;
-        }
-    }
-    Ok(())
-}
-
-pub(super) async fn update(app: &Services, names: Vec<String>, consent: &Consent) -> Result<()> {
-    let names = if names.is_empty() { app.packages.updatable()? } else { names };
+/// Updates the skills with these `names`, or all if there are none. One that fails does not stop the others.
+pub(super) async fn update(app: &App, names: Vec<String>, consent: &Consent) -> Result<()> {
+    let names = if names.is_empty() { app.packages().updatable()? } else { names };
     let mut failed = Vec::new();
     for name in names {
-        let update = async {
-            let Some(mut proposal) = app.packages.propose_update(&name).await? else {
-                return Ok(say(&format!("{name} is up to date."))?);
-            };
-            if proposal.widens()? {
-                agree(app, &mut proposal, consent, "It asks for more than it has. Update it?").await?;
-            } else {
-                tell(&proposal.summary()?.to_string());
-            }
-            commit(proposal, "Updated").await
-        };
-        let result = update.await;
-        note_failure(&mut failed, name, result);
+        if let Err(error) = update_one(app, &name, consent).await {
+            print_error(&error.context(name.clone()));
+            failed.push(name);
+        }
     }
     ensure!(failed.is_empty(), "not updated, so the old version still runs: {}", failed.join(", "));
     Ok(())
 }
 
-pub(super) async fn sync(app: &Services, file: Option<&Path>, consent: &Consent) -> Result<()> {
-    let (missing, mut failed) = (app.packages.missing(file)?, Vec::new());
-    if missing.is_empty() {
-        say("Every skill in the lock file is installed.")?;
+async fn update_one(app: &App, name: &str, consent: &Consent) -> Result<()> {
+    let Some(mut proposal) = app.packages().propose_update(name).await? else {
+        return print_result(&format!("{name} is up to date."));
+    };
+    if proposal.widens()? {
+        consent.ask_with_setup(app, &mut proposal, "It asks for more than it has. Update it?").await?;
+    } else {
+        print_status(&proposal.summary()?.to_string());
     }
+    commit(proposal, "Updated").await
+}
+
+/// Installs what `lock_file` lists and this home lacks. One skill that fails does not stop the others.
+pub(super) async fn sync(app: &App, lock_file: Option<&Path>, consent: &Consent) -> Result<()> {
+    let missing = app.packages().missing(lock_file)?;
+    if missing.is_empty() {
+        return print_result("Every skill in the lock file is installed.");
+    }
+    let mut failed = Vec::new();
     for skill in missing {
         let name = skill.name.clone();
-        let sync = async {
-            let mut proposal = app.packages.propose_sync(skill).await?;
-            agree(app, &mut proposal, consent, "Install it?").await?;
-            commit(proposal, "Installed").await
-        };
-        let result = sync.await;
-        note_failure(&mut failed, name, result);
+        if let Err(error) = sync_one(app, skill, consent).await {
+            print_error(&error.context(name.clone()));
+            failed.push(name);
+        }
     }
     ensure!(failed.is_empty(), "not installed: {}", failed.join(", "));
     Ok(())
 }
 
-/// One skill that fails does not stop the others.
-fn note_failure(failed: &mut Vec<String>, name: String, result: Result<()>) {
-    if let Err(error) = result {
-        tell(&format!("error: {name}: {error:#}"));
-        failed.push(name);
-    }
+async fn sync_one(app: &App, skill: MissingSkill, consent: &Consent) -> Result<()> {
+    let mut proposal = app.packages().propose_sync(skill).await?;
+    consent.ask_with_setup(app, &mut proposal, "Install it?").await?;
+    commit(proposal, "Installed").await
 }

@@ -1,0 +1,222 @@
+//! Holds the questions that wait for the owner. Front ends only show them and pass answers back.
+//!
+//! A question lives only in this process, so a restart ends it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+use tokio::time::{Instant, timeout_at};
+use toolkeep_core::text::visible;
+use toolkeep_gate::{Answer, Approver, Question};
+
+use crate::audience::Audience;
+use crate::events::{Event, Events};
+use crate::prompt::{Choice, Prompt, Resolution};
+use crate::random::random_code;
+
+/// A question that no front end has shown within this time counts as undeliverable.
+const DELIVERY_TIMEOUT: Duration = Duration::from_secs(3600);
+
+/// The questions that wait for the owner. The first answer to one settles it for every front end.
+pub struct Broker {
+    events: Arc<Events>,
+    /// The oldest question is first.
+    pending: Mutex<Vec<Pending>>,
+}
+
+struct Pending {
+    prompt: Arc<Prompt>,
+    asker: UnboundedSender<Update>,
+}
+
+enum Update {
+    Shown,
+    Settled(Resolution),
+}
+
+/// What [`Broker::ask`] makes a [`Prompt`] of.
+#[derive(Default)]
+pub(crate) struct NewPrompt {
+    pub(crate) headline: String,
+    pub(crate) detail: String,
+    pub(crate) footnote: String,
+    pub(crate) choices: Vec<Choice>,
+    /// How long the owner has to answer, counted from when the question is shown.
+    pub(crate) timeout: Duration,
+}
+
+impl Broker {
+    pub(crate) fn new(events: Arc<Events>) -> Self {
+        Self { events, pending: Mutex::default() }
+    }
+
+    /// The questions that wait, oldest first.
+    pub fn pending(&self) -> Vec<Arc<Prompt>> {
+        self.pending.lock().iter().map(|pending| pending.prompt.clone()).collect()
+    }
+
+    /// The question with this `id`, if it still waits.
+    pub fn get(&self, id: &str) -> Option<Arc<Prompt>> {
+        self.pending.lock().iter().find(|pending| pending.prompt.id == id).map(|pending| pending.prompt.clone())
+    }
+
+    /// Says that the owner can see the whole question now, which starts their time to answer.
+    pub fn mark_shown(&self, id: &str) {
+        if let Some(pending) = self.pending.lock().iter().find(|pending| pending.prompt.id == id) {
+            let _ = pending.asker.send(Update::Shown);
+        }
+    }
+
+    /// Says that the question cannot be shown whole, which ends it.
+    pub fn mark_undeliverable(&self, id: &str) {
+        self.settle(id, Resolution::Undeliverable);
+    }
+
+    /// Passes on an owner's answer. Returns false if the question waits no longer, or does not take `choice`.
+    pub fn answer(&self, id: &str, choice: Choice) -> bool {
+        let is_offered = self.get(id).is_some_and(|prompt| prompt.choices.contains(&choice));
+        is_offered && self.settle(id, Resolution::Answered(choice))
+    }
+
+    /// Ends the question unless it has ended already, and says whether this call ended it.
+    fn settle(&self, id: &str, resolution: Resolution) -> bool {
+        let mut all = self.pending.lock();
+        let Some(index) = all.iter().position(|pending| pending.prompt.id == id) else { return false };
+        all.remove(index).asker.send(Update::Settled(resolution)).is_ok()
+    }
+
+    /// Asks the owner who is responsible for `audience`, and waits. Dropping the future withdraws the question.
+    pub(crate) async fn ask(&self, audience: &Audience, new: NewPrompt) -> Resolution {
+        let Ok(id) = random_code() else { return Resolution::Undeliverable };
+        let NewPrompt { headline, detail, footnote, choices, timeout } = new;
+        let prompt = Arc::new(Prompt { id, audience: audience.clone(), headline, detail, footnote, choices });
+        let (asker, mut updates) = unbounded_channel();
+        self.pending.lock().push(Pending { prompt: prompt.clone(), asker });
+        let mut ending = Ending { broker: self, prompt: &prompt, resolution: Resolution::Withdrawn };
+        self.events.emit(audience, Event::Asked(&prompt));
+
+        let mut deadline = Instant::now() + DELIVERY_TIMEOUT;
+        let mut if_late = Resolution::Undeliverable;
+        loop {
+            match timeout_at(deadline, updates.recv()).await {
+                Ok(Some(Update::Shown)) if if_late == Resolution::Expired => {}
+                Ok(Some(Update::Shown)) => {
+                    deadline = Instant::now() + timeout;
+                    if_late = Resolution::Expired;
+                }
+                Ok(Some(Update::Settled(resolution))) => {
+                    ending.resolution = resolution;
+                    return resolution;
+                }
+                Ok(None) => return Resolution::Withdrawn,
+                // An answer may have come at the same moment. The next update says which of the two was first.
+                Err(_) => _ = self.settle(&prompt.id, if_late),
+            }
+        }
+    }
+
+    /// Returns the approver for calls that are made for `audience`.
+    pub(crate) fn approver(self: &Arc<Self>, audience: Audience) -> Arc<dyn Approver> {
+        Arc::new(BrokerApprover { broker: self.clone(), audience })
+    }
+}
+
+/// Announces the end of a question when it is dropped, which also covers an asker that is cancelled.
+struct Ending<'a> {
+    broker: &'a Broker,
+    prompt: &'a Prompt,
+    resolution: Resolution,
+}
+
+impl Drop for Ending<'_> {
+    fn drop(&mut self) {
+        self.broker.settle(&self.prompt.id, self.resolution);
+        self.broker.events.emit(&self.prompt.audience, Event::Settled(self.prompt, self.resolution));
+    }
+}
+
+/// Puts the gate's questions to the owner through the broker.
+struct BrokerApprover {
+    broker: Arc<Broker>,
+    audience: Audience,
+}
+
+#[async_trait]
+impl Approver for BrokerApprover {
+    async fn ask(&self, question: &Question) -> Answer {
+        let headline = match &self.audience {
+            Audience::Job { title, .. } => format!("In {}, {}", visible(title), question.headline()),
+            _ => question.headline(),
+        };
+        let meaning_of_always = question.meaning_of_always();
+        let choices = match meaning_of_always {
+            Some(_) => vec![Choice::Once, Choice::Always, Choice::Deny],
+            None => vec![Choice::Once, Choice::Deny],
+        };
+        let prompt = NewPrompt {
+            headline,
+            detail: visible(&question.summary).into(),
+            footnote: meaning_of_always.unwrap_or_default(),
+            choices,
+            timeout: question.timeout,
+        };
+        match self.broker.ask(&self.audience, prompt).await {
+            Resolution::Answered(Choice::Once) => Answer::Once,
+            Resolution::Answered(Choice::Always) => Answer::Always,
+            Resolution::Answered(_) => Answer::Deny,
+            Resolution::Expired => Answer::Expired,
+            Resolution::Undeliverable | Resolution::Withdrawn => Answer::Nobody,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Returns a broker, and the resolutions that a front end hears of.
+    fn watched_broker() -> (Broker, Arc<Mutex<Vec<Resolution>>>) {
+        let events = Arc::new(Events::default());
+        let heard = Arc::new(Mutex::new(Vec::new()));
+        let log = heard.clone();
+        events.subscribe(Box::new(move |_, event| {
+            if let Event::Settled(_, resolution) = event {
+                log.lock().push(resolution);
+            }
+        }));
+        (Broker::new(events), heard)
+    }
+
+    fn once_or_deny() -> NewPrompt {
+        NewPrompt { choices: vec![Choice::Once, Choice::Deny], ..NewPrompt::default() }
+    }
+
+    #[tokio::test]
+    async fn the_first_answer_that_is_offered_settles_a_question_for_all() {
+        let (broker, heard) = watched_broker();
+        let answer = async {
+            let id = &broker.pending()[0].id;
+            assert!(!broker.answer(id, Choice::Always));
+            assert!(broker.answer(id, Choice::Deny));
+            assert!(!broker.answer(id, Choice::Once));
+        };
+        let (resolution, ()) = tokio::join!(biased; broker.ask(&Audience::Terminal, once_or_deny()), answer);
+        assert_eq!(resolution, Resolution::Answered(Choice::Deny));
+        assert_eq!(*heard.lock(), [resolution]);
+    }
+
+    #[tokio::test]
+    async fn a_question_expires_only_once_it_is_shown_and_is_withdrawn_with_its_asker() {
+        let (broker, heard) = watched_broker();
+        let never_shown = broker.ask(&Audience::Terminal, once_or_deny());
+        assert!(tokio::time::timeout(Duration::from_millis(20), never_shown).await.is_err());
+        assert!(broker.pending().is_empty());
+
+        let show = async { broker.mark_shown(&broker.pending()[0].id) };
+        tokio::join!(biased; broker.ask(&Audience::Terminal, once_or_deny()), show);
+        assert_eq!(*heard.lock(), [Resolution::Withdrawn, Resolution::Expired]);
+    }
+}

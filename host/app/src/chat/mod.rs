@@ -1,0 +1,12 @@
+//! Answers a message from a chat service, whichever service that is.
+
+mod answer;
+mod files;
+mod input;
+mod notices;
+mod request;
+mod session;
+
+pub use self::input::follow_up_input;
+pub use self::request::{ChatAnswer, ChatReply, ChatRequest, ChatWork};
+pub use self::session::ChatSession;

@@ -1,0 +1,31 @@
+//! Tells the model what a chat was sent unasked, such as a task's result, so that a person can reply to it.
+
+use anyhow::Result;
+use serde_json::json;
+use toolkeep_agent::Input;
+use toolkeep_config::PermissionMode;
+use toolkeep_schedule::{clock, notices};
+
+use super::input::push_line;
+use crate::app::App;
+
+/// Adds the notices that `chat` has been sent since its last turn to `input`. Returns the number of the last, or 0.
+pub(super) fn recall_notices(app: &App, chat: &str, input: &mut Input) -> Result<i64> {
+    let config = app.config();
+    let mut last_number = 0;
+    for (number, notice) in notices::list(app.store(), Some(chat))? {
+        let time = clock::tell(notice.at, &config.time_zone()?);
+        let heading = format!("On {time} this chat got a message from {}", notice.source);
+        // The model's own answer marks no later turn, just as its answer to any marked turn does not.
+        let is_exempt = notice.is_answer && config.terminal.permission_mode != PermissionMode::Cautious;
+        if !notice.labels.is_empty() && !is_exempt {
+            input.labels.join(&notice.labels);
+            input.quotes_the_bot = true;
+            push_line(&mut input.quote, &format!("{heading}:\n{}", notice.text));
+        } else {
+            push_line(&mut input.note, &format!("{heading}: {}", json!(notice.text)));
+        }
+        last_number = number;
+    }
+    Ok(last_number)
+}

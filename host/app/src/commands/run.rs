@@ -1,0 +1,113 @@
+//! Runs a command through the app's operations, and words the reply.
+
+use anyhow::{Result, bail, ensure};
+use toolkeep_agent::SessionId;
+use toolkeep_agent::usage::Period;
+use toolkeep_core::Outcome;
+use toolkeep_core::text::one_line;
+
+use super::parse::{Command, CommandLine};
+use super::table::{self, Availability};
+use crate::app::App;
+use crate::requester::Requester;
+use crate::roles::Role;
+
+/// The reply to a command.
+pub enum CommandReply {
+    /// Text to show as it is.
+    Text(String),
+    /// The outcome of the call that the command made.
+    Call(Box<Outcome>),
+}
+
+impl From<Outcome> for CommandReply {
+    fn from(outcome: Outcome) -> Self {
+        Self::Call(Box::new(outcome))
+    }
+}
+
+impl App {
+    /// Runs a command in `session`, which `/new` replaces.
+    pub async fn run_command(
+        &self,
+        requester: &Requester,
+        session: &mut SessionId,
+        line: &CommandLine<'_>,
+    ) -> Result<CommandReply> {
+        let chat_prefix = requester.chat_sender().map(|sender| sender.service.command_prefix);
+        let prefix = chat_prefix.unwrap_or('/');
+        check_allowed(requester, line, prefix)?;
+
+        let text = match line.command {
+            Command::Help => chat_prefix.map_or_else(table::terminal_help, table::chat_help),
+            Command::New => {
+                let new = self.new_session(requester, session)?;
+                let old = std::mem::replace(session, new);
+                format!("This is a new session, {session}. The last one is kept as {old}.")
+            }
+            Command::Tools => lines(self.list_tools().await?.iter().map(|tool| tool.headline())),
+            Command::Skills => lines(self.list_skills().await?.iter().map(|skill| skill.headline())),
+            Command::Tasks => match self.list_tasks(requester, session).await {
+                Some(outcome) => return Ok(outcome.into()),
+                None => "The scheduler is off (scheduler.enabled).".into(),
+            },
+            Command::Probes => match self.list_probes(requester, session).await {
+                Some(outcome) => return Ok(outcome.into()),
+                None => "Probes are off (health.enabled).".into(),
+            },
+            Command::Cost(None) => self.describe_cost_so_far(session)?,
+            Command::Cost(Some(when)) => self.usage(Period::named(when, &self.config())?, None)?.to_text(),
+            Command::Model(name) => {
+                match name {
+                    Some(name) if name.eq_ignore_ascii_case("default") => self.set_model(requester, session, None)?,
+                    Some(name) => self.set_model(requester, session, Some(name))?,
+                    None => {}
+                }
+                self.check_model_is_connected()?;
+                format!("This session uses {}.", self.model_of(session)?)
+            }
+            Command::Install(Some(source)) => return Ok(self.install_skill(requester, session, source).await.into()),
+            Command::Install(None) => bail!("name a skill or its address, as in {prefix}install weather"),
+            Command::Call { tool: Some(tool), arguments } => {
+                return Ok(self.call_tool(requester, Some(session), tool, arguments).await.into());
+            }
+            Command::Call { tool: None, .. } => {
+                bail!("name a tool, as in {prefix}call calculate {{\"expression\":\"17*23\"}}")
+            }
+            // The front end that has one of these commands handles it first.
+            Command::Stop | Command::Status | Command::Secret(_) | Command::Quit | Command::Unknown => {
+                bail!("there is no command {prefix}{}; {prefix}help lists them", one_line(&line.name, 40))
+            }
+        };
+        Ok(CommandReply::Text(text))
+    }
+
+    fn describe_cost_so_far(&self, session: &SessionId) -> Result<String> {
+        let config = self.config();
+        let of_session = self.usage(Period::since(None, &config)?, Some(session))?;
+        let of_today = self.usage(Period::named("today", &config)?, None)?;
+        let budget = match config.state.daily_token_budget {
+            0 => String::new(),
+            budget => format!(", of a budget of {budget} tokens"),
+        };
+        Ok(format!("This session: {}\nToday: {}{budget}", of_session.total(), of_today.total()))
+    }
+}
+
+/// Fails if the command is not for this person, or has words after it that it would ignore.
+fn check_allowed(requester: &Requester, line: &CommandLine<'_>, prefix: char) -> Result<()> {
+    let Some(info) = table::find(&line.name) else { return Ok(()) };
+    if requester.role() == Role::Guest {
+        ensure!(info.availability == Availability::Everyone, "only an owner may use /{}", info.name);
+        let is_in_group = requester.chat_sender().is_some_and(|sender| sender.is_in_group());
+        ensure!(!(is_in_group && matches!(line.command, Command::New)), "only an owner may use /new in a group");
+    }
+    if info.arguments.is_empty() {
+        line.check_no_arguments(prefix)?;
+    }
+    Ok(())
+}
+
+fn lines(lines: impl Iterator<Item = String>) -> String {
+    lines.collect::<Vec<_>>().join("\n")
+}

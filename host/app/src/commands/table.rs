@@ -1,0 +1,82 @@
+//! Lists the commands, for the help, for a bot's menu, and for the checks of who may use which.
+
+use toolkeep_channels::{CommandMenu, MenuEntry};
+
+pub(super) struct CommandInfo {
+    pub(super) name: &'static str,
+    /// How its arguments are written, after a space. This is empty if it takes none.
+    pub(super) arguments: &'static str,
+    description: &'static str,
+    pub(super) availability: Availability,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Availability {
+    Everyone,
+    Owners,
+    /// The daemon acts on such a command as soon as it arrives, and decides what a guest user gets of it.
+    ChatsOnly,
+}
+
+const COMMANDS: [CommandInfo; 14] = {
+    use Availability::{ChatsOnly, Everyone, Owners};
+    [
+        command("new", "", Everyone, "Start a new session"),
+        command("stop", "", ChatsOnly, "Stop the turn, and drop the messages that wait"),
+        command("status", "", ChatsOnly, "Show what is going on"),
+        command("tools", "", Everyone, "List the tools"),
+        command("tasks", "", Everyone, "List the reminders and tasks"),
+        command("probes", "", Owners, "Show how the probes stand"),
+        command("skills", "", Owners, "List the skills"),
+        command("skill", " NAME TEXT", Owners, "Load a skill's instructions with this message"),
+        command("install", " SOURCE", Owners, "Install a skill by its name or address, or as the caption of its file"),
+        command("secret", " [SKILL/]NAME", ChatsOnly, "Give a secret, which the model never sees"),
+        command(
+            "cost",
+            " [WHEN]",
+            Owners,
+            "Show the tokens and money used today, or yesterday, in a week or in a month",
+        ),
+        command("model", " [NAME]", Owners, "Show this session's model, or change it (`default` changes it back)"),
+        command("call", " TOOL JSON", Owners, "Call a tool yourself, with no model"),
+        command("help", "", Everyone, "List the commands"),
+    ]
+};
+
+const fn command(
+    name: &'static str,
+    arguments: &'static str,
+    availability: Availability,
+    description: &'static str,
+) -> CommandInfo {
+    CommandInfo { name, arguments, description, availability }
+}
+
+pub(super) fn find(name: &str) -> Option<&'static CommandInfo> {
+    COMMANDS.iter().find(|info| info.name == name)
+}
+
+pub(crate) fn command_menu() -> CommandMenu {
+    let entry = |info: &CommandInfo| MenuEntry {
+        name: info.name,
+        description: info.description,
+        takes_arguments: !info.arguments.is_empty(),
+        acts_on_whole_chat: info.name == "stop",
+    };
+    CommandMenu(COMMANDS.iter().map(entry).collect())
+}
+
+/// The help for a chat in which commands start with `prefix`.
+pub(super) fn chat_help(prefix: char) -> String {
+    let line = |info: &CommandInfo| format!("{prefix}{}{}: {}", info.name, info.arguments, info.description);
+    COMMANDS.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+pub(super) fn terminal_help() -> String {
+    let line = |info: &CommandInfo| {
+        let usage = format!("/{}{}", info.name, info.arguments);
+        format!("{usage:<17} {}", info.description)
+    };
+    let available = COMMANDS.iter().filter(|info| info.availability != Availability::ChatsOnly);
+    available.map(line).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,6 @@
+//! The files that people have sent. Each person has a folder, which holds one folder for each file.
+
+mod save;
+mod sweep;
+
+pub(crate) use self::save::{safe_name, save};

@@ -1,0 +1,63 @@
+//! A question for the owner as front ends show it, and the ways in which it can end.
+
+use crate::audience::Audience;
+
+/// A question that waits for the owner. Its texts are safe to show, and each of them may be empty.
+pub struct Prompt {
+    /// The id by which it is answered. It cannot be guessed, and no later run of toolkeep knows it.
+    pub id: String,
+    /// Whom the work that asks is done for.
+    pub audience: Audience,
+    /// Who asks, and why.
+    pub headline: String,
+    /// Exactly what would be done. A front end shows all of it, with no formatting.
+    pub detail: String,
+    /// What [`Choice::Always`] would allow.
+    pub footnote: String,
+    /// The answers that it takes.
+    pub choices: Vec<Choice>,
+}
+
+/// An answer that the owner can give.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Choice {
+    /// Allow this one call.
+    Once,
+    /// Allow this call, and from now on what the footnote says.
+    Always,
+    /// Refuse the call.
+    Deny,
+    /// Grant a plugin the host that it was refused.
+    AllowHost,
+    /// Keep a message as a secret.
+    Store,
+    /// Drop a message that was taken for a secret.
+    Discard,
+}
+
+/// How a question ended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Resolution {
+    /// The owner gave this answer.
+    Answered(Choice),
+    /// The owner was shown the question, and did not answer in time.
+    Expired,
+    /// The question could not be shown to any owner.
+    Undeliverable,
+    /// The work that asked was stopped.
+    Withdrawn,
+}
+
+impl Choice {
+    /// The text of its button.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Once => "Once",
+            Self::Always => "Always",
+            Self::Deny => "Deny",
+            Self::AllowHost => "Allow this host",
+            Self::Store => "Store",
+            Self::Discard => "Discard",
+        }
+    }
+}

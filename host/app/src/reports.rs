@@ -1,0 +1,56 @@
+//! Decides what follows a call: who hears of its files and denials, and what the owner is offered next.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use toolkeep_channels::ChatAddress;
+use toolkeep_core::text::visible;
+use toolkeep_core::{FollowUp, RefusedHost, Report};
+
+use crate::app::App;
+use crate::audience::Audience;
+use crate::broker::NewPrompt;
+use crate::events::Event;
+use crate::prompt::{Choice, Resolution};
+
+const GRANT_OFFER_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
+
+impl App {
+    /// Passes on what a call has beside its result. In a chat, a refused host becomes an offer to grant it.
+    pub(crate) fn pass_on_report(self: &Arc<Self>, audience: &Audience, report: &Report) {
+        let mut denials = report.denials.clone();
+        for follow_up in &report.follow_ups {
+            if let FollowUp::Grant(refused) = follow_up
+                && let Some(route) = audience.route()
+            {
+                denials.retain(|denial| *denial != refused.denial);
+                tokio::spawn(self.clone().offer_grant(route.owner_chat.clone(), refused.clone()));
+            }
+        }
+        if !denials.is_empty() || !report.attachments.is_empty() {
+            self.events.emit(audience, Event::CallReport { denials: &denials, attachments: &report.attachments });
+        }
+    }
+
+    async fn offer_grant(self: Arc<Self>, owner_chat: ChatAddress, refused: RefusedHost) {
+        let audience = Audience::owner_in(&owner_chat);
+        let offer = NewPrompt {
+            detail: visible(&refused.denial).into(),
+            choices: vec![Choice::AllowHost],
+            timeout: GRANT_OFFER_TIMEOUT,
+            ..NewPrompt::default()
+        };
+        if self.broker.ask(&audience, offer).await == Resolution::Answered(Choice::AllowHost) {
+            let outcome = self.grant_refused_host(&audience, &refused).await;
+            self.events.emit(&audience, Event::Message(&outcome.text));
+        }
+    }
+}
+
+/// The skill that a call has left without a setting or a secret, if there is one.
+pub(crate) fn skill_to_set_up(report: &Report) -> Option<&str> {
+    report.follow_ups.iter().rev().find_map(|follow_up| match follow_up {
+        FollowUp::SetUp { skill } => Some(skill.as_str()),
+        FollowUp::Grant(_) => None,
+    })
+}

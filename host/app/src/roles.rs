@@ -1,0 +1,123 @@
+//! Decides who a message is from, and whether they are an owner, a guest user or a stranger.
+
+use toolkeep_channels::{Adapter, AdapterInfo, ChatAddress, IncomingMessage, adapter, enabled_adapters, parse_address};
+use toolkeep_config::Config;
+use toolkeep_core::text::one_line;
+
+use crate::app::App;
+use crate::audience::Route;
+
+/// What a person who may chat is. A stranger has no role.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    /// They may do everything, and answer approvals.
+    Owner,
+    /// They may chat and keep things of their own. Any other call asks an owner.
+    Guest,
+}
+
+/// The sender of a chat message, who may chat, and where they wrote it.
+#[derive(Clone)]
+pub struct ChatSender {
+    /// Their role.
+    pub role: Role,
+    /// Their private chat, which identifies them.
+    pub identity: ChatAddress,
+    /// The private chat of the owner who is responsible for them. For an owner, this is their own.
+    pub responsible_owner: ChatAddress,
+    /// The service that they write on.
+    pub service: &'static AdapterInfo,
+    /// Their name with their identity, for the model and for the owner.
+    pub(crate) display_name: String,
+    /// Where the answer goes.
+    pub(crate) address: ChatAddress,
+    /// The chat, topic or thread whose session the message belongs to.
+    pub(crate) conversation: ChatAddress,
+}
+
+impl ChatSender {
+    /// Whether others can read the chat.
+    pub(crate) fn is_in_group(&self) -> bool {
+        self.address.chat != self.identity.chat
+    }
+
+    /// Whether a secret may be taken from their message.
+    pub fn may_set_secrets(&self) -> bool {
+        self.role == Role::Owner && !self.is_in_group()
+    }
+
+    /// An owner is asked where they write. For a guest user, the responsible owner is asked in private.
+    pub(crate) fn route(&self) -> Route {
+        let owner_chat = match self.role {
+            Role::Owner => &self.address,
+            Role::Guest => &self.responsible_owner,
+        };
+        Route { chat: self.address.clone(), owner_chat: owner_chat.clone() }
+    }
+}
+
+impl App {
+    /// Finds out who sent `message`. Returns `None` for a stranger.
+    pub fn identify(&self, message: &IncomingMessage) -> Option<ChatSender> {
+        let config = self.config();
+        let identity = message.sender_address();
+        let adapter = adapter(&identity.channel).ok()?;
+        let role = role_in(&config, &identity)?;
+        let responsible_owner = match role {
+            Role::Owner => identity.clone(),
+            Role::Guest => first_owner(adapter, &config)?,
+        };
+        Some(ChatSender {
+            role,
+            display_name: format!("{} ({identity})", one_line(&message.sender_name, 60)),
+            identity,
+            responsible_owner,
+            service: adapter.info(),
+            address: message.address.clone(),
+            conversation: message.conversation.clone(),
+        })
+    }
+
+    /// The role of the person whose private chat is `identity`. A stranger has none.
+    pub fn role(&self, identity: &ChatAddress) -> Option<Role> {
+        role_in(&self.config(), identity)
+    }
+
+    /// The present role of whoever made a job. A maker without an `identity` was the owner, on this machine.
+    pub fn role_of_maker(&self, identity: Option<&str>) -> Option<Role> {
+        match identity {
+            Some(identity) => self.role(&parse_address(identity)?),
+            None => Some(Role::Owner),
+        }
+    }
+
+    /// The private chat of the first owner on each service that is switched on.
+    pub fn owner_chats(&self) -> Vec<ChatAddress> {
+        let config = self.config();
+        enabled_adapters(&config).filter_map(|adapter| first_owner(adapter, &config)).collect()
+    }
+}
+
+/// The ids of a service's owners. Where the config names none, the first person who may chat is the owner.
+pub(crate) fn owner_ids(adapter: &dyn Adapter, config: &Config) -> Vec<String> {
+    let members = adapter.members(config);
+    if members.owner_ids.is_empty() {
+        return members.allowed_user_ids.into_iter().take(1).collect();
+    }
+    members.owner_ids
+}
+
+fn first_owner(adapter: &dyn Adapter, config: &Config) -> Option<ChatAddress> {
+    Some(adapter.info().id.chat(owner_ids(adapter, config).first()?))
+}
+
+fn role_in(config: &Config, identity: &ChatAddress) -> Option<Role> {
+    let adapter = adapter(&identity.channel).ok()?;
+    if owner_ids(adapter, config).contains(&identity.chat) {
+        Some(Role::Owner)
+    } else if adapter.members(config).allowed_user_ids.contains(&identity.chat) {
+        Some(Role::Guest)
+    } else {
+        None
+    }
+}

@@ -1,0 +1,50 @@
+//! Runs a turn, and publishes what happens in it as events.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use toolkeep_agent::{self as agent, Answer, Input, SessionId, TurnRequest};
+
+use crate::app::App;
+use crate::audience::Audience;
+use crate::callers;
+use crate::events::Event;
+use crate::requester::Requester;
+
+impl App {
+    /// Has the model answer `input` in `session`. A message from a chat goes through [`App::answer_in_chat`] instead.
+    pub async fn run_turn(
+        self: &Arc<Self>,
+        requester: &Requester,
+        session: &SessionId,
+        input: Input,
+    ) -> Result<Answer> {
+        let audience = requester.audience();
+        let caller = callers::person(self, requester);
+        let services = self.services();
+        let observe = |event: agent::Event<'_>| self.publish(&audience, event);
+        services
+            .agent
+            .turn(input, TurnRequest { gate: &services.gate, session, caller, queue: None, observe: &observe })
+            .await
+    }
+
+    /// Fails, with the remedy, if no model is connected. This sends no request.
+    pub fn check_model_is_connected(&self) -> Result<()> {
+        self.services().agent.provider().map(drop)
+    }
+
+    pub(crate) fn publish(self: &Arc<Self>, audience: &Audience, event: agent::Event<'_>) {
+        let emit = |event| self.events.emit(audience, event);
+        match event {
+            agent::Event::Text(text) => emit(Event::Text(text)),
+            agent::Event::Restart(reason) => emit(Event::Restart(reason)),
+            agent::Event::Notice(notice) => emit(Event::Notice(notice)),
+            agent::Event::Calling(call) => emit(Event::CallStarted(call)),
+            agent::Event::Called(call, outcome) => {
+                emit(Event::CallEnded(call, outcome));
+                self.pass_on_report(audience, &outcome.report);
+            }
+        }
+    }
+}

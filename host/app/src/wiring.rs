@@ -1,0 +1,85 @@
+//! Puts the crates together for one config.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+use toolkeep_agent::Agent;
+use toolkeep_config::{HOSTED, Home};
+use toolkeep_core::model::Provider;
+use toolkeep_exec::Supervisor;
+use toolkeep_gate::{Gate, Toolbox};
+use toolkeep_llm::local;
+use toolkeep_mcp::client::Servers;
+use toolkeep_packages::Packages;
+use toolkeep_plugins::{Loader, Plugins};
+use toolkeep_setup::Setup;
+use toolkeep_skills::Skills;
+use toolkeep_tools::Programs;
+use toolkeep_web::browser::Browser;
+
+/// What belongs to the process, and so outlasts a change of the config.
+pub(crate) struct ProcessResources {
+    pub(crate) programs: Programs,
+    pub(crate) mcp: Arc<Servers>,
+    local_model: Arc<local::Host>,
+    /// Holds the sandbox, so that its memory budget counts the calls of every config together.
+    loader: Arc<Loader>,
+}
+
+/// What is built from one config. Work that is under way keeps the services that it began with.
+pub(crate) struct Services {
+    pub(crate) setup: Setup,
+    pub(crate) packages: Packages,
+    pub(crate) plugins: Arc<Plugins>,
+    pub(crate) gate: Arc<Gate>,
+    pub(crate) agent: Arc<Agent>,
+}
+
+impl ProcessResources {
+    pub(crate) fn new(home: &Home) -> Result<Self> {
+        // On Linux this path names the running program even after an upgrade has replaced its file.
+        let program: PathBuf =
+            if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+        let supervisor = Supervisor::new(home);
+        let browser = Browser::new(&supervisor);
+        let local_model = local::Host::new(home, &supervisor);
+        let loader = Loader::new(vec![program.clone().into(), "__compile".into()]);
+        Ok(Self { programs: Programs { browser, supervisor, program }, mcp: Arc::default(), local_model, loader })
+    }
+}
+
+pub(crate) fn wire(setup: Setup, resources: &ProcessResources) -> Arc<Services> {
+    resources.loader.configure(&setup);
+    resources.mcp.configure(&setup, &resources.programs.supervisor);
+
+    let packages = Packages::new(setup.clone(), resources.loader.clone());
+    let plugins = Plugins::new(packages.clone(), resources.loader.clone());
+    let skills = Skills::new(packages.clone());
+
+    let connect = {
+        let setup = setup.clone();
+        let local_model = resources.local_model.clone();
+        Box::new(move || connect_provider(&setup, &local_model))
+    };
+    let agent = Arc::new(Agent::new(setup.clone(), connect, skills.clone()));
+
+    let builtins = toolkeep_tools::builtins(&packages, &plugins, &skills, &agent, &resources.programs);
+    let gate = Gate::new(setup.clone(), Toolbox::new(builtins, vec![plugins.clone(), resources.mcp.clone()]));
+    Arc::new(Services { setup, packages, plugins, gate, agent })
+}
+
+fn connect_provider(setup: &Setup, local_model: &Arc<local::Host>) -> Result<Arc<dyn Provider>> {
+    let settings = &setup.config.provider;
+    if settings.is_unset() {
+        let variables: Vec<&str> =
+            HOSTED.iter().filter(|service| settings.could_use(service)).map(|service| service.key_variable).collect();
+        bail!("no model is connected. Run `toolkeep init`, or set {}", variables.join(" or "));
+    }
+    ensure!(
+        !settings.models.primary.is_empty(),
+        "no model is chosen: set provider.models.primary in {}, or run `toolkeep init`",
+        setup.home.config().display()
+    );
+    toolkeep_llm::connect(&setup.config, &setup.secrets, local_model)
+}

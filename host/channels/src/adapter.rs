@@ -1,0 +1,73 @@
+//! What toolkeep knows of a chat service before it connects: its names, and its section of the config.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde_json::Value;
+use toolkeep_config::Config;
+use toolkeep_config::edit::literal;
+use toolkeep_net::Net;
+use toolkeep_secrets::Secrets;
+
+use crate::address::ChannelId;
+use crate::channel::Channel;
+use crate::menu::CommandMenu;
+
+/// One kind of chat service. Its section of the config has the keys `allowed_user_ids` and `owner_ids`.
+pub trait Adapter: Sync {
+    /// The facts about the service that no config changes.
+    fn info(&self) -> &'static AdapterInfo;
+
+    /// Whether `config` switches the service on.
+    fn is_enabled(&self, config: &Config) -> bool;
+
+    /// The people whom `config` lists for the service.
+    fn members(&self, config: &Config) -> Members;
+
+    /// Writes a person's id as a TOML value, for the lists of members.
+    fn user_id_as_toml(&self, id: &str) -> String {
+        literal(id)
+    }
+
+    /// All the settings that [`connect`](Self::connect) uses, with their secrets. A change to them reconnects the bot.
+    fn connection_settings(&self, config: &Config, secrets: &Secrets) -> Result<Value>;
+
+    /// Makes the bot that `config` describes. This sends no request yet.
+    fn connect(&self, config: &Config, secrets: &Secrets, net: &Net, menu: CommandMenu) -> Result<Arc<dyn Channel>>;
+}
+
+/// The fixed facts about a chat service.
+pub struct AdapterInfo {
+    /// Its id.
+    pub id: ChannelId,
+    /// Its name, as people write it.
+    pub title: &'static str,
+    /// The character that people type before a command.
+    pub command_prefix: char,
+    /// A sentence on how to send a secret so that it does not stay in the chat.
+    pub secret_advice: &'static str,
+    /// A sentence on how to create a bot, for `toolkeep init`.
+    pub setup_advice: &'static str,
+    /// The tokens that `toolkeep init` asks for, in order.
+    pub credentials: &'static [Credential],
+    /// The key of its section that must be true, if a token alone does not switch it on.
+    pub enable_key: Option<&'static str>,
+}
+
+/// A token that a bot needs.
+pub struct Credential {
+    /// Its key in the service's section of the config.
+    pub key: &'static str,
+    /// How the owner is asked for it.
+    pub label: &'static str,
+    /// Puts a value into a config, so that the value can be tried before it is stored.
+    pub set: fn(&mut Config, String),
+}
+
+/// The ids of the people whom the config lists for a service.
+pub struct Members {
+    /// The value of `allowed_user_ids`.
+    pub allowed_user_ids: Vec<String>,
+    /// The value of `owner_ids`.
+    pub owner_ids: Vec<String>,
+}

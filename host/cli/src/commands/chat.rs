@@ -1,0 +1,98 @@
+//! `toolkeep chat`: a conversation in the terminal.
+
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use rustyline::error::ReadlineError;
+use rustyline::{Config, DefaultEditor};
+use toolkeep_agent::SessionId;
+use toolkeep_app::{App, Command, CommandLine, CommandReply, Requester};
+
+use crate::terminal::{
+    ModelText, Terminal, cancel_on_interrupt, print_error, print_note, print_outcome, print_result, print_status,
+    prompt,
+};
+
+const HISTORY_LINES: usize = 1000;
+
+pub(crate) async fn run(app: &Arc<App>, session: Option<SessionId>) -> Result<()> {
+    app.start_mcp_servers();
+    let result = talk(app, session.unwrap_or_else(SessionId::fresh)).await;
+    app.prune_daily().await;
+    result
+}
+
+async fn talk(app: &Arc<App>, mut session: SessionId) -> Result<()> {
+    let terminal = Terminal::attach(app, ModelText::Streamed);
+    let mut editor = LineEditor::new(app.setup().home.path().join("chat_history"))?;
+    match app.check_model_is_connected() {
+        Ok(()) => print_status(&format!("toolkeep, session {session}. /help lists the commands; Ctrl-D leaves.")),
+        Err(error) => print_note(&format!(
+            "{error:#}\nTools work without a model: try /call calculate {{\"expression\":\"17*23\"}}"
+        )),
+    }
+    while let Some(text) = editor.next_line()? {
+        let result = match CommandLine::parse(&text) {
+            Some(CommandLine { command: Command::Quit, has_arguments: false, .. }) => break,
+            Some(line @ CommandLine { command: Command::Quit, .. }) => line.check_no_arguments('/'),
+            Some(line) => run_command(app, &mut session, &line).await,
+            None => terminal.run_turn(app, &session, text.into()).await.map(drop),
+        };
+        if let Err(error) = result.and_then(|()| app.flush_audit_log()) {
+            print_error(&error);
+        }
+    }
+    Ok(())
+}
+
+async fn run_command(app: &App, session: &mut SessionId, line: &CommandLine<'_>) -> Result<()> {
+    let owner = Requester::terminal();
+    match cancel_on_interrupt(&owner, app.run_command(&owner, session, line)).await?? {
+        CommandReply::Text(text) => print_result(&text),
+        CommandReply::Call(outcome) => print_outcome(&outcome),
+    }
+}
+
+struct LineEditor {
+    editor: DefaultEditor,
+    history_file: PathBuf,
+}
+
+impl LineEditor {
+    fn new(history_file: PathBuf) -> Result<Self> {
+        let settings = Config::builder().max_history_size(HISTORY_LINES)?.history_ignore_space(true).build();
+        let mut editor = DefaultEditor::with_config(settings)?;
+        let _ = editor.load_history(&history_file);
+        Ok(Self { editor, history_file })
+    }
+
+    /// Reads the next line that is not blank. Returns `None` once the input has ended.
+    fn next_line(&mut self) -> Result<Option<String>> {
+        let marker = if prompt::is_interactive() { "> " } else { "" };
+        loop {
+            match tokio::task::block_in_place(|| self.editor.readline(marker)) {
+                Ok(line) if line.trim().is_empty() => {}
+                Ok(line) => {
+                    self.remember(&line)?;
+                    return Ok(Some(line));
+                }
+                Err(ReadlineError::Eof) => return Ok(None),
+                Err(ReadlineError::Interrupted) => print_status("Ctrl-D or /quit leaves."),
+                Err(ReadlineError::Io(error)) if error.kind() == ErrorKind::InvalidData => {
+                    print_status("error: that line is not UTF-8, so it was not sent");
+                }
+                Err(error) => return Err(error.into()),
+            }
+        }
+    }
+
+    fn remember(&mut self, line: &str) -> Result<()> {
+        if prompt::is_interactive() && self.editor.add_history_entry(line)? {
+            // A full disk should cost the history, and not the message.
+            let _ = self.editor.append_history(&self.history_file);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,161 @@
+//! The subcommands of `toolkeep skill`, and those of them that only show or switch something.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use toolkeep_app::App;
+use toolkeep_packages::{IndexEntry, Proposal, SearchResults, Summary};
+
+use super::consent::{Consent, commit, commit_and_show};
+use super::install::Assignment;
+use super::permissions::Permissions;
+use super::{author, install, permissions};
+use crate::terminal::{print_json, print_list, print_result};
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Show what a skill could do, ask, and install it
+    Install(install::Args),
+    /// List the skills
+    List(Listing),
+    /// Search the registry indexes
+    Search(Listing),
+    /// Show what a skill can do
+    Show {
+        /// The skill
+        name: String,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Fetch newer versions. A wider grant asks first
+    Update {
+        /// The skills [default: all]
+        names: Vec<String>,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// Go back to the version before, with its grants
+    Rollback(SkillName),
+    /// Install exactly what a lock file lists, asking about each skill's grants
+    Sync {
+        /// The lock file [default: this home's]
+        file: Option<PathBuf>,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// Remove a skill, with its store and its own secrets
+    Remove(SkillName),
+    /// Switch a skill on
+    Enable(SkillName),
+    /// Switch a skill off. It keeps its grants and data
+    Disable(SkillName),
+    /// Vouch for the installed version, so that its text and results mark no turn
+    Trust {
+        #[command(flatten)]
+        skill: SkillName,
+        /// Take that back
+        #[arg(long)]
+        revoke: bool,
+    },
+    /// Grant the permissions named or, with none, ask for all that the skill wants
+    Grant(Permissions),
+    /// Take away the permissions named or, with none, all of them
+    Revoke(Permissions),
+    /// Change a setting. If that widens a grant, this asks again
+    Set {
+        /// The skill
+        name: String,
+        /// The setting, or KEY=VALUE
+        key: String,
+        /// Its value
+        #[arg(allow_negative_numbers = true)]
+        value: Option<String>,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    #[command(flatten)]
+    Author(author::Command),
+}
+
+#[derive(clap::Args)]
+pub(crate) struct SkillName {
+    /// The skill
+    name: String,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Listing {
+    /// Words to look for
+    query: Vec<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub(crate) async fn run(app: &App, command: Command) -> Result<()> {
+    match command {
+        Command::Install(args) => install::install(app, args).await,
+        Command::Update { names, consent } => install::update(app, names, &consent).await,
+        Command::Sync { file, consent } => install::sync(app, file.as_deref(), &consent).await,
+        Command::Author(command) => author::run(app, command).await,
+        Command::Grant(permissions) => permissions::grant(app, &permissions).await,
+        Command::Revoke(permissions) => permissions::revoke(app, &permissions).await,
+        Command::List(listing) => list(app, &listing).await,
+        Command::Search(listing) => search(app, &listing).await,
+        Command::Show { name, json } => {
+            let summary = app.packages().propose_change(&name).await?.summary()?;
+            if json { print_json(&summary) } else { print_result(&summary.to_string()) }
+        }
+        Command::Rollback(skill) => commit_and_show(app.packages().propose_rollback(&skill.name).await?).await,
+        Command::Remove(skill) => print_result(&format!("Removed {}.", app.packages().remove(&skill.name).await?)),
+        Command::Enable(skill) => change(app, &skill, "Enabled", |proposal| proposal.set_enabled(true)).await,
+        Command::Disable(skill) => change(app, &skill, "Disabled", |proposal| proposal.set_enabled(false)).await,
+        Command::Trust { skill, revoke } => {
+            let done = if revoke { "You no longer trust" } else { "You trust this version of" };
+            change(app, &skill, done, |proposal| proposal.set_trusted(!revoke)).await
+        }
+        Command::Set { name, key, value, consent } => {
+            let setting = match value {
+                Some(value) => Assignment { key, value },
+                None => Assignment::parse(&key)?,
+            };
+            set(app, &name, &setting, &consent).await
+        }
+    }
+}
+
+async fn list(app: &App, listing: &Listing) -> Result<()> {
+    let skills = app.packages().list(&listing.query.join(" ")).await?;
+    if listing.json {
+        return print_json(&skills);
+    }
+    print_list(&skills, "No skill matches.", Summary::headline)
+}
+
+async fn search(app: &App, listing: &Listing) -> Result<()> {
+    let SearchResults { entries, problems } = app.packages().search(&listing.query.join(" ")).await;
+    for problem in problems {
+        tracing::warn!("{problem}");
+    }
+    if listing.json {
+        return print_json(&entries);
+    }
+    print_list(&entries, "No skill matches. More indexes go under [skills] registries.", IndexEntry::headline)
+}
+
+async fn set(app: &App, skill: &str, setting: &Assignment, consent: &Consent) -> Result<()> {
+    let mut proposal = app.packages().propose_change(skill).await?;
+    proposal.set(&setting.key, &setting.value)?;
+    if proposal.widens()? {
+        consent.ask(&proposal, "This changes what it can do. Agree?").await?;
+    }
+    commit(proposal, &format!("Set {} for", setting.key)).await
+}
+
+/// Makes a `change` that needs no consent, and prints `done` followed by the skill's name.
+async fn change(app: &App, skill: &SkillName, done: &str, change: impl FnOnce(&mut Proposal)) -> Result<()> {
+    let mut proposal = app.packages().propose_change(&skill.name).await?;
+    change(&mut proposal);
+    commit(proposal, done).await
+}

@@ -1,0 +1,91 @@
+//! `toolkeep skill grant` and `revoke`, with the flags that name permissions.
+
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::Result;
+use clap::{Arg, ArgAction, ArgMatches};
+use toolkeep_app::App;
+use toolkeep_packages::GrantChange;
+use toolkeep_packages::permissions::{FlagValue, flags};
+
+use super::consent::{Consent, commit_and_show};
+
+#[derive(clap::Args)]
+pub(crate) struct Permissions {
+    /// The skill
+    name: String,
+    #[command(flatten)]
+    flags: PermissionFlags,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+/// The flags that each kind of permission declares.
+struct PermissionFlags(GrantChange);
+
+impl clap::Args for PermissionFlags {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        command.args(flags().map(|flag| {
+            let arg = Arg::new(flag.name).long(flag.name).help(flag.help);
+            match flag.value {
+                FlagValue::None => arg.action(ArgAction::SetTrue),
+                FlagValue::Text(placeholder) => arg.action(ArgAction::Append).value_name(placeholder),
+                FlagValue::Folder => arg.action(ArgAction::Append).value_name("FOLDER").value_parser(parse_folder),
+            }
+        }))
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        Self::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for PermissionFlags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let mut change = GrantChange::default();
+        for flag in flags() {
+            if flag.value != FlagValue::None {
+                for value in matches.get_many::<String>(flag.name).into_iter().flatten() {
+                    change.add(flag, value);
+                }
+            } else if matches.get_flag(flag.name) {
+                change.add(flag, "");
+            }
+        }
+        Ok(Self(change))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        *self = Self::from_arg_matches(matches)?;
+        Ok(())
+    }
+}
+
+pub(super) async fn grant(app: &App, permissions: &Permissions) -> Result<()> {
+    let change = &permissions.flags.0;
+    let mut proposal = app.packages().propose_change(&permissions.name).await?;
+    proposal.grant(change)?;
+    // The owner is not asked again about permissions that they have named themselves.
+
+    if proposal.widens()? && change.is_empty() {
+        permissions.consent.ask(&proposal, "Grant this?").await?;
+    }
+    commit_and_show(proposal).await
+}
+
+pub(super) async fn revoke(app: &App, permissions: &Permissions) -> Result<()> {
+    let mut proposal = app.packages().propose_change(&permissions.name).await?;
+    proposal.revoke(&permissions.flags.0)?;
+    commit_and_show(proposal).await
+}
+
+/// A folder that is typed relative to the current one is stored as an absolute path.
+fn parse_folder(text: &str) -> Result<String> {
+    if text.starts_with(['~', '$', '{']) {
+        return Ok(text.to_owned());
+    }
+    let goes_up = Path::new(text).components().any(|part| part == Component::ParentDir);
+    let path: PathBuf =
+        if goes_up { std::fs::canonicalize(text)? } else { std::path::absolute(text)?.components().collect() };
+    Ok(path.to_string_lossy().into_owned())
+}

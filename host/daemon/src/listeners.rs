@@ -1,0 +1,184 @@
+//! Keeps a bot connected to each service that the config switches on, and passes on what arrives there.
+
+use std::collections::HashMap;
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use anyhow::Result;
+use async_trait::async_trait;
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
+use toolkeep_app::{App, ChatSession, Ownership, Role};
+use toolkeep_channels::{
+    ADAPTERS, Adapter, ButtonPress, Channel, ChannelError, ChannelId, ConnectedChannels, IncomingMessage, MessageSink,
+    backoff,
+};
+use toolkeep_config::Config;
+use toolkeep_config::files::Stamp;
+
+use crate::intake::Intake;
+use crate::logging::log_failure;
+use crate::moves::Moves;
+use crate::outbox::answer_with_button;
+use crate::queue;
+
+pub(crate) struct Listeners {
+    app: Arc<App>,
+    channels: Arc<ConnectedChannels>,
+    intake: Arc<Intake>,
+    moves: Arc<Moves>,
+    stop: CancellationToken,
+    running: HashMap<ChannelId, Running>,
+    last_followed: Option<Followed>,
+}
+
+struct Running {
+    fingerprint: String,
+    _task: AbortOnDropHandle<()>,
+}
+
+/// The config and the state of the secrets' file that the connections were last compared with.
+struct Followed {
+    config: Arc<Config>,
+    secrets: Stamp,
+}
+
+impl Listeners {
+    pub(crate) fn new(
+        app: &Arc<App>,
+        channels: &Arc<ConnectedChannels>,
+        intake: &Arc<Intake>,
+        moves: &Arc<Moves>,
+        stop: &CancellationToken,
+    ) -> Self {
+        Self {
+            app: app.clone(),
+            channels: channels.clone(),
+            intake: intake.clone(),
+            moves: moves.clone(),
+            stop: stop.clone(),
+            running: HashMap::new(),
+            last_followed: None,
+        }
+    }
+
+    /// Connects anew to each service whose settings have changed. Where that fails, the old connection stays.
+    pub(crate) fn follow_config(&mut self) {
+        let setup = self.app.setup();
+        let secrets = Stamp::of(&setup.home.secrets());
+        let is_same = |last: &Followed| Arc::ptr_eq(&last.config, &setup.config) && last.secrets == secrets;
+        if self.last_followed.as_ref().is_some_and(is_same) {
+            return;
+        }
+        for &adapter in ADAPTERS {
+            log_failure(self.follow(adapter, &setup.config));
+        }
+        self.last_followed = Some(Followed { config: setup.config, secrets });
+    }
+
+    fn follow(&mut self, adapter: &'static dyn Adapter, config: &Config) -> Result<()> {
+        let id = &adapter.info().id;
+        if !adapter.is_enabled(config) {
+            self.running.remove(id);
+            self.channels.remove(id);
+            return Ok(());
+        }
+        let fingerprint = self.app.channel_fingerprint(adapter)?;
+        if self.running.get(id).is_some_and(|running| running.fingerprint == fingerprint) {
+            return Ok(());
+        }
+        let channel = self.app.connect_channel(adapter)?;
+        self.channels.insert(id.clone(), channel.clone());
+        let listener = Listener {
+            app: self.app.clone(),
+            intake: self.intake.clone(),
+            moves: self.moves.clone(),
+            adapter,
+            channel,
+            failures_in_a_row: AtomicU32::new(0),
+        };
+        let stop = self.stop.clone();
+        let task = tokio::spawn(async move { _ = stop.run_until_cancelled(listener.run()).await });
+        self.running.insert(id.clone(), Running { fingerprint, _task: AbortOnDropHandle::new(task) });
+        Ok(())
+    }
+}
+
+/// Listens with one bot.
+struct Listener {
+    app: Arc<App>,
+    intake: Arc<Intake>,
+    moves: Arc<Moves>,
+    adapter: &'static dyn Adapter,
+    channel: Arc<dyn Channel>,
+    failures_in_a_row: AtomicU32,
+}
+
+impl Listener {
+    async fn run(&self) {
+        let mut has_announced = false;
+        loop {
+            let Err(error) = self.listen(&mut has_announced).await;
+            if let ChannelError::RateLimited(wait) = error {
+                sleep(wait).await;
+                continue;
+            }
+            let wait = backoff(self.failures_in_a_row.fetch_add(1, Relaxed) + 1);
+            tracing::warn!("{}: {error}. Trying again in {} s", self.adapter.info().title, wait.as_secs());
+            sleep(wait).await;
+        }
+    }
+
+    async fn listen(&self, has_announced: &mut bool) -> Result<Infallible, ChannelError> {
+        let name = self.channel.name().await?;
+        if !*has_announced {
+            *has_announced = true;
+            tracing::info!("listening on {} as {name}", self.adapter.info().title);
+            if let Ownership::Unowned(invitation) = self.app.ownership(self.adapter, &*self.channel, &name)? {
+                tracing::info!("{invitation}");
+            }
+        }
+        self.channel.listen(self).await
+    }
+}
+
+#[async_trait]
+impl MessageSink for Listener {
+    async fn receive(&self, messages: Vec<IncomingMessage>) -> Result<()> {
+        if !messages.is_empty() {
+            for message in messages {
+                self.intake.receive(message)?;
+            }
+            let store = self.app.store().clone();
+            tokio::task::spawn_blocking(move || store.sync()).await??;
+        }
+        self.failures_in_a_row.store(0, Relaxed);
+        Ok(())
+    }
+
+    fn press(&self, press: ButtonPress) {
+        let Some(role) = self.app.role(&self.adapter.info().id.chat(&press.sender)) else { return };
+        let refusal = if role != Role::Owner {
+            Some("Only an owner can answer this.")
+        } else if answer_with_button(self.app.broker(), &press.button) {
+            None
+        } else {
+            Some("This has expired.")
+        };
+        let channel = self.channel.clone();
+        tokio::spawn(async move { channel.answer_press(&press, refusal).await });
+    }
+
+    fn chat_moved(&self, old: &str, new: &str) -> Result<()> {
+        let old = self.adapter.info().id.chat(old);
+        let name = old.to_string();
+        let store = self.app.store();
+        // Anyone can add the bot to a group. A group in which it has never been addressed has nothing to move.
+        if ChatSession::load(store, &name)?.is_some() || queue::count_in(store, &name)? > 0 {
+            self.moves.record(&old, new)?;
+        }
+        Ok(())
+    }
+}

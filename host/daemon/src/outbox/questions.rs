@@ -1,0 +1,112 @@
+//! Shows the broker's questions as messages with buttons, and replaces the buttons with the outcome.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use toolkeep_app::{Broker, Prompt, Resolution};
+use toolkeep_channels::markup::Text;
+use toolkeep_channels::{Button, ChatAddress};
+
+use super::message::OutgoingMessage;
+use super::pending::Outbox;
+use crate::logging::log_failure;
+
+pub(crate) struct QuestionMessages {
+    broker: Arc<Broker>,
+    outbox: Arc<Outbox>,
+    /// The state of each question's message, by the question's id. A question's buttons are replaced once it is both
+    /// delivered and settled, and a quick press can make those happen in either order.
+    states: Mutex<HashMap<String, State>>,
+}
+
+enum State {
+    Posted,
+    Delivered(SentMessage),
+    Settled(Resolution),
+}
+
+/// The message that has a question's buttons.
+pub(super) struct SentMessage {
+    pub(super) address: ChatAddress,
+    pub(super) id: String,
+    pub(super) text: Text,
+}
+
+impl QuestionMessages {
+    pub(crate) fn new(broker: &Arc<Broker>, outbox: &Arc<Outbox>) -> Self {
+        Self { broker: broker.clone(), outbox: outbox.clone(), states: Mutex::default() }
+    }
+
+    pub(crate) fn post(&self, address: &ChatAddress, prompt: &Prompt) {
+        let text = Text::plain(&prompt.headline).then_block(&prompt.detail).then_plain(&prompt.footnote);
+        let mut buttons = Vec::new();
+        for (index, choice) in prompt.choices.iter().enumerate() {
+            buttons.push(Button { id: format!("{}.{index}", prompt.id), label: choice.label().into() });
+        }
+        self.states.lock().insert(prompt.id.clone(), State::Posted);
+        if let Err(error) = self.outbox.post(OutgoingMessage::question(address, text, &prompt.id, buttons)) {
+            tracing::warn!("a question for the owner was not sent: {error:#}");
+            self.give_up(&prompt.id);
+        }
+    }
+
+    /// Says whether the question `id` still needs sending. One that does not is forgotten.
+    pub(super) fn should_send(&self, id: &str) -> bool {
+        let mut states = self.states.lock();
+        if let Some(State::Settled(_)) = states.get(id) {
+            states.remove(id);
+        }
+        states.contains_key(id)
+    }
+
+    /// Records that the last part of the question `id` has been sent, and says whether the question still waits.
+    pub(super) fn mark_delivered(&self, id: &str, message: SentMessage) -> bool {
+        let mut states = self.states.lock();
+        match states.remove(id) {
+            Some(State::Settled(resolution)) => {
+                self.show_outcome(message, resolution);
+                false
+            }
+            Some(_) => {
+                states.insert(id.into(), State::Delivered(message));
+                self.broker.mark_shown(id);
+                true
+            }
+            None => false,
+        }
+    }
+
+    /// Ends a question of which any part cannot be sent, since nobody may approve what they have not seen whole.
+    pub(super) fn give_up(&self, id: &str) {
+        self.states.lock().remove(id);
+        self.broker.mark_undeliverable(id);
+    }
+
+    pub(crate) fn settle(&self, id: &str, resolution: Resolution) {
+        let mut states = self.states.lock();
+        match states.remove(id) {
+            Some(State::Delivered(message)) => self.show_outcome(message, resolution),
+            Some(_) => _ = states.insert(id.into(), State::Settled(resolution)),
+            None => {}
+        }
+    }
+
+    fn show_outcome(&self, message: SentMessage, resolution: Resolution) {
+        let outcome = match resolution {
+            Resolution::Answered(choice) => format!("Answered: {}", choice.label()),
+            Resolution::Expired => "Expired.".into(),
+            Resolution::Undeliverable | Resolution::Withdrawn => "Withdrawn.".into(),
+        };
+        let edit = OutgoingMessage::edit(&message.address, message.id, message.text.then_aside(&outcome));
+        log_failure(self.outbox.post(vec![edit]));
+    }
+}
+
+/// Passes an owner's press of the button `button_id` to the broker, and says whether it has settled a question.
+pub(crate) fn answer_with_button(broker: &Broker, button_id: &str) -> bool {
+    let Some((id, index)) = button_id.split_once('.') else { return false };
+    let Ok(index) = index.parse::<usize>() else { return false };
+    let Some(prompt) = broker.get(id) else { return false };
+    prompt.choices.get(index).is_some_and(|choice| broker.answer(id, *choice))
+}

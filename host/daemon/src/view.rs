@@ -1,0 +1,63 @@
+//! Shows the app's events in chats.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use toolkeep_app::{Audience, Event, Prompt, Route};
+use toolkeep_channels::markup::Text;
+use toolkeep_channels::{ChatAddress, ConnectedChannels};
+use toolkeep_core::Attachment;
+use toolkeep_core::text::one_line;
+
+use crate::logging::log_failure;
+use crate::outbox::{Outbox, OutgoingMessage, QuestionMessages};
+
+pub(crate) struct ChatView {
+    pub(crate) channels: Arc<ConnectedChannels>,
+    pub(crate) outbox: Arc<Outbox>,
+    pub(crate) questions: Arc<QuestionMessages>,
+}
+
+impl ChatView {
+    pub(crate) fn show(&self, audience: &Audience, event: Event<'_>) {
+        let Some(route) = audience.route() else { return };
+        match event {
+            Event::CallReport { denials, attachments } => log_failure(self.post_report(route, denials, attachments)),
+            Event::Message(text) => log_failure(self.outbox.post_text(&route.chat, text)),
+            Event::Asked(prompt) => self.ask(route, prompt),
+            Event::Settled(prompt, resolution) => self.questions.settle(&prompt.id, resolution),
+            // A job has no draft, and must not write into that of a turn in the same chat.
+            _ if matches!(audience, Audience::Job { .. }) => {}
+            _ => self.update_draft(&route.chat, event),
+        }
+    }
+
+    fn update_draft(&self, chat: &ChatAddress, event: Event<'_>) {
+        match event {
+            Event::Text(text) => self.outbox.update_draft(chat, |draft| draft.append(text)),
+            Event::Restart(_) => self.outbox.update_draft(chat, |draft| draft.text.clear()),
+            Event::CallStarted(call) => {
+                let activity = format!("Running {}…", one_line(&call.name, 64));
+                self.outbox.update_draft(chat, |draft| draft.activity = activity);
+            }
+            Event::CallProgress(line) => self.outbox.update_draft(chat, |draft| draft.activity = line.into()),
+            _ => {}
+        }
+    }
+
+    fn ask(&self, route: &Route, prompt: &Prompt) {
+        if route.chat != route.owner_chat {
+            log_failure(self.outbox.post_text(&route.chat, "That needs the owner's approval, so I am asking them."));
+        }
+        self.questions.post(&route.owner_chat, prompt);
+    }
+
+    fn post_report(&self, route: &Route, denials: &[String], attachments: &[Attachment]) -> Result<()> {
+        let mut messages = OutgoingMessage::text(&route.owner_chat, Text::default().then_block(&denials.join("\n")));
+        for attachment in attachments {
+            let limits = self.channels.get(&route.chat.channel)?.limits(&route.chat.chat);
+            messages.extend(OutgoingMessage::attachment(&route.chat, attachment, limits));
+        }
+        self.outbox.post(messages)
+    }
+}

@@ -1,0 +1,9 @@
+//! Standing approvals: what the owner has answered "always" to, as data.
+
+mod scope;
+mod standing;
+mod stored;
+
+pub use self::scope::Scope;
+pub use self::standing::StandingApprovals;
+pub use self::stored::{ApprovalStore, StoredApproval};

@@ -1,0 +1,12 @@
+//! What ran, for whom, under which rule, and what it touched.
+//!
+//! A call with an effect outside toolkeep is on disk before it runs. Everything else is batched, so
+//! that a small call does not pay for a commit.
+
+mod log;
+mod pending;
+mod record;
+
+pub(crate) use self::log::Log;
+pub(crate) use self::pending::PendingRecord;
+pub use self::record::{Record, ToolChange, Touched, erase, prune, recent, record_tool_changes};

@@ -1,0 +1,113 @@
+//! The record of a call while that runs.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::Result;
+use parking_lot::Mutex;
+use toolkeep_core::text::shorten;
+use toolkeep_core::{Redactor, Report, Status};
+use toolkeep_store::now_ms;
+
+use super::log::Log;
+use super::record::{MAX_ARGUMENT_CHARS, Record, Touched};
+use crate::caller::Caller;
+use crate::permit::Permit;
+
+const MAX_ERROR_CHARS: usize = 500;
+const MAX_NAME_CHARS: usize = 100;
+
+/// It goes to the log when it is dropped, so a call that is abandoned is recorded too.
+pub(crate) struct PendingRecord {
+    log: Arc<Log>,
+    record: Record,
+    report: Arc<Mutex<Report>>,
+    permit: Arc<Mutex<Permit>>,
+    redactor: Arc<Redactor>,
+    started: Instant,
+}
+
+impl PendingRecord {
+    pub(crate) fn begin(log: &Arc<Log>, tool: &str, args: &str, caller: &Caller, redactor: Arc<Redactor>) -> Self {
+        let Caller { principal, labels, .. } = caller;
+        let record = Record {
+            started_at: now_ms(),
+            tool: shorten(&redactor.redact(tool), MAX_NAME_CHARS).into_owned(),
+            origin: principal.issuer().to_string(),
+            user: principal.guest_name().unwrap_or(principal.user()).to_owned(),
+            session: principal.session().map(ToString::to_string),
+            mark: if labels.is_empty() { None } else { Some(labels.to_string()) },
+            status: Status::Cancelled.as_str().into(),
+            ..Record::default()
+        };
+        let mut pending = Self {
+            log: log.clone(),
+            record,
+            report: Arc::default(),
+            permit: Arc::default(),
+            redactor,
+            started: Instant::now(),
+        };
+        pending.set_arguments(args);
+        pending
+    }
+
+    pub(crate) fn report(&self) -> Arc<Mutex<Report>> {
+        self.report.clone()
+    }
+
+    pub(crate) fn permit(&self) -> Arc<Mutex<Permit>> {
+        self.permit.clone()
+    }
+
+    pub(crate) fn set_arguments(&mut self, args: &str) {
+        self.record.arguments = shorten(&self.redactor.redact(args), MAX_ARGUMENT_CHARS).into_owned();
+    }
+
+    /// Puts the record on disk before the call runs.
+    pub(crate) async fn write_ahead(&mut self) -> Result<()> {
+        self.copy_permit();
+        let started = Record { status: "started".into(), ..self.record.clone() };
+        self.record.id = Some(self.log.write_now(started).await?);
+        Ok(())
+    }
+
+    /// Ends the record, and returns the call's report. `text` must have been redacted.
+    pub(crate) fn finish(mut self, status: Status, text: &str, redactor: Arc<Redactor>) -> Report {
+        if !Arc::ptr_eq(&self.redactor, &redactor) {
+            self.record.arguments = redactor.redact(&self.record.arguments).into_owned();
+            self.redactor = redactor;
+        }
+        self.record.status = status.as_str().into();
+        if status != Status::Ok {
+            self.record.error = Some(shorten(text, MAX_ERROR_CHARS).into_owned());
+        }
+        self.redacted_report()
+    }
+
+    fn copy_permit(&mut self) {
+        let permit = self.permit.lock();
+        self.record.rule = permit.rule.map(|rule| rule.id().into());
+        self.record.approval = permit.consent.map(|consent| consent.as_str().into());
+    }
+
+    fn redacted_report(&self) -> Report {
+        let mut report = self.report.lock().clone();
+        for denial in &mut report.denials {
+            *denial = self.redactor.redact(&*denial).into_owned();
+        }
+        report
+    }
+}
+
+impl Drop for PendingRecord {
+    fn drop(&mut self) {
+        self.copy_permit();
+        let report = self.redacted_report();
+        let attachments = report.paths();
+        self.record.touched =
+            Touched { hosts: report.hosts, folders: report.folders, attachments, denials: report.denials };
+        self.record.micros = Some(self.started.elapsed().as_micros() as i64);
+        self.log.add(std::mem::take(&mut self.record));
+    }
+}

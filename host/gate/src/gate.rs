@@ -1,0 +1,245 @@
+//! The steps of a call: check the arguments → describe → allow, ask or refuse → run under a deadline → redact secrets →
+//! write the audit record.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use anyhow::Result;
+use futures::FutureExt;
+use serde_json::Value;
+use toolkeep_core::text::one_line;
+use toolkeep_core::{Denied, Outcome, Report, Status, deadline};
+use toolkeep_setup::Setup;
+use tracing::Instrument;
+
+use crate::action::Action;
+use crate::approvals::ApprovalStore;
+use crate::audit::{Log, PendingRecord};
+use crate::caller::Caller;
+use crate::context::Context;
+use crate::policy::{Decision, decide};
+use crate::toolbox::{Entry, Toolbox, Tools};
+
+/// How often the owner is asked about one call whose effect keeps changing meanwhile.
+const MAX_QUESTIONS: u32 = 3;
+
+/// Is told when a call has been let run, just before it begins. If it fails, the call does not run.
+pub type OnStart<'a> = &'a (dyn Fn() -> Result<()> + Sync);
+
+/// Runs calls. A call that fails is an [`Outcome`] like any other, never an error.
+pub struct Gate {
+    setup: Setup,
+    toolbox: Toolbox,
+    approvals: ApprovalStore,
+    log: Arc<Log>,
+}
+
+/// Why a call gave no result.
+struct Failure {
+    status: Status,
+    text: String,
+}
+
+impl Failure {
+    /// Gives `error` the status `status`, unless it is a denial.
+    fn new(status: Status, error: anyhow::Error) -> Self {
+        match error.downcast::<Denied>() {
+            Ok(denied) => denied.into(),
+            Err(error) => Self { status, text: format!("{error:#}") },
+        }
+    }
+
+    fn invalid(error: anyhow::Error) -> Self {
+        Self::new(Status::Invalid, error)
+    }
+
+    fn unrecorded(error: anyhow::Error) -> Self {
+        Self { status: Status::Failed, text: format!("not run, since it could not be recorded first: {error:#}") }
+    }
+}
+
+impl From<Denied> for Failure {
+    fn from(denied: Denied) -> Self {
+        Self { status: Status::Denied, text: denied.0 }
+    }
+}
+
+impl Gate {
+    /// A gate to the tools in `toolbox`.
+    pub fn new(setup: Setup, toolbox: Toolbox) -> Arc<Self> {
+        let approvals = ApprovalStore::new(setup.clone());
+        let log = Log::new(setup.store.clone());
+        Arc::new(Self { setup, toolbox, approvals, log })
+    }
+
+    /// The tools that can be called now.
+    pub async fn tools(&self) -> Result<Arc<Tools>> {
+        self.toolbox.current().await
+    }
+
+    /// What the owner has answered "always" to.
+    pub fn approvals(&self) -> &ApprovalStore {
+        &self.approvals
+    }
+
+    /// Writes the audit records that are still batched.
+    pub fn flush(&self) -> Result<()> {
+        self.log.flush()
+    }
+
+    /// Calls the tool `name` with the JSON text `args`.
+    pub async fn call(self: &Arc<Self>, name: &str, args: &str, caller: &Caller) -> Outcome {
+        match self.tools().await {
+            Ok(tools) => self.call_among(&tools, name, args, caller, &|| Ok(())).await,
+            Err(error) => not_begun(&error),
+        }
+    }
+
+    /// As [`call`](Self::call), for a caller that has a list of tools of its own.
+    pub async fn call_among(
+        self: &Arc<Self>,
+        tools: &Tools,
+        name: &str,
+        args: &str,
+        caller: &Caller,
+        on_start: OnStart<'_>,
+    ) -> Outcome {
+        let redactor = match self.log.check_room().and_then(|()| self.setup.secrets.redactor()) {
+            Ok(redactor) => redactor,
+            Err(error) => return not_begun(&error),
+        };
+        let span = tracing::debug_span!("call", tool = %one_line(&redactor.redact(name), 64));
+        let mut record = PendingRecord::begin(&self.log, name, args, caller, redactor.clone());
+
+        let result = self.steps(tools, name, args, caller, on_start, &mut record).instrument(span.clone()).await;
+        let (status, text) = match result {
+            Ok(text) => (Status::Ok, text),
+            Err(Failure { status, text }) => (status, text),
+        };
+        span.in_scope(|| tracing::debug!("the call has ended: {}", status.as_str()));
+
+        // The call may have made another secret known.
+        let redactor = self.setup.secrets.redactor().unwrap_or(redactor);
+        let text = redactor.redact(text).into_owned();
+        let report = record.finish(status, &text, redactor);
+        Outcome { status, text, report }
+    }
+
+    /// Whether this call must wait for the calls before it, and those after it for this one.
+    pub fn runs_alone(&self, tools: &Tools, name: &str, args: &str, caller: &Caller) -> bool {
+        let Some(entry) = tools.get(name) else { return false };
+        let Ok(args) = entry.check_arguments(args) else { return false };
+        let Ok(action) = entry.describe(&args, &caller.principal) else { return false };
+        !action.changes.is_empty() || matches!(self.decide(name, &action, caller), Decision::Ask(_))
+    }
+
+    pub(crate) fn setup(&self) -> &Setup {
+        &self.setup
+    }
+
+    pub(crate) fn decide(&self, tool: &str, action: &Action, caller: &Caller) -> Decision {
+        // Only a destination or a program can have a stored approval, so other calls are spared the query.
+        let standing = if action.sends.is_empty() && action.runs.is_none() {
+            self.approvals.in_config()
+        } else {
+            self.approvals.load(tool, &caller.principal)
+        };
+        decide(action, &caller.principal, &caller.labels, &standing)
+    }
+
+    async fn steps(
+        self: &Arc<Self>,
+        tools: &Tools,
+        name: &str,
+        args: &str,
+        caller: &Caller,
+        on_start: OnStart<'_>,
+        record: &mut PendingRecord,
+    ) -> Result<String, Failure> {
+        let entry = tools.find(name).map_err(Failure::invalid)?;
+        let invalid_arguments =
+            |error: anyhow::Error| Failure::invalid(error.context(format!("Invalid arguments for {name}")));
+        let args = entry.check_arguments(args).map_err(invalid_arguments)?;
+        let action = entry.describe(&args, &caller.principal).map_err(invalid_arguments)?;
+        let args_text = args.to_string();
+        record.set_arguments(&args_text);
+
+        let mut caller = caller.clone();
+        caller.pauses = caller.pauses.inner();
+        let context = Context {
+            caller,
+            gate: self.clone(),
+            report: record.report(),
+            tool: entry.shared(),
+            permit: record.permit(),
+        };
+
+        let work = async {
+            let action = admit(entry, &args, action, &context).await?;
+            on_start().map_err(Failure::unrecorded)?;
+            if action.is_external {
+                record.write_ahead().await.map_err(Failure::unrecorded)?;
+            }
+            if !action.changes.is_empty() {
+                context.caller.note_change();
+            }
+            run(&args_text, &action, &context).await
+        };
+
+        let cancel = &context.caller.cancel;
+        match cancel.run_until_cancelled(work).await {
+            Some(Ok(text)) => Ok(text),
+            // A tool that notices the stop before the gate does fails because of it.
+            Some(Err(failure)) if !cancel.is_cancelled() => Err(failure),
+            _ => Err(Failure { status: Status::Cancelled, text: "Stopped by the user before it finished.".into() }),
+        }
+    }
+}
+
+/// Asks until what the owner approved is still what would run, and returns that action.
+async fn admit(entry: &Entry, args: &Value, mut action: Action, context: &Context) -> Result<Action, Failure> {
+    let tool = entry.tool().name();
+    let summary_of = |action: &Action| action.summary.clone().unwrap_or_else(|| format!("Call {tool} with {args}"));
+
+    for earlier_questions in 0..MAX_QUESTIONS {
+        let mut request = match context.decide(&action) {
+            Decision::Allow(rule) => {
+                context.note_allowed(rule);
+                return Ok(action);
+            }
+            Decision::Refuse(rule, why) => return Err(context.refuse(rule, &why).into()),
+            Decision::Ask(request) => request,
+        };
+        if earlier_questions > 0 {
+            request.reason.insert_str(0, "it has changed since you were asked, and ");
+        }
+
+        let shown = summary_of(&action);
+        let consent = context.ask(&request, &shown).await?;
+
+        action = entry.describe(args, context.principal()).map_err(|error| Failure::new(Status::Failed, error))?;
+        let is_refused_now = matches!(context.decide(&action), Decision::Refuse(..));
+        if summary_of(&action) == shown && !is_refused_now {
+            context.asking(&request).remember(consent);
+            context.permit.lock().approved_summary = Some(shown);
+            return Ok(action);
+        }
+    }
+    Err(Denied(format!("Denied: what {tool} would do kept changing while the owner was asked.")).into())
+}
+
+async fn run(args: &str, action: &Action, context: &Context) -> Result<String, Failure> {
+    let name = context.tool.name();
+    let call = AssertUnwindSafe(context.tool.call(args, context)).catch_unwind();
+    let text = match deadline::within(action.timeout, || context.caller.pauses.total(), call).await {
+        Some(Ok(result)) => return result.map_err(|error| Failure::new(Status::Failed, error)),
+        Some(Err(_panic)) => format!("{name} crashed; this is a fault in toolkeep"),
+        None => format!("{name} did not finish within {} s and was stopped", action.timeout.as_secs()),
+    };
+    Err(Failure { status: Status::Failed, text })
+}
+
+/// The outcome of a call that failed before it had an audit record.
+fn not_begun(error: &anyhow::Error) -> Outcome {
+    Outcome { status: Status::Failed, text: format!("{error:#}"), report: Report::default() }
+}

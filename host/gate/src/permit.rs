@@ -1,0 +1,59 @@
+//! On whose word a call runs, for the audit log and for the tool itself.
+
+use crate::policy::Rule;
+
+/// How a call that needed the owner's word got it, or failed to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Consent {
+    /// The owner gave it in advance, as this rule says.
+    InAdvance(Rule),
+    Once,
+    Always,
+    Refused,
+    Expired,
+    NobodyToAsk,
+    /// A plugin had used up its questions.
+    TooManyQuestions,
+}
+
+impl Consent {
+    /// The consent that `rule` stands for when it allows a call. Most rules allow what needs none.
+    pub(crate) fn behind(rule: Rule) -> Option<Self> {
+        advance_words(rule).map(|_| Self::InAdvance(rule))
+    }
+
+    /// The words for it in the audit log.
+    pub(crate) fn as_str(self) -> &'static str {
+        match self {
+            Self::InAdvance(rule) => advance_words(rule).unwrap_or(rule.id()),
+            Self::Once => "owner",
+            Self::Always => "owner, always",
+            Self::Refused => "refused",
+            Self::Expired => "expired",
+            Self::NobodyToAsk => "nobody to ask",
+            Self::TooManyQuestions => "too many",
+        }
+    }
+}
+
+fn advance_words(rule: Rule) -> Option<&'static str> {
+    match rule {
+        Rule::ApprovedWithJob => Some("approved in advance"),
+        Rule::AllowedPrefix => Some("allowed_prefixes"),
+        Rule::AllowedByConfig => Some("allowed by the config"),
+        Rule::StandingApproval => Some("standing approval"),
+        Rule::SiteApproved => Some("owner, for the site"),
+        Rule::AutoApprove => Some("auto_approve"),
+        _ => None,
+    }
+}
+
+/// What the gate has settled about one call so far.
+#[derive(Debug, Default)]
+pub(crate) struct Permit {
+    /// The rule that settled the call, or a later step of it that needed consent.
+    pub(crate) rule: Option<Rule>,
+    pub(crate) consent: Option<Consent>,
+    /// What the owner was shown when they let the call start.
+    pub(crate) approved_summary: Option<String>,
+}

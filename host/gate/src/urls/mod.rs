@@ -1,0 +1,11 @@
+//! URLs: who wrote each one, and what a call may connect to for it.
+
+mod known;
+mod link;
+mod parse;
+
+#[cfg(test)]
+pub(crate) use self::known::KnownUrl;
+pub use self::known::{Author, forget_old, note, note_all, note_message};
+pub use self::link::Link;
+pub use self::parse::parse;

@@ -1,0 +1,163 @@
+//! All the servers of one process.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use futures::future::join_all;
+use parking_lot::Mutex;
+use tokio::time::timeout;
+use toolkeep_exec::Supervisor;
+use toolkeep_gate::{Tool, ToolSource};
+use toolkeep_setup::Setup;
+use toolkeep_store::now_ms;
+
+use super::keeper::Keeper;
+use super::listing::Listing;
+use super::server::Server;
+use super::tool::McpTool;
+
+/// How long a server is waited for when it need not be.
+const MOMENT: Duration = Duration::from_secs(1);
+const FAILURE_MEMORY_MS: i64 = 10 * 60 * 1000;
+
+/// The servers of this process. Each outlasts a change of the config that leaves its section alone.
+#[derive(Default)]
+pub struct Servers(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    keepers: Vec<Arc<Keeper>>,
+    are_started: bool,
+    tools: Arc<[Arc<dyn Tool>]>,
+    /// The listings that `tools` was made from.
+    listings: Vec<Arc<Listing>>,
+}
+
+/// What a command that runs once needs of the servers.
+#[derive(Clone, Copy)]
+pub enum Need<'a> {
+    /// A list from each, which the cache may give.
+    Lists,
+    /// The same, but the present list from each that starts within a moment.
+    RecentLists,
+    /// The present list of the server that this tool is named after.
+    Tool(&'a str),
+}
+
+impl Servers {
+    /// Takes on the servers of `setup`, and stops those that it has changed or lost.
+    pub fn configure(&self, setup: &Setup, supervisor: &Arc<Supervisor>) {
+        let mut state = self.0.lock();
+        let mut old = std::mem::take(&mut state.keepers);
+        for (name, settings) in setup.config.mcp.iter().filter(|(_, settings)| settings.enabled) {
+            let unchanged =
+                old.iter().position(|keeper| keeper.server.name == *name && keeper.server.is_unchanged_in(setup));
+            state.keepers.push(match unchanged {
+                Some(place) => old.swap_remove(place),
+                None => Keeper::new(Server {
+                    name: name.clone(),
+                    settings: settings.clone(),
+                    setup: setup.clone(),
+                    supervisor: supervisor.clone(),
+                }),
+            });
+        }
+
+        for keeper in old {
+            keeper.stop();
+        }
+        if state.are_started {
+            state.start_all();
+        }
+    }
+
+    /// Starts every server in the background, and from now on each that is added.
+    pub fn start(&self) {
+        let mut state = self.0.lock();
+        state.are_started = true;
+        state.start_all();
+    }
+
+    /// Starts the servers that meet `need`, and waits for those. One that fails has said so in the log.
+    pub async fn wait_for(&self, need: Need<'_>) {
+        join_all(self.all().into_iter().map(|keeper| wait_for_one(keeper, need))).await;
+    }
+
+    /// Connects to each server, and gives its name and its number of tools.
+    pub async fn check(&self) -> Vec<(String, Result<usize>)> {
+        let check = async |keeper: Arc<Keeper>| {
+            keeper.leave_reporting_to_caller();
+            let count = keeper.peer().await.map(|_| McpTool::all(&keeper, &keeper.listing()).count());
+            (keeper.server.name.clone(), count)
+        };
+        join_all(self.all().into_iter().map(check)).await
+    }
+
+    /// Closes each connection. The supervisor ends whichever program is slow to go.
+    pub async fn close(&self) {
+        let keepers = self.all();
+        for keeper in &keepers {
+            keeper.stop();
+        }
+        let _ = timeout(MOMENT, join_all(keepers.iter().map(|keeper| keeper.stopped()))).await;
+    }
+
+    fn all(&self) -> Vec<Arc<Keeper>> {
+        self.0.lock().keepers.clone()
+    }
+}
+
+impl State {
+    fn start_all(&self) {
+        for keeper in &self.keepers {
+            keeper.start();
+        }
+    }
+}
+
+async fn wait_for_one(keeper: Arc<Keeper>, need: Need<'_>) {
+    let listing = keeper.listing();
+    // A server that keeps failing would otherwise hold up every command.
+    let has_just_failed = listing.failed_at.is_some_and(|at| (0..FAILURE_MEMORY_MS).contains(&(now_ms() - at)));
+    let is_needed = match need {
+        Need::Tool(name) if !keeper.server.may_have(name) => return,
+        Need::Tool(_) => true,
+        Need::Lists if listing.tools.is_some() => return keeper.start(),
+        Need::Lists | Need::RecentLists => listing.tools.is_none() && !has_just_failed,
+    };
+    // The call itself will say why it cannot be made.
+    if let Need::Tool(name) = need
+        && McpTool::all(&keeper, &listing).any(|tool| tool.name() == name)
+    {
+        keeper.leave_reporting_to_caller();
+    }
+
+    let mut connecting = std::pin::pin!(keeper.peer());
+    if timeout(MOMENT, &mut connecting).await.is_ok() {
+        return;
+    }
+    let name = &keeper.server.name;
+    if is_needed {
+        tracing::info!("waiting for the MCP server {name}");
+        let _ = connecting.await;
+    } else if listing.tools.is_none() {
+        tracing::warn!("going on without the MCP server {name}, which just failed; `toolkeep mcp list` waits for it");
+    }
+}
+
+#[async_trait]
+impl ToolSource for Servers {
+    async fn tools(&self) -> Result<Arc<[Arc<dyn Tool>]>> {
+        let mut state = self.0.lock();
+        let listings: Vec<Arc<Listing>> = state.keepers.iter().map(|keeper| keeper.listing()).collect();
+        let is_unchanged = listings.iter().map(Arc::as_ptr).eq(state.listings.iter().map(Arc::as_ptr));
+        if !is_unchanged {
+            let all = state.keepers.iter().zip(&listings).flat_map(|(keeper, listing)| McpTool::all(keeper, listing));
+            state.tools = all.map(|tool| Arc::new(tool) as _).collect();
+            state.listings = listings;
+        }
+        Ok(state.tools.clone())
+    }
+}

@@ -1,0 +1,39 @@
+//! One version of an installed skill, which all its tools share.
+
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Result, anyhow};
+use toolkeep_packages::{LockEntry, Manifest, Skill};
+use toolkeep_setup::Setup;
+
+use crate::runtime::Runtime;
+
+pub(crate) struct Installed {
+    pub(crate) runtime: Arc<Runtime>,
+    pub(crate) skill: Arc<Skill>,
+    /// These are parsed for the first call, since most skills are never called in a process.
+    details: OnceLock<Result<Details, String>>,
+}
+
+pub(crate) struct Details {
+    pub(crate) entry: LockEntry,
+    pub(crate) manifest: Manifest,
+}
+
+impl Installed {
+    pub(crate) fn new(runtime: Arc<Runtime>, skill: Arc<Skill>) -> Arc<Self> {
+        Arc::new(Self { runtime, skill, details: OnceLock::new() })
+    }
+
+    pub(crate) fn setup(&self) -> &Setup {
+        &self.runtime.setup
+    }
+
+    pub(crate) fn details(&self) -> Result<&Details> {
+        let parse = || anyhow::Ok(Details { entry: self.skill.entry()?, manifest: self.skill.version.manifest()? });
+        match self.details.get_or_init(|| parse().map_err(|error| error.to_string())) {
+            Ok(details) => Ok(details),
+            Err(why) => Err(anyhow!("the cache is damaged ({why}); delete {}", self.setup().home.cache().display())),
+        }
+    }
+}
