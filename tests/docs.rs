@@ -49,3 +49,29 @@ fn every_bundled_tool_is_listed_with_its_parameters() {
         }
     }
 }
+
+#[test]
+fn every_link_within_the_project_leads_to_its_file_and_heading() {
+    let link = regex::Regex::new(r"\]\(([^):#]*)#?([^):]*)\)").unwrap();
+    let anchor_of = |heading: &str| -> String {
+        let kept = heading.trim_start_matches('#').trim().chars().filter(|c| c.is_alphanumeric() || " -_".contains(*c));
+        kept.collect::<String>().to_lowercase().replace(' ', "-")
+    };
+    let manual = repository().join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    for path in manual.chain(["README.md", "CHANGELOG.md"].map(|name| repository().join(name))) {
+        for found in link.captures_iter(&std::fs::read_to_string(&path).unwrap()) {
+            let target = if found[1].is_empty() { path.clone() } else { path.with_file_name(&found[1]) };
+            assert!(target.exists(), "{} links to {}", path.display(), &found[0]);
+            if !found[2].is_empty() {
+                let text = std::fs::read_to_string(&target).unwrap();
+                let mut headings = text.lines().filter(|line| line.starts_with('#'));
+                assert!(
+                    headings.any(|heading| anchor_of(heading) == found[2]),
+                    "{} links to {}",
+                    path.display(),
+                    &found[0]
+                );
+            }
+        }
+    }
+}

@@ -90,6 +90,17 @@ fn every_action_works_once_it_is_approved() {
 }
 
 #[test]
+fn a_grant_that_cannot_work_is_refused_before_the_owner_is_asked() {
+    let home = Home::new();
+    home.run("skill install weather --yes").ok();
+    let before = home.read(".toolkeep/skills.lock");
+    let grant = json!({"action": "grant", "name": "weather", "key": "read", "value": "/proc"});
+    home.call("manage_skills", grant.clone()).fails().has("/proc").lacks("nobody to ask");
+    home.feed("tool call manage_skills - --yes", grant.to_string()).fails().has("/proc");
+    assert_eq!(home.read(".toolkeep/skills.lock"), before);
+}
+
+#[test]
 fn text_that_the_model_wrote_is_shown_whole() {
     let (home, args) = (Home::new(), json!({"action": "add_inline", "content": markdown("mine", "Step\u{200b} one")}));
     home.terminal(&format!("tool call manage_skills '{args}'")).expect("[y/N]").has("+Step\\u{200b} one");

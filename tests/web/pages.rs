@@ -177,6 +177,7 @@ fn a_charset_that_is_only_mentioned_is_not_obeyed() {
         "<script>show('<meta charset=koi8-r>')</script>",
         "<meta name=description content='Write charset=koi8-r there'>",
     ] {
-        fetched(html(format!("{head}<p>Köln"))).ok().has("Köln");
+        // A page with a script and hardly any text would be taken for one that needs JavaScript.
+        fetched(html(format!("{head}<p>The cathedral of Köln stands by the Rhine"))).ok().has("Köln");
     }
 }

@@ -20,7 +20,8 @@ use crate::random::random_code;
 /// A question that no front end has shown within this time counts as undeliverable.
 const DELIVERY_TIMEOUT: Duration = Duration::from_secs(3600);
 
-/// The questions that wait for the owner. The first answer to one settles it for every front end.
+/// The questions that wait for the owner. Each is shown to its audience: the terminal, or one chat of an owner.
+/// The first answer settles it, from whichever front end that comes.
 pub struct Broker {
     events: Arc<Events>,
     /// The oldest question is first.

@@ -15,6 +15,7 @@ use crate::terminal::print_status;
 
 /// The name of each of toolkeep's crates starts with this.
 const OWN_TARGETS: &str = "toolkeep";
+const STEP_TARGETS: [&str; 2] = ["toolkeep_agent", "toolkeep_gate"];
 
 /// Logs the lines up to `level`, except where `RUST_LOG` says otherwise. Only with `RUST_LOG` are spans shown.
 pub(crate) fn start(level: Level) {
@@ -26,8 +27,10 @@ pub(crate) fn start(level: Level) {
         }))),
         None => set_global_default(
             lines.with(
-                filter_fn(move |metadata| is_own(metadata) && metadata.is_event() && *metadata.level() <= level)
-                    .with_max_level_hint(level),
+                filter_fn(move |metadata| {
+                    is_own(metadata) && metadata.is_event() && *metadata.level() <= level && !is_step(metadata)
+                })
+                .with_max_level_hint(level),
             ),
         ),
     };
@@ -35,6 +38,11 @@ pub(crate) fn start(level: Level) {
 
 fn is_own(metadata: &Metadata<'_>) -> bool {
     metadata.target().starts_with(OWN_TARGETS)
+}
+
+/// The debug lines of the agent and the gate tell each step of a turn or a call, and make no sense without its span.
+fn is_step(metadata: &Metadata<'_>) -> bool {
+    *metadata.level() >= Level::DEBUG && STEP_TARGETS.iter().any(|target| metadata.target().starts_with(target))
 }
 
 fn targets_from_environment(default_level: Level) -> Option<Targets> {

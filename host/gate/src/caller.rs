@@ -38,15 +38,10 @@ pub struct Caller {
     pub cancel: CancellationToken,
     /// The time that the calls around this one have spent waiting for the owner.
     pub pauses: Pauses,
-    message: Arc<MessageCounts>,
+    /// All the calls for one message share this count, also those of the jobs that it runs.
+    sub_agents: Arc<AtomicU32>,
+    has_changed_anything: Arc<AtomicBool>,
     nesting: Option<Nesting>,
-}
-
-/// What all the calls for one message, or for one run of a job, have done.
-#[derive(Default)]
-struct MessageCounts {
-    sub_agents: AtomicU32,
-    has_changed_anything: AtomicBool,
 }
 
 #[derive(Clone, Default)]
@@ -73,7 +68,8 @@ impl Caller {
             progress: Arc::new(|_| ()),
             cancel: CancellationToken::new(),
             pauses: Pauses::default(),
-            message: Arc::default(),
+            sub_agents: Arc::default(),
+            has_changed_anything: Arc::default(),
             nesting: None,
         }
     }
@@ -90,15 +86,15 @@ impl Caller {
         self
     }
 
-    /// Starts anew the count of what has been done, for one run of a job.
+    /// The same caller for one run of a job, which has changed nothing yet.
     pub fn for_new_run(mut self) -> Self {
-        self.message = Arc::default();
+        self.has_changed_anything = Arc::default();
         self
     }
 
     /// Whether a call has begun that may have changed something, so that the work cannot safely be repeated.
     pub fn has_changed_anything(&self) -> bool {
-        self.message.has_changed_anything.load(Relaxed)
+        self.has_changed_anything.load(Relaxed)
     }
 
     /// The caller of the tools that the plugin `tool` calls, which always counts as marked.
@@ -132,7 +128,7 @@ impl Caller {
 
     /// Counts a sub-agent that is about to start, and fails past the limit.
     pub fn count_sub_agent(&self) -> Result<()> {
-        let earlier = self.message.sub_agents.fetch_add(1, Relaxed);
+        let earlier = self.sub_agents.fetch_add(1, Relaxed);
         ensure!(
             earlier < MAX_SUB_AGENTS,
             "one message may spawn only {MAX_SUB_AGENTS} sub-agents. Do the task yourself"
@@ -147,6 +143,6 @@ impl Caller {
     }
 
     pub(crate) fn note_change(&self) {
-        self.message.has_changed_anything.store(true, Relaxed);
+        self.has_changed_anything.store(true, Relaxed);
     }
 }

@@ -17,7 +17,7 @@ use crate::gate::Gate;
 use crate::permit::{Consent, Permit};
 use crate::policy::{Decision, Request, Rule};
 use crate::principal::Principal;
-use crate::tool::Tool;
+use crate::tool::{NO_REASON, Tool, may_hear_why};
 use crate::written;
 
 /// One running call.
@@ -154,7 +154,7 @@ impl Context {
     pub(crate) fn refuse(&self, rule: Rule, why: &str) -> Denied {
         tracing::debug!("the rule {rule} refuses it");
         self.permit.lock().rule = Some(rule);
-        denial(rule, why)
+        denial(rule, if may_hear_why(self.principal(), &*self.tool) { why } else { NO_REASON })
     }
 
     /// Asks the owner, and notes their answer for the audit log.

@@ -64,3 +64,11 @@ pub trait ToolSource: Send + Sync {
     /// The current tools. It gives the same `Arc` for as long as nothing has changed.
     async fn tools(&self) -> Result<Arc<[Arc<dyn Tool>]>>;
 }
+
+/// What a guest user is told in place of a reason that is not theirs to hear.
+pub(crate) const NO_REASON: &str = "this call cannot be made as it is";
+
+/// Whether `principal` may be told why a call of `tool` cannot be made. The reason can quote the owner's files or config.
+pub(crate) fn may_hear_why(principal: &Principal, tool: &dyn Tool) -> bool {
+    principal.may_learn_about_machine() || tool.has_public_errors()
+}

@@ -16,7 +16,7 @@ use crate::action::Action;
 use crate::arguments::Checker;
 use crate::principal::Principal;
 use crate::search::Index;
-use crate::tool::{Tool, ToolSource};
+use crate::tool::{NO_REASON, Tool, ToolSource, may_hear_why};
 
 /// The built-ins, and after them whatever each source holds at the moment.
 pub struct Toolbox {
@@ -155,9 +155,8 @@ impl Entry {
 
     /// The tool's account of the call. An error could tell a guest user of the owner's files, so they get a plain one.
     pub(crate) fn describe(&self, args: &Value, principal: &Principal) -> Result<Action> {
-        let may_hear_why = principal.may_learn_about_machine() || self.tool.has_public_errors();
         match self.tool.describe(args, principal) {
-            Err(_) if !may_hear_why => Err(anyhow!("this call cannot be made as it is")),
+            Err(_) if !may_hear_why(principal, &*self.tool) => Err(anyhow!(NO_REASON)),
             described => described,
         }
     }

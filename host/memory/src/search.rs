@@ -8,7 +8,8 @@ use toolkeep_core::Labels;
 use toolkeep_core::text::is_unspaced;
 use toolkeep_store::Store;
 
-use crate::{Fact, index};
+use crate::facts::Fact;
+use crate::index;
 
 const MAX_WORDS: usize = 32;
 const MAX_WORD_CHARS: usize = 32;

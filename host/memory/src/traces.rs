@@ -8,7 +8,8 @@ use serde_json::json;
 use toolkeep_core::{Labels, Message, Origin};
 use toolkeep_store::Store;
 
-use crate::{Fact, PastMessage, select};
+use crate::facts::{Fact, select};
+use crate::search::PastMessage;
 
 /// What stands in the place of erased text.
 pub const ERASED: &str = "[purged]";

@@ -13,7 +13,8 @@ use super::state::Turn;
 
 use crate::context::Compaction;
 
-/// The most times that one request is shortened. Each time halves the history.
+/// The most times that one request is shortened. Each time leaves about half of the history: the window
+/// shrinks to three quarters of the refused request, and a compaction aims at two thirds of that.
 const MAX_OVERFLOWS: u32 = 8;
 /// After this many searches for a cause, all earlier turns leave the context together.
 const MAX_DIAGNOSES: u32 = 4;
@@ -55,7 +56,7 @@ impl Turn<'_> {
         recovery: &mut Recovery,
     ) -> Result<()> {
         let why = match error {
-            Error::Overflow { window, .. } => return self.shorten(size, window, error, recovery),
+            Error::Overflow { window, .. } => return self.note_overflow(size, window, error, recovery),
             Error::ReasoningRefused(_) => {
                 self.drop_reasoning(recovery);
                 return Ok(());
@@ -67,7 +68,7 @@ impl Turn<'_> {
                         self.wait_for_the_rate_limit(wait, recovery).await;
                         Ok(())
                     }
-                    (Cause::Size, _) => self.shorten(size, window, Error::Failed(cause), recovery),
+                    (Cause::Size, _) => self.note_overflow(size, window, Error::Failed(cause), recovery),
                     (found, _) => self.remove_cause(found, cause, size, recovery),
                 };
             }
@@ -91,7 +92,7 @@ impl Turn<'_> {
                 return Ok(());
             }
             Cause::Passed | Cause::NotTheHistory => return Err(Error::Failed(why).into()),
-            Cause::Size => return self.shorten(size, None, Error::Failed(why), recovery),
+            Cause::Size => return self.note_overflow(size, None, Error::Failed(why), recovery),
             Cause::Reasoning => {
                 self.drop_reasoning(recovery);
                 return Ok(());
@@ -129,7 +130,8 @@ impl Turn<'_> {
         self.agent.setup.store.write(|db| db.execute(update, [self.session.id.name()]).map(drop))
     }
 
-    fn shorten(&mut self, size: usize, window: Option<u64>, error: Error, recovery: &mut Recovery) -> Result<()> {
+    /// Lowers the window below `size`, so that the next try compacts the history.
+    fn note_overflow(&mut self, size: usize, window: Option<u64>, error: Error, recovery: &mut Recovery) -> Result<()> {
         if recovery.overflows == MAX_OVERFLOWS {
             return Err(error.into());
         }

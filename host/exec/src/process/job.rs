@@ -19,7 +19,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use toolkeep_core::{Origin, Redactor};
 
-use super::Launch;
+use super::launch::Launch;
 use super::output::Output;
 use super::tree::{Tree, as_pid};
 

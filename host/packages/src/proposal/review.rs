@@ -25,7 +25,7 @@ impl Proposal {
     }
 
     /// Whether it is a script that the model wrote and that holds no permission, in place of nothing or of another such.
-    pub fn needs_no_consent(&self) -> bool {
+    pub fn is_own_script_without_grants(&self) -> bool {
         self.entry.unreviewed && self.locked.as_ref().is_none_or(|old| old.enabled && old.grants == self.entry.grants)
     }
 

@@ -49,15 +49,17 @@ impl Builtin for ManagePeople {
     ];
     type Args = Args;
 
-    fn describe(&self, args: &Args, _: &Principal) -> Result<Action> {
+    fn describe(&self, args: &Args, principal: &Principal) -> Result<Action> {
         let is_on = self.is_on()?;
         let works_while_off =
             matches!(args.action, Operation::Enable | Operation::Disable | Operation::Status | Operation::Add);
         ensure!(is_on || works_while_off, OFF);
 
         let people = self.setup.store.read(everyone)?;
+
+        let place = if principal.is_in_group() { " in this group" } else { "" };
         let showing =
-            |whom: String| Action::reading(Data::ContactBook).shown_as(format!("Show what is kept on {whom}"));
+            |whom: String| Action::reading(Data::ContactBook).shown_as(format!("Show{place} what is kept on {whom}"));
         let changing = |summary: String| Action::reading(Data::Owners).changing(Change::Lasting).shown_as(summary);
         Ok(match args.action {
             Operation::Status => Action::reading(Data::Owners),

@@ -108,11 +108,13 @@ impl Builtin for ManageSkills {
 /// Shows the owner `proposal` if the rules say so, and carries it out.
 async fn commit(mut proposal: Proposal, args: &Args, context: &Context) -> Result<String> {
     args.apply(&mut proposal)?;
+    // Comparing fails for a grant that cannot work, which the owner could not be shown. Taking rights away must work
+    // even then.
+    let takes_away = matches!(args.action, Operation::Disable | Operation::Revoke);
+    let widens = !takes_away && proposal.widens()?;
     let change = match args.action {
-        // Revoking must work even for a skill whose grants no longer resolve, so these are not compared.
-        Operation::Disable | Operation::Revoke => Change::OwnersData,
-        Operation::Set if !proposal.widens()? => Change::OwnersData,
-        Operation::Create if proposal.needs_no_consent() => Change::Lasting,
+        Operation::Disable | Operation::Revoke | Operation::Set if !widens => Change::OwnersData,
+        Operation::Create if proposal.is_own_script_without_grants() => Change::Lasting,
         _ => Change::WidensRights(ONLY_THE_OWNER.into()),
     };
     let verb = args.action.verb();

@@ -74,6 +74,16 @@ fn setup_of(machine: &Machine) -> Result<browser::Setup> {
 }
 
 impl Args {
+    /// Ends a question about the page with what is taken from it. A click, typing or a script asks by itself.
+    fn after_opening(&self) -> String {
+        let part = optional(&self.selector).map_or("it".into(), |selector| format!("{selector:?} there"));
+        match self.action {
+            Operation::Screenshot => format!(" and take a screenshot of {part}"),
+            Operation::GetText => format!(" and read {part}"),
+            _ => String::new(),
+        }
+    }
+
     fn act(&self) -> Result<Option<Act<'_>>> {
         let sizes = [&self.selector, &self.value, &self.script].map(|text| text.as_ref().map_or(0, String::len));
         ensure!(
@@ -117,7 +127,7 @@ impl Builtin for BrowserTool {
         let action = Action::reading(Data::Owners).changing(Change::Routine).external().with_own_deadline();
         let Some(url) = optional(&args.url) else { return Ok(action) };
         let link = self.web.network.link(urls::parse(url)?, principal)?;
-        let summary = format!("Open {}", link.url);
+        let summary = format!("Open {}{}", link.url, args.after_opening());
         Ok(action.shown_as(summary).sending_to(Destination::Url(link)))
     }
 

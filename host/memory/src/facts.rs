@@ -1,0 +1,85 @@
+//! Facts: one value for each category and key of a person.
+
+use std::fmt;
+
+use anyhow::Result;
+use rusqlite::{OptionalExtension, Params, Row, params};
+use toolkeep_core::Labels;
+use toolkeep_store::{Store, now_ms};
+
+/// One value for a category and key.
+#[derive(Clone, Debug, Default)]
+pub struct Fact {
+    /// The row's id, which grows with every save.
+    pub id: i64,
+    /// The kind of fact, such as `preference`.
+    pub category: String,
+    /// The subject within the category, such as `editor`.
+    pub key: String,
+    /// What is remembered.
+    pub value: String,
+    /// The untrusted content that was read before it was saved, until the owner confirms it.
+    pub labels: Labels,
+}
+
+impl Fact {
+    pub(crate) fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
+        let labels = Labels::from_column(row.get("mark")?);
+        Ok(Self {
+            id: row.get("id")?,
+            category: row.get("category")?,
+            key: row.get("key")?,
+            value: row.get("value")?,
+            labels,
+        })
+    }
+}
+
+/// Writes the fact on one line.
+impl fmt::Display for Fact {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{} = {}", self.category, self.key, self.value.replace('\n', "\\n"))
+    }
+}
+
+/// Saves `fact` in place of any with its category and key.
+pub fn save(store: &Store, user: &str, fact: &Fact) -> Result<()> {
+    store.write(|db| {
+        db.execute(FORGET, params![user, fact.category, fact.key])?;
+        let labels = fact.labels.to_column();
+        let row = params![user, fact.category, fact.key, fact.value, labels, now_ms()];
+        db.execute("INSERT INTO facts (user, category, key, value, mark, created_at) VALUES (?, ?, ?, ?, ?, ?)", row)
+            .map(drop)
+    })
+}
+
+const FORGET: &str = "DELETE FROM facts WHERE user = ? AND category = ? AND key = ?";
+
+/// Removes `fact`.
+pub fn forget(store: &Store, user: &str, fact: &Fact) -> Result<()> {
+    store.write(|db| db.execute(FORGET, params![user, fact.category, fact.key]).map(drop))
+}
+
+/// The fact with this category and key, in any letter case.
+pub fn get(store: &Store, user: &str, category: &str, key: &str) -> Result<Option<Fact>> {
+    let query = "SELECT * FROM facts WHERE user = ? AND category = ? AND key = ?";
+    store.read(|db| db.query_one(query, [user, category, key], Fact::from_row).optional())
+}
+
+/// The newest `limit` facts, of one category or with one key if those are given.
+pub fn list(store: &Store, user: &str, category: Option<&str>, key: Option<&str>, limit: u32) -> Result<Vec<Fact>> {
+    let query = "SELECT * FROM facts WHERE user = ?1 AND (?2 IS NULL OR category = ?2) AND (?3 IS NULL OR key = ?3)
+                 ORDER BY id DESC LIMIT ?4";
+    select(store, query, params![user, category, key, limit])
+}
+
+/// The newest `limit` unmarked facts that were saved after the one numbered `after`.
+pub fn recent(store: &Store, user: &str, after: i64, limit: u32) -> Result<Vec<Fact>> {
+    // The `+` keeps SQLite on the newest rows, rather than sorting all of this user's.
+    let query = "SELECT * FROM facts WHERE id > ? AND +user = ? AND mark IS NULL ORDER BY id DESC LIMIT ?";
+    select(store, query, params![after, user, limit])
+}
+
+pub(crate) fn select(store: &Store, query: &str, params: impl Params) -> Result<Vec<Fact>> {
+    store.read(|db| db.prepare_cached(query)?.query_map(params, Fact::from_row)?.collect())
+}
