@@ -1,6 +1,5 @@
 //! `send_file`: hands the user a file from one of the folders that the owner has opened for that.
 
-use std::io::Read;
 use std::path::PathBuf;
 use std::sync::Arc;
 

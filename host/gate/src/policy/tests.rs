@@ -140,7 +140,7 @@ fn table() -> Vec<(Action, Principal, StandingApprovals, [&'static str; 2])> {
         (reading(Data::Open), guest(), none(), ["allow reads"; 2]),
         (reading(Data::Owners), guest(), auto(), ["ask guest"; 2]),
         (reading(Data::ContactBook), model(), none(), ["allow reads"; 2]),
-        (reading(Data::ContactBook), in_group(), none(), ["allow reads", "ask contacts-in-group"]),
+        (reading(Data::ContactBook), in_group(), none(), ["allow contacts-in-group", "ask contacts-in-group"]),
 
         (change(Change::Routine), task(), none(), ["allow routine-change"; 2]),
         (change(Change::Reminder), guest(), none(), ["allow reminder"; 2]),
