@@ -26,10 +26,10 @@ lint: plugins
 	cargo clippy --locked --workspace --all-targets --manifest-path plugins/Cargo.toml \
 		--target-dir $(TARGET)/plugins -- -D warnings
 
+# Any build makes the plugins once their toolchain is there. Building them alone would compile Wasmtime a second time.
 plugins:
 	@scripts/prerequisites
 	@scripts/guest-toolchain
-	cargo build --locked -p toolkeep-bundled
 
 release:
 	@scripts/prerequisites $(TARGET)/release

@@ -8,7 +8,7 @@ use toolkeep_agent::Agent;
 use toolkeep_config::Loaded;
 use toolkeep_core::Status;
 use toolkeep_exec::Supervisor;
-use toolkeep_gate::{Answer, Caller, Gate, Principal, Toolbox};
+use toolkeep_gate::{Caller, Gate, Principal, Toolbox};
 use toolkeep_packages::Packages;
 use toolkeep_plugins::{Loader, Plugins};
 use toolkeep_sandbox::{Grants, Options, Sandbox};

@@ -1,11 +1,10 @@
 //! Script plugins, through the gate.
 
-use std::sync::Arc;
 use std::time::Instant;
 
 use serde_json::{Value, json};
 use toolkeep_core::Status;
-use toolkeep_gate::{Answer, Caller};
+use toolkeep_gate::Caller;
 
 use crate::calls;
 use crate::figures::{RUNS, median, millis, report};
