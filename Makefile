@@ -1,5 +1,7 @@
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 PREFIX ?= $(or $(CARGO_HOME),$(HOME)/.cargo)
+# Some shells and toolchains export a variable of this name, so it is only taken from the command line.
+ARCH :=
 SEED ?= $(shell date +%s)
 ONE_TEST := cargo test --locked --workspace --test toolkeep --
 BROWSER_FOUND := $(shell command -v chromium || command -v chromium-browser || command -v google-chrome)
@@ -41,8 +43,11 @@ install: release
 	install -m 755 $(TARGET)/release/toolkeep $(PREFIX)/bin/toolkeep
 	@command -v toolkeep >/dev/null || echo "Add $(PREFIX)/bin to your PATH."
 
-dist: release
-	@scripts/dist $(TARGET)
+# `make dist ARCH=aarch64` builds for Linux on another kind of processor.
+dist:
+	@scripts/prerequisites $(TARGET)/release
+	@scripts/guest-toolchain
+	@scripts/dist $(TARGET) $(ARCH)
 
 # It builds the release that it measures.
 bench:

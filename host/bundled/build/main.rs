@@ -77,10 +77,12 @@ fn main() -> Result<()> {
     Ok(fs::write(out.join("kit.rs"), table(&kit))?)
 }
 
-/// The folder that the guests are built in. It lies beside the profiles' folders, so that debug, release and clippy
-/// share one build of the guests.
+/// The folder that the guests are built in. It lies beside the profiles' folders, so that debug, release, clippy
+/// and builds for other processors share one build of the guests.
 fn guests_folder(out: &Path) -> PathBuf {
-    out.ancestors().nth(4).unwrap_or(out).join("plugins")
+    let triple = env::var("TARGET").unwrap_or_default();
+    let target_dir = out.ancestors().skip(4).find(|folder| !folder.ends_with(&triple));
+    target_dir.unwrap_or(out).join("plugins")
 }
 
 /// Builds `packages`, and returns the folder that their components are in.
