@@ -96,8 +96,7 @@ impl Reader {
 
     /// Rewrites `!stop` as `/stop`, on a service where commands start with `!`.
     fn with_command(&self, text: &str) -> String {
-        let command = text.trim_start().strip_prefix(self.command_prefix).map(|rest| format!("/{rest}"));
-        command.filter(|command| self.menu.find(command).is_some()).unwrap_or_else(|| text.into())
+        self.menu.with_slash(text.trim_start(), self.command_prefix).unwrap_or_else(|| text.into())
     }
 }
 

@@ -22,6 +22,13 @@ impl CommandMenu {
         self.0.iter().find(|entry| entry.name.eq_ignore_ascii_case(name))
     }
 
+    /// Rewrites `!stop` as `/stop`, if `text` is a command that starts with `prefix`.
+    pub fn with_slash(&self, text: &str, prefix: char) -> Option<String> {
+        let command = format!("/{}", text.strip_prefix(prefix)?);
+        self.find(&command)?;
+        Some(command)
+    }
+
     /// Whether `line` is a command and cannot be meant as a sentence, as "/help me write" can.
     pub(crate) fn is_unmistakable(&self, line: &str) -> bool {
         let has_arguments = line.split_whitespace().nth(1).is_some();

@@ -209,7 +209,8 @@ impl From<Option<Origin>> for Labels {
 }
 
 /// Names the first origin, and says whether there are more. What was read comes before what is carried along, and a
-/// sender before the plugin that brought their message.
+/// sender before the plugins that brought their message. The others stay unnamed, since strangers choose the names of
+/// sites and senders, and this text remains in the model's context.
 impl fmt::Display for Labels {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let is_marked = self.is_marked();
@@ -218,10 +219,12 @@ impl fmt::Display for Labels {
         match named[..] {
             [] => write!(f, "nowhere"),
             [only] => write!(f, "{only}"),
-            // A message never comes without the plugin that has read it, which "elsewhere" would pass off as more.
-            [sender @ Origin::Sender(_), plugin @ Origin::Plugin(_)] => write!(f, "{sender}, through {plugin}"),
-            [sender @ Origin::Sender(_), Origin::Plugin(first), Origin::Plugin(second)] => {
-                write!(f, "{sender} and the plugins {first} and {second}")
+            // A message never comes without the plugins that have read it, which "elsewhere" would pass off as more.
+            [sender @ Origin::Sender(_), ref rest @ ..]
+                if rest.iter().all(|other| matches!(other, Origin::Plugin(_))) =>
+            {
+                let plugins: Vec<String> = rest.iter().map(ToString::to_string).collect();
+                write!(f, "{sender}, through {}", plugins.join(" and "))
             }
             [first, ..] => write!(f, "{first} and elsewhere"),
         }

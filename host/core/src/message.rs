@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::text::push_line;
 use crate::{Labels, SkillText, Status};
 
 /// Who a message is from.
@@ -112,10 +113,7 @@ impl Message {
 
     /// Adds a line to the host's note.
     pub fn add_note(&mut self, line: &str) {
-        if !self.note.is_empty() {
-            self.note.push('\n');
-        }
-        self.note.push_str(line);
+        push_line(&mut self.note, line);
     }
 }
 

@@ -11,6 +11,19 @@ pub fn head(text: &str, chars: usize) -> &str {
     text.char_indices().nth(chars).map_or(text, |(end, _)| &text[..end])
 }
 
+/// The end of `text`, in as many whole characters as fit in `max_bytes`.
+pub fn last_bytes(text: &str, max_bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(max_bytes))..]
+}
+
+/// Adds `line` to `text`, after a line break if that holds anything yet.
+pub fn push_line(text: &mut String, line: &str) {
+    if !text.is_empty() {
+        text.push('\n');
+    }
+    text.push_str(line);
+}
+
 /// `text`, or its first `chars` characters and an ellipsis.
 pub fn shorten(text: &str, chars: usize) -> Cow<'_, str> {
     match head(text, chars) {
@@ -22,6 +35,12 @@ pub fn shorten(text: &str, chars: usize) -> Cow<'_, str> {
 /// `text` on one line of at most `chars` characters, safe to print.
 pub fn one_line(text: &str, chars: usize) -> String {
     visible(&shorten(&squeeze(head(text, chars * 8)), chars)).into_owned()
+}
+
+/// The backticks that enclose `code` in Markdown: at least `fewest`, and more than it has in a row.
+pub fn fence(code: &str, fewest: usize) -> String {
+    let longest = code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(fewest.max(longest + 1))
 }
 
 /// `count` with `noun`, in the plural where it must be.

@@ -7,12 +7,13 @@ use serde_json::json;
 use toolkeep_agent::{SessionId, last_taken};
 use toolkeep_app::{CommandLine, SkillSetting};
 use toolkeep_channels::{ChatAddress, IncomingMessage};
+use toolkeep_core::time::DAY_MS;
 use toolkeep_store::{Store, now_ms};
 
 use crate::edits;
 
 /// No service delivers a message again after this long.
-const REMEMBERED_MS: i64 = 7 * 24 * 3_600_000;
+const REMEMBERED_MS: i64 = 7 * DAY_MS;
 /// This is more than an album holds.
 const LOOK_AHEAD: u32 = 20;
 

@@ -96,15 +96,15 @@ impl SecretIntake {
         if value.is_empty() || !message.files.is_empty() || message.is_edit {
             return Ok(false);
         }
-        let is_prompt = now_ms() - awaited.asked_at < FRESH_MS;
+        let is_fresh = now_ms() - awaited.asked_at < FRESH_MS;
         let is_one_word = !value.contains(char::is_whitespace);
-        if !sender.may_set_secrets() || (!is_prompt && !is_one_word) {
+        if !sender.may_set_secrets() || (!is_fresh && !is_one_word) {
             self.app.store().write(|db| Awaited::forget(db, &message.address))?;
             return Ok(false);
         }
         if awaited.is_setting {
             self.take_setting(message, awaited, value)?;
-        } else if is_prompt && is_one_word {
+        } else if is_fresh && is_one_word {
             self.take_secret(message, awaited, value)?;
         } else {
             self.take_secret_once_confirmed(message, awaited, value)?;

@@ -4,13 +4,14 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use rusqlite::Connection;
+use toolkeep_core::time::DAY_MS;
 use toolkeep_store::now_ms;
 
 use crate::journal::Journal;
+use crate::traces;
 
 /// How long a turn can be undone.
 pub const KEPT_DAYS: i64 = 30;
-const DAY_MS: i64 = 24 * 3_600_000;
 
 /// A turn that is still changing files is never dropped.
 const IS_OVER: &str = "id NOT IN (SELECT turn FROM journal_watches)";
@@ -22,6 +23,7 @@ impl Journal {
         self.settle_abandoned_watches()?;
         let oldest = now_ms() - KEPT_DAYS * DAY_MS;
         self.store.write(|db| {
+            traces::prune(db)?;
             db.execute(&format!("DELETE FROM journal_turns WHERE started_at < ? AND {IS_OVER}"), [oldest])?;
             drop_copies_seen_before(db, oldest)
         })?;

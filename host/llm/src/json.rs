@@ -2,11 +2,6 @@
 
 use serde_json::{Map, Value};
 
-/// The items of an array. Any other value has none.
-pub(crate) fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
 /// The items of an array, or any other value as the only item.
 pub(crate) fn one_or_many(value: &Value) -> &[Value] {
     value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)

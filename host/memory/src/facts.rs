@@ -243,13 +243,13 @@ pub fn pinned(store: &Store, user: &str) -> Result<Vec<Fact>> {
     select(store, "SELECT * FROM facts INDEXED BY pinned_facts WHERE user = ? AND is_pinned ORDER BY id DESC", [user])
 }
 
-/// The newest `limit` facts that are not marked, and were saved after the one numbered `after`.
-pub fn recent(store: &Store, user: &str, after: i64, limit: u32) -> Result<Vec<Fact>> {
+/// The newest `limit` facts that are not marked.
+pub fn recent(store: &Store, user: &str, limit: u32) -> Result<Vec<Fact>> {
     // The `+` keeps SQLite on the newest rows, rather than sorting all of this user's.
-    let query = "SELECT * FROM facts WHERE id > ? AND +user = ? ORDER BY id DESC";
+    let query = "SELECT * FROM facts WHERE +user = ? ORDER BY id DESC";
     store.read(|db| {
         let mut statement = db.prepare_cached(query)?;
-        let facts = statement.query_map(params![after, user], Fact::from_row)?;
+        let facts = statement.query_map([user], Fact::from_row)?;
         facts.filter(|fact| !fact.as_ref().is_ok_and(|fact| fact.labels.is_marked())).take(limit as usize).collect()
     })
 }

@@ -8,7 +8,8 @@ use unicode_normalization::char::is_combining_mark;
 const MAX_WORD_CHARS: usize = 40;
 const SHORTEST_ROOT: usize = 4;
 
-/// The words that say nothing of what a text is about. Other languages' count for little by being common.
+/// The words that say nothing of what a text is about. Those of other languages need no list, since the ranking
+/// gives a common word little weight anyway.
 const FILLER: &str = " a about am an and any are as at be been being but by can could d did do does for from had has \
     have he her him his how i if in into is it its just ll m me my no not of on or our re s she should so some t than \
     that the their them there these they this those to too us ve very was we were what when where which who whom why \

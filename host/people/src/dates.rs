@@ -5,24 +5,11 @@ use std::fmt;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use jiff::civil::Date;
 use toolkeep_core::text::one_line;
+use toolkeep_core::time::{MONTHS, month_named};
 
 use crate::names::fold;
 use crate::person::Fact;
 
-const MONTHS: [&str; 12] = [
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-    "November",
-    "December",
-];
 const BIRTHDAY_NAMES: [&str; 7] = ["birthday", "birthdays", "birthdate", "birth date", "date of birth", "dob", "born"];
 const OTHER_DATE_NAMES: [&str; 5] = ["anniversary", "date", "dates", "important date", "important dates"];
 const FILLER_WORDS: [&str; 7] = ["st", "nd", "rd", "th", "of", "the", "on"];
@@ -47,14 +34,13 @@ impl Day {
         let mut numbers = Vec::new();
         let mut is_iso = text.starts_with("--");
         for (index, word) in runs.map(String::from_utf8_lossy).filter(|word| word != " ").enumerate() {
-            let named = MONTHS.iter().position(|name| word.len() >= 3 && name.to_lowercase().starts_with(&*word));
-            match (word.parse::<i16>(), named) {
+            match (word.parse::<i16>(), month_named(&word)) {
                 (Ok(number), _) if word.len() == 4 && year.is_none() => {
                     year = Some(number);
                     is_iso |= index == 0;
                 }
                 (Ok(number @ 0..=99), _) => numbers.push(number as i8),
-                (_, Some(named)) if month.is_none() => month = Some(named as i8 + 1),
+                (_, Some(named)) if month.is_none() => month = Some(named),
                 _ => ensure!(FILLER_WORDS.contains(&&*word), "\"{word}\" is no part of one"),
             }
         }

@@ -4,6 +4,7 @@ use jiff::ZonedDateTime;
 use jiff::civil::Date;
 use rusqlite::{Connection, params};
 use toolkeep_config::People;
+use toolkeep_core::time::DAY_MS;
 
 use crate::book::{everyone, is_enabled};
 use crate::person::{Fact, Person};
@@ -11,7 +12,6 @@ use crate::person::{Fact, Person};
 const NOTICE_DAYS: i32 = 7;
 /// Everyone who was entered on one day falls due on one day, so only a few are suggested each morning.
 const MAX_NUDGES: u32 = 3;
-const DAY_MS: i64 = 86_400_000;
 
 /// The next occurrence of a birthday or another yearly date.
 pub struct UpcomingDate<'a> {

@@ -90,7 +90,7 @@ impl Jobs {
                     _ => {
                         let now = clock::zoned(clock::now(), &job.timing.time_zone());
                         let lines = toolkeep_people::reminders(db, &self.config.people, &now)?.join("\n");
-                        // Its history would outlast a person's purge.
+                        // The names go only into the notice. In the history of runs they would remain after a purge.
                         if !lines.is_empty() {
                             notices::add(db, &Notice::of(job, lines))?;
                         }

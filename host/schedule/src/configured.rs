@@ -60,7 +60,7 @@ impl Jobs {
                     None if new.work == Work::People => Job { id: PEOPLE_ID, ..new },
                     None => new,
                 };
-                // It may have ceased to be a `oneshot`.
+                // A task that has had its one run gets a next time if the config has taken its `oneshot` away.
                 if job.next_at.is_none() && !job.is_once() {
                     job.next_at = job.timing.after(clock::now());
                 }

@@ -2,15 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 use toolkeep_config::Probe;
+use toolkeep_core::time::HOUR_MS;
 
 use crate::clock;
 use crate::ended::{Ended, Verdict};
 
 /// A target that has this many outages within `FLAPPING_MS` is flapping.
 const FLAPS: usize = 3;
-const FLAPPING_MS: i64 = 3 * 3_600_000;
+const FLAPPING_MS: i64 = 3 * HOUR_MS;
 /// It has ceased to flap once it has been up, or down, for this long.
-const SETTLED_MS: i64 = 3_600_000;
+const SETTLED_MS: i64 = HOUR_MS;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]

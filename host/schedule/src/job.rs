@@ -162,14 +162,22 @@ impl Job {
         format!("task:{id}")
     }
 
+    /// What it does, if it is a task.
+    pub(crate) fn task(&self) -> Option<&Task> {
+        match &self.work {
+            Work::Task(task) => Some(task),
+            Work::Probe(_) | Work::People => None,
+        }
+    }
+
     /// Whether it has one run at most.
     pub fn is_once(&self) -> bool {
-        matches!(self.timing.schedule, Schedule::Once(_)) || matches!(&self.work, Work::Task(task) if task.oneshot)
+        matches!(self.timing.schedule, Schedule::Once(_)) || self.task().is_some_and(|task| task.oneshot)
     }
 
     /// Whether it keeps a zone of its own when the owner's changes.
     pub fn names_zone(&self) -> bool {
-        matches!(&self.work, Work::Task(task) if !task.timezone.is_empty())
+        self.task().is_some_and(|task| !task.timezone.is_empty())
     }
 
     /// Whether a time or an event is still to start it.
@@ -179,10 +187,7 @@ impl Job {
 
     /// The owner's chat that it names to report to, or an empty text for the chat that made it.
     pub fn own_chat(&self) -> &str {
-        match &self.work {
-            Work::Task(task) => &task.chat,
-            Work::Probe(_) | Work::People => "",
-        }
+        self.task().map_or("", |task| &task.chat)
     }
 
     /// As in "every weekday at 07:00", and "at each event of mail that fits from:ann".

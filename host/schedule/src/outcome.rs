@@ -4,6 +4,7 @@ use anyhow::Result;
 use rusqlite::{Connection, params};
 
 use toolkeep_core::text::shorten;
+use toolkeep_core::time::HOUR_MS;
 
 use crate::clock;
 use crate::ended::{Ended, Verdict};
@@ -16,7 +17,7 @@ use crate::notices::{self, Notice};
 const RETRY_MS: [i64; 3] = [10_000, 60_000, 300_000];
 pub(crate) const MAX_REFUSALS: u32 = 3;
 /// A task that keeps failing says so this often at most.
-const RETELL_MS: i64 = 6 * 3_600_000;
+const RETELL_MS: i64 = 6 * HOUR_MS;
 const KEPT_RUNS: u32 = 100;
 const KEPT_CHARS: usize = 1000;
 

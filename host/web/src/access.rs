@@ -21,7 +21,7 @@ impl Access {
 }
 
 /// The refusal of a private `origin`, with its remedy.
-pub fn private_address_denial(origin: &HostPattern) -> Denied {
+pub(crate) fn private_address_denial(origin: &HostPattern) -> Denied {
     Denied(format!(
         "Denied: {} is a private address. The owner can type its URL in a message, or add \"{}\" to network.allow_private.",
         origin.in_full(),

@@ -10,7 +10,7 @@ mod html;
 mod reader;
 pub mod search;
 
-pub use crate::access::{Access, private_address_denial};
+pub use crate::access::Access;
 pub use crate::download::{Body, Download, MAX_BODY_BYTES, download};
 pub use crate::extract::run_reader;
 pub use crate::html::{Reading, Wall};

@@ -11,12 +11,13 @@ use futures::FutureExt;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
+use toolkeep_core::json::list;
 use toolkeep_net::Net;
 use toolkeep_secrets::Secrets;
 
 use super::api::Api;
 use super::blocks::blocks_of;
-use super::events::{EventReader, list};
+use super::events::EventReader;
 use super::inbox::Inbox;
 use super::names::Names;
 use super::progress::Progress;

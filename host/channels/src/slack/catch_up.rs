@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 use tokio::time::sleep;
+use toolkeep_core::json::list;
 
-use super::events::{EventReader, is_direct, list, seconds_of};
+use super::events::{EventReader, is_direct, seconds_of};
 use super::inbox::Inbox;
 use super::progress::{Progress, now_secs};
 use crate::error::{ChannelError, backoff, with_retries};

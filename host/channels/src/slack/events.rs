@@ -1,6 +1,7 @@
 //! Turns the payloads of Slack's envelopes into messages and button presses.
 
 use serde_json::Value;
+use toolkeep_core::json::list;
 
 use crate::address::{ChannelId, ChatAddress};
 use crate::incoming::{Addressee, Author, ButtonPress, IncomingMessage, Quote, RemoteFile};
@@ -70,7 +71,8 @@ impl EventReader<'_> {
         let mention = format!("<@{}>", self.bot_id);
         let after_mention = written.trim_start().strip_prefix(&mention).filter(|rest| !rest.trim().is_empty());
         let text = decode(after_mention.unwrap_or(written).trim());
-        let command = self.command_in(&text);
+        // People type `!stop`, since Slack takes a leading `/` for its own commands.
+        let command = self.menu.with_slash(&text, '!');
 
         let acts_on_whole_chat = command.as_ref().is_some_and(|command| self.menu.acts_on_whole_chat(command));
         // A message that has replies names itself as its thread, and is no reply.
@@ -99,13 +101,6 @@ impl EventReader<'_> {
             files: list(&event["files"]).iter().map(|file| remote_file(file, sender)).collect(),
             ..text_message(format!("{channel}:{timestamp}"), address, sender, command.unwrap_or(text))
         })
-    }
-
-    /// Rewrites `!stop` as `/stop`. People type `!` because Slack takes a leading `/` for its own commands.
-    fn command_in(&self, text: &str) -> Option<String> {
-        let command = format!("/{}", text.strip_prefix('!')?);
-        self.menu.find(&command)?;
-        Some(command)
     }
 }
 
@@ -171,10 +166,6 @@ fn remote_file(file: &Value, sender: &str) -> RemoteFile {
         is_speech: file["subtype"] == "slack_audio",
         is_foreign: file["user"].as_str().is_some_and(|user| user != sender),
     }
-}
-
-pub(super) fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// Recovers what was typed. Slack writes each link as `<address|label>`, and escapes the rest.

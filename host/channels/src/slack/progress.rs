@@ -1,8 +1,7 @@
 //! Remembers how far Slack's messages have been received, so that those of an outage can be read afterwards.
 
-use std::time::{SystemTime, UNIX_EPOCH};
-
 use serde::{Deserialize, Serialize};
+use toolkeep_store::now_ms;
 
 use crate::incoming::{Addressee, IncomingMessage};
 
@@ -94,5 +93,5 @@ fn put_first<T: PartialEq>(places: &mut Vec<T>, place: T) {
 }
 
 pub(super) fn now_secs() -> i64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs() as i64
+    now_ms() / 1000
 }

@@ -1,10 +1,11 @@
 //! Reads a thread that began without the bot.
 
 use serde_json::Value;
+use toolkeep_core::json::list;
 use toolkeep_core::text::shorten;
 
 use super::api::Api;
-use super::events::{decode, list};
+use super::events::decode;
 use crate::error::ChannelError;
 
 const PAGE_SIZE: &str = "200";

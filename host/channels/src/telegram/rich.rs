@@ -2,6 +2,8 @@
 //! the text that it holds.
 
 use serde_json::Value;
+use toolkeep_core::json::list;
+use toolkeep_core::text::fence;
 
 use crate::incoming::RemoteFile;
 
@@ -119,22 +121,12 @@ fn inline(node: &Value) -> String {
     }
 }
 
-/// Returns more backticks than `code` has in a row.
-fn fence(code: &str, at_least: usize) -> String {
-    let longest = code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    "`".repeat(at_least.max(longest + 1))
-}
-
 fn paragraphs(texts: impl IntoIterator<Item = String>) -> String {
     texts.into_iter().filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n")
 }
 
 fn lines(texts: impl IntoIterator<Item = String>) -> String {
     texts.into_iter().collect::<Vec<_>>().join("\n")
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 fn string(value: &Value) -> &str {

@@ -14,13 +14,14 @@ use toolkeep_channels::markup::Text;
 use toolkeep_channels::{ChannelError, ChatAddress, parse_address};
 use toolkeep_core::Redactor;
 use toolkeep_core::text::one_line;
+use toolkeep_core::time::DAY_MS;
 use toolkeep_schedule::clock;
 
 use super::message::{Body, OutgoingMessage, ReportedRecords};
 use super::pending::Outbox;
 
 const SHORTEST_PAUSE_MS: i64 = 60_000;
-const LONGEST_PAUSE_MS: i64 = 24 * 3_600_000;
+const LONGEST_PAUSE_MS: i64 = DAY_MS;
 const PAUSE_GROWTH: i64 = 4;
 const EXCERPT_CHARS: usize = 500;
 const EXCERPTS_SHOWN: u32 = 5;

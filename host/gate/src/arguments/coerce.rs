@@ -1,6 +1,7 @@
 //! Mends the slips that models make in arguments, where the schema leaves no doubt.
 
 use serde_json::Value;
+use toolkeep_core::json::list;
 
 /// References and alternatives are followed this far, and to this many schemas, for one value.
 const MAX_HOPS: usize = 8;
@@ -28,7 +29,7 @@ fn mend(value: &mut Value, schema: &Value, root: &Value, depth: usize) {
         (Value::Object(fields), [shape]) => fields.retain(|key, field| {
             let schema = shape["properties"].get(key).unwrap_or(&shape["additionalProperties"]);
             mend(field, schema, root, depth + 1);
-            !field.is_null() || as_list(&shape["required"]).iter().any(|name| name == key) || takes_null(schema, root)
+            !field.is_null() || list(&shape["required"]).iter().any(|name| name == key) || takes_null(schema, root)
         }),
         (Value::Array(items), [shape]) => {
             for (index, item) in items.iter_mut().enumerate() {
@@ -36,7 +37,7 @@ fn mend(value: &mut Value, schema: &Value, root: &Value, depth: usize) {
             }
         }
         (Value::String(text), [shape]) => {
-            let choices = as_list(&shape["enum"]).iter().filter_map(Value::as_str);
+            let choices = list(&shape["enum"]).iter().filter_map(Value::as_str);
             if let [only] = choices.filter(|choice| choice.eq_ignore_ascii_case(text.trim())).collect::<Vec<_>>()[..] {
                 *text = only.to_owned();
             }
@@ -54,10 +55,9 @@ fn mend(value: &mut Value, schema: &Value, root: &Value, depth: usize) {
 /// Collects the plain schemas that `schema` stands for.
 fn alternatives<'a>(schema: &'a Value, root: &'a Value, hops: usize, shapes: &mut Vec<&'a Value>) {
     let target = schema["$ref"].as_str().and_then(|reference| root.pointer(reference.strip_prefix('#')?));
-    let all_of = as_list(&schema["allOf"]);
+    let all_of = list(&schema["allOf"]);
     let only = if all_of.len() == 1 { all_of } else { &[] };
-    let mut inner =
-        as_list(&schema["anyOf"]).iter().chain(as_list(&schema["oneOf"])).chain(only).chain(target).peekable();
+    let mut inner = list(&schema["anyOf"]).iter().chain(list(&schema["oneOf"])).chain(only).chain(target).peekable();
     if inner.peek().is_none() || !schema["type"].is_null() || hops == MAX_HOPS || shapes.len() >= MAX_SHAPES {
         shapes.push(schema);
     } else {
@@ -107,11 +107,7 @@ fn takes_null(schema: &Value, root: &Value) -> bool {
 }
 
 fn has_type(shape: &Value, kind: &str) -> bool {
-    shape["type"] == kind || as_list(&shape["type"]).iter().any(|name| name == kind)
-}
-
-fn as_list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
+    shape["type"] == kind || list(&shape["type"]).iter().any(|name| name == kind)
 }
 
 #[cfg(test)]

@@ -7,6 +7,7 @@ use percent_encoding::percent_decode_str;
 use rusqlite::{OptionalExtension, params};
 
 use toolkeep_core::Labels;
+use toolkeep_core::time::DAY_MS;
 use toolkeep_store::{Store, now_ms};
 use url::{Position, Url};
 
@@ -15,7 +16,7 @@ use crate::principal::Principal;
 
 const MAX_IN_ONE_TEXT: usize = 5000;
 
-const REMEMBERED_MS: i64 = 30 * 24 * 3_600_000;
+const REMEMBERED_MS: i64 = 30 * DAY_MS;
 
 /// Who wrote a URL.
 #[derive(Clone, Copy, Debug, PartialEq)]

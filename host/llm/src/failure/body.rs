@@ -2,8 +2,7 @@
 //! kinds of words that the error holds: what it is about, and what is wrong with that.
 
 use serde_json::Value;
-
-use crate::json::list;
+use toolkeep_core::json::list;
 
 /// Gateways wrap the errors of the servers behind them.
 const MAX_WRAPPINGS: usize = 4;

@@ -1,9 +1,8 @@
 //! Reads a tool's schema as a function whose parameters are one plain object.
 
 use serde_json::{Map, Value, json};
+use toolkeep_core::json::list;
 use toolkeep_core::model::Offer;
-
-use crate::json::list;
 
 pub(crate) struct Function {
     pub(crate) description: String,

@@ -2,10 +2,10 @@
 //! one unknown keyword.
 
 use serde_json::{Map, Value, json};
+use toolkeep_core::json::list;
 use toolkeep_core::model::Offer;
 
 use super::function::{Function, merge, referent};
-use crate::json::list;
 
 const TYPES: [&str; 6] = ["string", "integer", "number", "boolean", "array", "object"];
 const BOUNDS: [&str; 6] = ["minimum", "maximum", "minItems", "maxItems", "minLength", "maxLength"];

@@ -5,22 +5,8 @@ use std::ops::Range;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{Span, ToSpan};
+use toolkeep_core::time::{WEEKDAYS, month_named};
 
-const MONTHS: [&str; 12] = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-];
-const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 const NUMBERS: [&str; 10] = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"];
 /// A month or a day with no year stands for itself in each of this many years.
 const YEARS_BACK: i16 = 10;
@@ -59,9 +45,11 @@ fn relative(words: &[&str], today: Date) -> Option<(Range<Date>, usize)> {
         ["yesterday", ..] => Some((units_ago("day", 1, today)?, 1)),
         ["this", unit, ..] => Some((units_ago(unit, 0, today)?, 2)),
         ["past", unit, ..] => Some((today.checked_sub(length_of(unit)?).ok()?..today.tomorrow().ok()?, 2)),
-        ["last" | "on", name, ..] if WEEKDAYS.contains(name) => {
-            let weekday = WEEKDAYS.iter().position(|weekday| weekday == name)? as i32;
-            let days_back = (i32::from(today.weekday().to_monday_zero_offset()) - weekday + 6) % 7 + 1;
+        // Only a whole name counts, since "sun" and "sat" are words too.
+        ["last" | "on", name, ..]
+            if let Some(weekday) = WEEKDAYS.iter().position(|day| day.eq_ignore_ascii_case(name)) =>
+        {
+            let days_back = (i32::from(today.weekday().to_sunday_zero_offset()) - weekday as i32 + 6) % 7 + 1;
             Some((units_ago("day", days_back, today)?, 2))
         }
         // "The last week of May" does not count from today.
@@ -95,9 +83,9 @@ fn absolute(before: &str, words: &[&str], today: Date) -> Option<Vec<Range<Date>
     }
     if let Some(day) = day(word(0)) {
         let next = if word(1) == "of" { 2 } else { 1 };
-        return in_years(year(word(next + 1)), month(word(next))?, Some(day));
+        return in_years(year(word(next + 1)), month_named(word(next))?, Some(day));
     }
-    let month = month(word(0))?;
+    let month = month_named(word(0))?;
     match (day(word(1)), year(word(1))) {
         (Some(day), _) => in_years(year(word(2)), month, Some(day)),
         (_, Some(year)) => in_years(Some(year), month, None),
@@ -138,10 +126,6 @@ fn stretch(first: Date, length: Span) -> Option<Range<Date>> {
 
 fn year(word: &str) -> Option<i16> {
     word.parse().ok().filter(|year| (1970..2200).contains(year))
-}
-
-fn month(word: &str) -> Option<i8> {
-    MONTHS.iter().position(|name| word.len() >= 3 && name.starts_with(word)).map(|place| place as i8 + 1)
 }
 
 fn day(word: &str) -> Option<i8> {

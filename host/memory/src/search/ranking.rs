@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use rusqlite::{Connection, OptionalExtension, params};
+use toolkeep_core::time::DAY_MS;
 
 use super::query::Query;
 use super::signal::{NEAR_PLACES, Signal, Strength, best};
@@ -26,7 +27,6 @@ const LEAST_CLOSENESS: f32 = 0.25;
 /// Where no passage is this close, the closest does not get the whole weight.
 const GOOD_CLOSENESS: f32 = 0.6;
 
-const DAY_MS: i64 = 86_400_000;
 /// People tell of a thing for about this long after it has happened, and for less before.
 const DAYS_AFTER: i64 = 14;
 const DAYS_BEFORE: i64 = 3;

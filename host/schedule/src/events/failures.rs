@@ -3,6 +3,7 @@
 use anyhow::Result;
 use rusqlite::{Connection, OptionalExtension, params};
 use toolkeep_core::text::shorten;
+use toolkeep_core::time::HOUR_MS;
 use toolkeep_core::{Labels, Origin};
 
 use crate::clock;
@@ -11,7 +12,7 @@ use crate::jobs::Jobs;
 use crate::notices::{self, Notice};
 
 /// A source that fails and recovers in turns is reported this often at most.
-const RETELL_MS: i64 = 6 * 3_600_000;
+const RETELL_MS: i64 = 6 * HOUR_MS;
 const KEPT_CHARS: usize = 1000;
 
 impl Job {

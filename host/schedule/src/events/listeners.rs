@@ -8,7 +8,7 @@ use toolkeep_core::sha256;
 use super::event::Found;
 use super::queue;
 use crate::clock;
-use crate::job::{Job, Work};
+use crate::job::Job;
 use crate::jobs::Jobs;
 
 /// How far a task has read its source. Tasks that are equally far share a poll.
@@ -21,18 +21,12 @@ pub struct Position {
 impl Job {
     /// The events that it waits for as they were written, or an empty text if it has a schedule.
     pub fn on(&self) -> &str {
-        match &self.work {
-            Work::Task(task) => &task.on,
-            Work::Probe(_) | Work::People => "",
-        }
+        self.task().map_or("", |task| &task.on)
     }
 
     /// Which of its events start it, as that was written.
     pub fn filter(&self) -> &str {
-        match &self.work {
-            Work::Task(task) => &task.filter,
-            Work::Probe(_) | Work::People => "",
-        }
+        self.task().map_or("", |task| &task.filter)
     }
 
     /// The events that it waits for, unless it has a schedule.

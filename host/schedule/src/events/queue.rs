@@ -4,6 +4,7 @@ use anyhow::Result;
 use rusqlite::{Connection, Row, params};
 use toolkeep_config::Filter;
 use toolkeep_core::text::shorten;
+use toolkeep_core::time::{DAY_MS, HOUR_MS};
 use toolkeep_core::{Labels, sha256};
 use toolkeep_webhooks::Receipt;
 
@@ -16,14 +17,13 @@ use crate::job::{Job, Kind};
 use crate::jobs::{Jobs, save};
 use crate::notices::{self, Notice};
 
-const DAY_MS: i64 = 86_400_000;
 /// With this many events waiting, a task takes no more: its poll stays where it is, and a webhook refuses.
 const MAX_WAITING: u32 = 1000;
 /// A run starts once no event has come for this long, or its first event has waited for `MAX_GATHER_MS`.
 const QUIET_MS: i64 = 2000;
 const MAX_GATHER_MS: i64 = 5000;
 /// The events of a run that failed before it changed anything are tried this much later, for a day.
-const RETRY_MS: i64 = 3_600_000;
+const RETRY_MS: i64 = HOUR_MS;
 /// A key is kept for this long after its source last reported it, among the newest `KEPT_KEYS` of its task.
 const KEPT_MS: i64 = 30 * DAY_MS;
 const KEPT_KEYS: i64 = 50_000;
@@ -119,9 +119,10 @@ fn note_key(db: &Connection, job: &Job, key: &str) -> rusqlite::Result<Option<i6
         return Ok(Some(db.last_insert_rowid()));
     }
     // A source may list the same things at every poll, and their keys must outlast that.
-    let refresh =
-        "UPDATE events SET seen_at = ?3 WHERE job = ?1 AND key = ?2 AND text IS NULL AND seen_at < ?3 - 86400000";
-    db.prepare_cached(refresh)?.execute(row).map(|_| None)
+    let refresh = format!(
+        "UPDATE events SET seen_at = ?3 WHERE job = ?1 AND key = ?2 AND text IS NULL AND seen_at < ?3 - {DAY_MS}"
+    );
+    db.prepare_cached(&refresh)?.execute(row).map(|_| None)
 }
 
 /// Asks for a run of `job` if events wait for one, or pauses it if it keeps waking itself.

@@ -8,6 +8,7 @@
 //! the wait, and the next run is made to wait again. Soon all the tasks of a circle wait at once, and it falls silent.
 
 use serde::{Deserialize, Serialize};
+use toolkeep_core::time::HOUR_MS;
 
 /// One speed of loop.
 struct Echo {
@@ -23,7 +24,7 @@ struct Echo {
 const ECHOES: [Echo; 3] = [
     Echo { within_ms: 20_000, free_runs: 50, needs_change: false },
     Echo { within_ms: 120_000, free_runs: 8, needs_change: true },
-    Echo { within_ms: 3_600_000, free_runs: 100, needs_change: true },
+    Echo { within_ms: HOUR_MS, free_runs: 100, needs_change: true },
 ];
 /// By chance, a source with an event every minute or so passes for an echo in about one wait of six.
 const WAITS_BEFORE_PAUSE: u32 = 6;

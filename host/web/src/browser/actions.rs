@@ -7,6 +7,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
+use toolkeep_core::json::list;
 use toolkeep_core::text::{one_line, shorten};
 use url::Url;
 
@@ -21,7 +22,7 @@ impl Tab {
     /// The page's title as a heading, followed by its outline.
     pub(super) async fn snapshot(&mut self) -> Result<String> {
         let tree = self.call("Accessibility.getFullAXTree", json!({})).await?;
-        let nodes = tree["nodes"].as_array().map_or(&[][..], Vec::as_slice);
+        let nodes = list(&tree["nodes"]);
         let mut frames = HashMap::new();
         let is_frame = |node: &&Value| node["role"]["value"] == "Iframe";
         for id in nodes.iter().filter(is_frame).take(MAX_FRAMES).filter_map(|node| node["backendDOMNodeId"].as_i64()) {

@@ -1,6 +1,6 @@
 //! Writes a tree as Markdown for a model to read: compact, and with nothing escaped that need not be.
 
-use toolkeep_core::text::squeeze;
+use toolkeep_core::text::{fence, squeeze};
 use url::Url;
 
 use super::tree::{Element, Node};
@@ -175,8 +175,7 @@ fn code(block: &Element) -> String {
 
 /// Puts `text` between more backticks than it holds in a row.
 fn fenced(text: &str, fewest: usize, gap: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(fewest.max(longest + 1));
+    let fence = fence(text, fewest);
     format!("{fence}{gap}{text}{gap}{fence}")
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 /// The part that an element plays on its page. Of several roles that fit, the later one in this list wins.
-#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Role {
     #[default]
     Plain,
@@ -65,13 +65,13 @@ impl Role {
             // With this class, a link or an abbreviation has a tooltip. It is not itself one.
             ("a" | "abbr", _) if value("class").contains("tooltip") => Self::Plain,
             ("aside" | "footer" | "header" | "figcaption", _) | (_, "complementary") => {
-                Self::Auxiliary.or(Self::by_names(value("class")))
+                Self::Auxiliary.max(Self::by_names(value("class")))
             }
             // The id of a heading or its section is made from the heading's words, so it says nothing of the role.
             ("section" | "h1" | "h2" | "h3" | "h4" | "h5" | "h6" | "dt", _) if value("id") != "comments" => {
                 Self::by_names(value("class"))
             }
-            _ => Self::by_names(value("class")).or(Self::by_names(value("id"))),
+            _ => Self::by_names(value("class")).max(Self::by_names(value("id"))),
         }
     }
 
@@ -83,11 +83,7 @@ impl Role {
             })
         });
         let roles = words.filter_map(|word| WORDS.get(&*String::from_utf8_lossy(word).to_ascii_lowercase()).copied());
-        roles.fold(Self::Plain, Self::or)
-    }
-
-    fn or(self, other: Self) -> Self {
-        if other > self { other } else { self }
+        roles.fold(Self::Plain, Self::max)
     }
 
     pub(super) fn is_aside(self) -> bool {

@@ -8,6 +8,7 @@ use async_trait::async_trait;
 use reqwest::Method;
 use reqwest::header::HeaderValue;
 use toolkeep_config::Provider as Settings;
+use toolkeep_core::json::list;
 use toolkeep_core::model::{OnProgress, Reply, Request};
 use toolkeep_secrets::Secrets;
 
@@ -15,7 +16,6 @@ use self::reply::Assembler;
 use crate::client::{Client, MAX_LISTING_PAGES};
 use crate::endpoint::{Endpoint, EndpointDefaults};
 use crate::failure::Failure;
-use crate::json::list;
 use crate::quirks::{Quirks, Workaround};
 
 const DEFAULTS: EndpointDefaults =

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
 use serde_json::{Map, Value};
+use toolkeep_core::json::list;
 use toolkeep_core::model::{OnProgress, Progress, Reply, Request, Usage};
 use toolkeep_core::{Echo, Message, Role, ToolCall};
 
 use super::request::restore_argument_names;
 use crate::failure::Failure;
-use crate::json::{list, take_as_field};
+use crate::json::take_as_field;
 use crate::reply::{Assemble, check_call_count, conclude, cut_off_by, tokens};
 
 pub(super) struct Assembler<'a> {

@@ -1,10 +1,10 @@
 //! Writes a request's body. The same request always gives the same bytes.
 
 use serde_json::{Map, Value, json};
+use toolkeep_core::json::list;
 use toolkeep_core::model::{Offer, Request};
 use toolkeep_core::{Image, Message, Role, names};
 
-use crate::json::list;
 use crate::quirks::Quirks;
 use crate::schema::Function;
 

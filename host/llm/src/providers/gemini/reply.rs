@@ -3,13 +3,14 @@
 use std::ops::ControlFlow;
 
 use serde_json::Value;
+use toolkeep_core::json::list;
 use toolkeep_core::model::{CutOff, Offer, OnProgress, Progress, Reply, Request, Usage};
 use toolkeep_core::text::one_line;
 use toolkeep_core::{Echo, Message, Role, ToolCall};
 
 use super::names::tool_name;
 use crate::failure::{Failure, Kind};
-use crate::json::{list, one_or_many};
+use crate::json::one_or_many;
 use crate::reply::{Assemble, arguments_text, check_call_count, conclude, cut_off_by, tokens};
 use crate::schema::subset;
 

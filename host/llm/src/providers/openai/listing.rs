@@ -1,8 +1,9 @@
 //! Reads the list of models, which both of OpenAI's protocols share.
 
+use toolkeep_core::json::list;
+
 use crate::endpoint::Endpoint;
 use crate::failure::Failure;
-use crate::json::list;
 
 pub(crate) async fn context_window(endpoint: &Endpoint, model: &str) -> Option<u64> {
     let listing = endpoint.get(&["models"], &[]).await.ok()?;

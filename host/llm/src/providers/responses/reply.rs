@@ -3,11 +3,12 @@
 use std::ops::ControlFlow;
 
 use serde_json::{Value, json};
+use toolkeep_core::json::list;
 use toolkeep_core::model::{CutOff, OnProgress, Reply, Request, Usage};
 use toolkeep_core::{Echo, ToolCall};
 
 use crate::failure::Failure;
-use crate::json::{list, take_as_field};
+use crate::json::take_as_field;
 use crate::markup::Text;
 use crate::quirks::Quirks;
 use crate::reply::{Assemble, arguments_text, check_call_count, conclude, cut_off_by, tokens};
