@@ -53,7 +53,7 @@ impl Loaded {
 
     pub(crate) fn from_bytes(home: &Home, bytes: &[u8]) -> Result<Self> {
         let text = &files::decode(bytes, &home.config())?;
-        let expand = |text: &str| variables::expand(text, |name| std::env::var(name).ok());
+        let expand = variables::expand_from_environment;
         let parsed = toml_file::parse_in_part::<Config>(&home.config(), text, Some(&expand), schema_of_section)?;
         let mut config = parsed.value;
         let mut unknown = parsed.unknown;

@@ -2,6 +2,11 @@
 
 use anyhow::{Context, Result, ensure};
 
+/// `text` with the values that its variables have in this process.
+pub(crate) fn expand_from_environment(text: &str) -> Result<String> {
+    expand(text, |name| std::env::var(name).ok())
+}
+
 /// `text` with each `${NAME}` replaced by what `lookup` gives, and each `$${` by `${`.
 pub(crate) fn expand(text: &str, mut lookup: impl FnMut(&str) -> Option<String>) -> Result<String> {
     const LITERAL: &str = "write $${ for a literal ${";

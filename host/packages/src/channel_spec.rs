@@ -11,7 +11,7 @@ use toolkeep_core::text::one_line;
 use crate::permissions::LoginField;
 
 /// A channel's id is its skill's name, and these stand for toolkeep's own channels and sessions.
-pub const RESERVED_CHANNELS: [&str; 14] = [
+const RESERVED_CHANNELS: [&str; 14] = [
     "api",
     "channels",
     "cli",

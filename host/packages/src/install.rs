@@ -35,7 +35,7 @@ impl Packages {
         let own_name = picked.package.manifest()?.name;
         let copy_of = if own_name == name { None } else { Some(own_name) };
         if let Ok(existing) = self.lock_entry(&name) {
-            // A slip of the pen must not hand one skill's secrets to another.
+            // A mistyped name must not hand one skill's secrets to another.
             let is_same_skill = existing.copy_of == copy_of;
             ensure!(is_same_skill, "another skill is named {name} already; choose another name, or remove that one");
         }

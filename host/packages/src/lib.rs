@@ -46,7 +46,7 @@ mod vetting;
 
 pub use crate::catalogue::{Callbacks, Catalogue, PluginFile, Skill, ToolSpec, Version};
 pub use crate::channel_skills::ChannelSkill;
-pub use crate::channel_spec::{ChannelSpec, RESERVED_CHANNELS, RateSpec};
+pub use crate::channel_spec::{ChannelSpec, RateSpec};
 pub use crate::command_grants::CommandGrants;
 pub use crate::dependencies::{Dependency, Ecosystem, PackagePins, Pinned};
 pub use crate::effects::{Effect, EffectKind};

@@ -19,6 +19,9 @@ use crate::setup_plan::SetupPlan;
 
 const FORMAT: i64 = 1;
 const MAX_BYTES: usize = 64 << 10;
+/// An unknown key in one of these is an error. Ignoring it would leave a permission missing, a destination unchecked
+/// or a token unsent, and nobody would see why.
+const STRICT_SECTIONS: [&str; 4] = ["permissions.", "auth.", "effects.", "channel.login."];
 
 /// The content of a `skill.toml`.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
@@ -58,13 +61,7 @@ impl Manifest {
 
         let toml_file::Parsed { value: mut manifest, unknown, source } = toml_file::parse::<Self>(path, text, None)?;
         for ignored in unknown {
-            // A permission that was ignored would leave the plugin broken in a way nobody could see.
-            ensure!(!ignored.key.starts_with("permissions."), ignored.message);
-            ensure!(!ignored.key.starts_with("auth."), ignored.message);
-            // So would a destination that nobody checks.
-            ensure!(!ignored.key.starts_with("effects."), ignored.message);
-            // And a token that went nowhere.
-            ensure!(!ignored.key.starts_with("channel.login."), ignored.message);
+            ensure!(!STRICT_SECTIONS.iter().any(|section| ignored.key.starts_with(section)), ignored.message);
             warnings.push(ignored.message);
         }
         if !manifest.name.is_empty() {

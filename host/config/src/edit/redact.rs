@@ -3,6 +3,7 @@
 use toml::Value;
 use toolkeep_core::PLACEHOLDER;
 
+use super::withhold::{SECRET_TABLES, end_of_authority, is_variable};
 use crate::reference::{Reference, is_credential};
 use crate::toml_file::normal;
 
@@ -37,15 +38,12 @@ pub(super) fn redacted_except(supplied: &[String], key: &str, value: Value) -> V
 }
 
 fn redacted_text(key: &str, text: String) -> String {
-    let is_variable = text.rsplit(' ').next().is_some_and(|last| last.starts_with("${") && last.ends_with('}'));
-    if text.is_empty() || is_variable || !matches!(Reference::of(&text, ""), Reference::Literal(_)) {
+    let ends_in_variable = text.rsplit(' ').next().is_some_and(is_variable);
+    if text.is_empty() || ends_in_variable || !matches!(Reference::of(&text, ""), Reference::Literal(_)) {
         return text;
     }
     let mut names = key.rsplit('.');
-    // A variable or a header may hold a secret under any name.
-    if names.next().is_some_and(is_credential)
-        || names.any(|name| matches!(&*normal(name), "env" | "headers" | "extra_headers"))
-    {
+    if names.next().is_some_and(is_credential) || names.any(|name| SECRET_TABLES.contains(&&*normal(name))) {
         return PLACEHOLDER.into();
     }
     if let Some((scheme, rest)) = text.split_once("://") {
@@ -60,7 +58,7 @@ fn redacted_text(key: &str, text: String) -> String {
 
 /// Redacts what follows a URL's scheme. Secrets are found by their position, so that a login never hides the host.
 fn redacted_url(rest: &str) -> String {
-    let (authority, rest) = rest.split_at(rest.find(['/', '\\', '?', '#']).unwrap_or(rest.len()));
+    let (authority, rest) = rest.split_at(end_of_authority(rest));
     let host = authority.rsplit_once('@').map_or(authority.into(), |(_, host)| format!("{PLACEHOLDER}@{host}"));
     let Some((path, query)) = rest.split_once('?') else { return host + rest };
     let pair = |pair: &str| match pair.split_once('=') {

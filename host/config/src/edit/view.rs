@@ -81,7 +81,10 @@ pub fn programs_started_by(differences: &[Difference]) -> BTreeMap<&str, &str> {
 /// The server and the command line that `key` bears on in the config `new`.
 fn server_program(key: &str, new: &BTreeMap<String, Value>, supplied: &[String]) -> Option<(String, String)> {
     let (section, rest) = key.split_once('.')?;
-    let (server, _) = rest.rsplit_once('.').filter(|_| normal(section) == "mcp")?;
+    if normal(section) != "mcp" {
+        return None;
+    }
+    let (server, _) = rest.rsplit_once('.')?;
     let value_of = |name: &str| {
         let wanted = format!("{section}.{server}.{name}");
         let (key, value) = new.iter().find(|(key, _)| normal(key) == normal(&wanted))?;
@@ -161,7 +164,7 @@ fn written(home: &Home) -> Result<Table> {
     table(home, &files::read(&home.config(), MAX_CONFIG_BYTES)?.unwrap_or_default())
 }
 
-/// Parses the config's bytes. The parser's own error is not passed on, because it would quote a line, and so perhaps a secret.
+/// Parses the config's bytes. The parser's own error is not passed on, since the line that it quotes may hold a secret.
 fn table(home: &Home, bytes: &[u8]) -> Result<Table> {
     let parsed = files::decode(bytes, &home.config())?.parse();
     parsed.map_err(|_| Loaded::from_bytes(home, bytes).err().unwrap_or_else(|| anyhow::anyhow!("not valid TOML")))

@@ -249,7 +249,7 @@ fn last_two(path: &[String]) -> (String, String) {
     (from_end(1), from_end(0))
 }
 
-fn end_of_authority(after_scheme: &str) -> usize {
+pub(super) fn end_of_authority(after_scheme: &str) -> usize {
     after_scheme.find(['/', '\\', '?', '#']).unwrap_or(after_scheme.len())
 }
 

@@ -31,7 +31,7 @@ impl Written {
 /// What the config of `home` says, with no check and no write. A config that cannot be read says nothing.
 pub fn config_as_written(home: &Home) -> Config {
     let mut config = Written::of(home).map(|written| written.config).unwrap_or_default();
-    if let Ok(path) = expanded(&config.state.db_path) {
+    if let Ok(path) = variables::expand_from_environment(&config.state.db_path) {
         config.state.db_path = path;
     }
     config
@@ -40,12 +40,8 @@ pub fn config_as_written(home: &Home) -> Config {
 pub(super) fn parse(path: &Path, text: &str) -> Result<Config> {
     let unchanged = |text: &str| Ok(text.to_owned());
     // A choice, such as the provider's kind, can only be read once its variable is expanded.
-    let mut parsed =
-        toml_file::parse::<Config>(path, text, None).or_else(|_| toml_file::parse(path, text, Some(&expanded)))?;
+    let mut parsed = toml_file::parse::<Config>(path, text, None)
+        .or_else(|_| toml_file::parse(path, text, Some(&variables::expand_from_environment)))?;
     aidaemon::adopt(&mut parsed.value, &mut parsed.unknown, path, text, &unchanged);
     Ok(parsed.value)
-}
-
-fn expanded(text: &str) -> Result<String> {
-    variables::expand(text, |name| std::env::var(name).ok())
 }

@@ -7,7 +7,6 @@ use jiff::civil::{DateTime, Time};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, Unit, ZonedDateTime};
 
-pub(super) const DAY_MS: i64 = 86_400_000;
 /// How many days are searched for a date. 29 February comes at least this often.
 pub(super) const SEARCHED_DAYS: usize = 8 * 366;
 

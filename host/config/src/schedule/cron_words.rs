@@ -2,8 +2,8 @@
 //! because a step can mislead: `*/40` runs at 0 and 40 minutes past the hour, and not every 40 minutes.
 
 use croner::CronPattern;
+use toolkeep_core::time::{MONTHS, WEEKDAYS};
 
-const WEEKDAYS: [&str; 7] = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
 /// The flags with which croner stores `L`, `W` and `#`. Its accessors take them, but it does not export them.
 const LAST: u8 = 1 << 6;
 const NEAREST_WEEKDAY: u8 = 1 << 7;
@@ -168,7 +168,7 @@ fn time(hour: u16, minute: u16) -> String {
 }
 
 fn month_name(month: u16) -> String {
-    jiff::civil::date(2000, month as i8, 1).strftime("%B").to_string()
+    MONTHS[usize::from(month) - 1].into()
 }
 
 fn ordinal(day: u16) -> String {

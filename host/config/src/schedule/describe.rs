@@ -1,13 +1,14 @@
 //! Puts schedules and dates into words.
 
 use jiff::civil::{Date, DateTime};
+use toolkeep_core::time::{DAY_MS, HOUR_MS, MINUTE_MS};
 
-use super::clock::{DAY_MS, cron};
+use super::clock::cron;
 use super::cron_words::{self, join};
 use super::recurrence::Schedule;
 
 const INTERVAL_UNITS: [(i64, &str); 5] =
-    [(604_800_000, "week"), (86_400_000, "day"), (3_600_000, "hour"), (60_000, "minute"), (1000, "second")];
+    [(7 * DAY_MS, "week"), (DAY_MS, "day"), (HOUR_MS, "hour"), (MINUTE_MS, "minute"), (1000, "second")];
 
 impl Schedule {
     /// How it repeats, as in "every weekday at 07:00". `None` for one that does not.

@@ -5,8 +5,9 @@ use jiff::civil::Time;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 use toolkeep_core::text::{one_line, squeeze};
+use toolkeep_core::time::DAY_MS;
 
-use super::clock::{DAY_MS, exact_time, instant};
+use super::clock::{exact_time, instant};
 use super::recurrence::Schedule;
 use super::words::{MAX_CHARS, Words};
 

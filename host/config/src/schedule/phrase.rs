@@ -6,7 +6,7 @@ use jiff::{ToSpan, Unit, ZonedDateTime};
 
 use super::clock::{SEARCHED_DAYS, instant, o_clock, span};
 use super::recurrence::Schedule;
-use super::words::Words;
+use super::words::{LAST, Words};
 
 /// The time of day that is meant when a phrase names one day and no time.
 const MORNING: Time = o_clock(9);
@@ -59,9 +59,10 @@ impl Words {
         ensure!(self.period.is_some() || self.has_days() || !times.is_empty(), "it does not say how often");
         ensure!(self.weekdays.is_empty() || self.days.is_empty(), "it names both weekdays and days of the month");
         ensure!(times.iter().all(|time| time.second() == 0), "a time that repeats has no seconds");
+        let in_cron = |value: &i8| if *value == LAST { "L".into() } else { value.to_string() };
         let field = |values: &[i8], default: &str| match values {
             [] => default.to_owned(),
-            _ => values.iter().map(i8::to_string).collect::<Vec<_>>().join(",").replace("-1", "L"),
+            _ => values.iter().map(in_cron).collect::<Vec<_>>().join(","),
         };
         let period = self.period.unwrap_or(Unit::Day);
         let has_no_day = self.weekdays.is_empty() && self.days.is_empty();
@@ -73,7 +74,7 @@ impl Words {
         let weekdays = match self.nth {
             None => weekdays,
             Some(_) if self.weekdays.len() > 1 => bail!("it counts several weekdays; make a task for each"),
-            Some(-1) => format!("{weekdays}L"),
+            Some(LAST) => format!("{weekdays}L"),
             Some(nth) => format!("{weekdays}#{nth}"),
         };
         let pattern = |time: &Time| format!("{} {} {days} {months} {weekdays}", time.minute(), time.hour());
@@ -125,7 +126,7 @@ impl Words {
             (None, None) => (now.date(), SEARCHED_DAYS),
         };
         let fits_date = |date: &Date| {
-            let is_day = |day: &i8| *day == date.day() || *day == -1 && *date == date.last_of_month();
+            let is_day = |day: &i8| *day == date.day() || *day == LAST && *date == date.last_of_month();
             self.days.iter().all(is_day) && self.month.is_none_or(|month| month == date.month())
         };
         let fits_weekday = |date: &Date| self.weekdays.iter().all(|day| *day == date.weekday().to_sunday_zero_offset());

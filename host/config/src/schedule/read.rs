@@ -3,8 +3,9 @@
 use anyhow::{Context, Result, anyhow, ensure};
 use jiff::{Timestamp, ZonedDateTime};
 use toolkeep_core::text::{one_line, squeeze};
+use toolkeep_core::time::DAY_MS;
 
-use super::clock::{DAY_MS, cron, exact_time, instant};
+use super::clock::{cron, exact_time, instant};
 use super::recurrence::Schedule;
 use super::words::{MAX_CHARS, Words};
 

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use jiff::Unit;
 use jiff::civil::{Date, Time};
+use toolkeep_core::time::{month_named, weekday_named};
 
 use super::clock::o_clock;
 
@@ -10,8 +11,6 @@ use super::clock::o_clock;
 pub(super) const MAX_CHARS: usize = 200;
 const FILLERS: &str = "at on the of and o clock oclock";
 const NUMBERS: &str = "one two three four five six seven eight nine ten eleven twelve";
-const WEEKDAYS: &str = "sundays mondays tuesdays wednesdays thursdays fridays saturdays";
-const MONTHS: &str = "january february march april may june july august september october november december";
 const UNITS: [(Unit, &str, &str); 7] = [
     (Unit::Second, "s sec secs second seconds", ""),
     (Unit::Minute, "m min mins minute minutes", "minutely"),
@@ -36,6 +35,9 @@ const SYNONYMS: [(&str, &str); 10] = [
     ("nightly", "every night"),
 ];
 const ORDINALS: &str = "st nd rd th";
+/// This stands for the last day of a month, and for a weekday's last place in it.
+pub(super) const LAST: i8 = -1;
+const PLACES: [(&str, i8); 5] = [("first", 1), ("second", 2), ("third", 3), ("fourth", 4), ("last", LAST)];
 const NIGHT: i8 = 21;
 const MAX_COUNT: f64 = 1e6;
 
@@ -52,9 +54,9 @@ pub(super) struct Words {
     pub(super) is_this: bool,
     /// The weekdays, counted from 0 for Sunday.
     pub(super) weekdays: Vec<i8>,
-    /// The days of the month, with -1 for its last.
+    /// The days of the month, among which [`LAST`] may be.
     pub(super) days: Vec<i8>,
-    /// The weekday's place in the month, as in "first Monday", with -1 for the last.
+    /// The weekday's place in the month, as in "first Monday". It may be [`LAST`].
     pub(super) nth: Option<i8>,
     pub(super) month: Option<i8>,
     pub(super) year: Option<i16>,
@@ -70,9 +72,8 @@ fn index_in(word: &str, list: &str) -> Option<i8> {
     list.split(' ').position(|own| own == word).map(|place| place as i8)
 }
 
-/// The index in `list` of the name that `word` is, or is short for.
-fn index_by_prefix(word: &str, list: &str) -> Option<i8> {
-    list.split(' ').position(|name| word.len() >= 3 && name.starts_with(word)).map(|place| place as i8)
+fn place_named(word: &str) -> Option<i8> {
+    PLACES.iter().find(|(name, _)| *name == word).map(|(_, place)| *place)
 }
 
 fn unit(word: &str) -> Option<Unit> {
@@ -115,11 +116,11 @@ impl Words {
     fn word(&mut self, word: &str, before: &str, next: &str) -> Result<()> {
         let adverb = UNITS.iter().find(|(.., adverbs)| index_in(word, adverbs).is_some());
         let part = PARTS_OF_DAY.iter().find(|(_, names)| index_in(word, names).is_some());
-        let range = index_by_prefix(before, WEEKDAYS).zip(index_by_prefix(next, WEEKDAYS));
+        let range = weekday_named(before).zip(weekday_named(next));
         match (word, range) {
             ("after", _) if before == "day" && next != "tomorrow" => bail!("name the day itself"),
             ("every" | "each", _) => self.repeats = true,
-            ("from" | "starting" | "until", _) if index_by_prefix(next, WEEKDAYS).is_none() || self.repeats => {
+            ("from" | "starting" | "until", _) if weekday_named(next).is_none() || self.repeats => {
                 bail!(
                     "only a repetition takes a start or an end, each with its day, as in \"daily at 9 until 4 March\""
                 )
@@ -130,17 +131,17 @@ impl Words {
             ("next", _) => self.is_next = true,
             ("today", _) => self.days_ahead = Some(0),
             ("tomorrow", _) => self.days_ahead = Some(if before == "after" { 2 } else { 1 }),
-            ("day", _) if next == "after" || next == "of" || self.days == [-1] => {}
+            ("day", _) if next == "after" || next == "of" || self.days == [LAST] => {}
             ("day", _) if index_in(before, ORDINALS).is_some() && self.days.len() == 1 => {
                 // "Every 3rd day" is an interval, and no day of the month.
                 self.amounts.push((self.days.remove(0).into(), Unit::Day))
             }
             ("noon" | "midday", _) => self.times.push((o_clock(12), false)),
             ("midnight", _) => self.times.push((Time::midnight(), false)),
-            _ if let Some(nth) = index_in(word, "last  first second third fourth")
-                && (nth < 3 || index_by_prefix(next, WEEKDAYS).is_some()) =>
+            _ if let Some(place) = place_named(word)
+                && (matches!(word, "first" | "last") || weekday_named(next).is_some()) =>
             {
-                self.days.push(nth - 1)
+                self.days.push(place)
             }
             ("weekday" | "weekdays" | "workday" | "workdays", _) => self.weekdays.extend(1..=5),
             ("weekend" | "weekends", _) => self.weekdays.extend([6, 0]),
@@ -152,15 +153,15 @@ impl Words {
                 self.period = Some(*unit);
             }
             _ if let Some(unit) = unit(word) => self.period = Some(unit),
-            _ if let Some(day) = index_by_prefix(word, WEEKDAYS) => {
+            _ if let Some(day) = weekday_named(word) => {
                 self.repeats |= word.ends_with("days");
                 self.weekdays.push(day);
-                if index_in(before, "st nd rd th last first second third fourth").is_some() {
+                if index_in(before, ORDINALS).is_some() || place_named(before).is_some() {
                     self.nth = self.days.pop();
                 }
             }
-            _ if let Some(month) = index_by_prefix(word, MONTHS) => {
-                ensure!(self.month.replace(month + 1).is_none(), "it names two months, which takes cron")
+            _ if let Some(month) = month_named(word) => {
+                ensure!(self.month.replace(month).is_none(), "it names two months, which takes cron")
             }
             _ if let Some((hour, _)) = part => {
                 self.repeats |= word.ends_with('s');
@@ -199,7 +200,7 @@ impl Words {
             && let Ok(day) = text.parse()
             && (index_in(next, ORDINALS).is_some()
                 || matches!(before, "on" | "the")
-                || [before, next].iter().any(|word| index_by_prefix(word, MONTHS).is_some()) && self.days.is_empty())
+                || [before, next].iter().any(|word| month_named(word).is_some()) && self.days.is_empty())
         {
             ensure!((1..=31).contains(&day), "no month has a day {day}");
             self.days.push(day);
@@ -219,7 +220,7 @@ impl Words {
 
     /// Whether a number after `before` would count something.
     fn expects_count(&self, before: &str) -> bool {
-        index_in(before, " every each in after").is_some() || !self.amounts.is_empty()
+        matches!(before, "" | "every" | "each" | "in" | "after") || !self.amounts.is_empty()
     }
 
     /// The times of day that it names.

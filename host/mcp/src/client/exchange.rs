@@ -16,7 +16,7 @@ use tokio::sync::{broadcast, mpsc};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use toolkeep_core::deadline;
-use toolkeep_core::text::{one_line, visible};
+use toolkeep_core::text::one_line;
 use toolkeep_exec::confine::Confinement;
 use toolkeep_gate::Context;
 
@@ -34,7 +34,7 @@ const RESUME_AFTER: Duration = Duration::from_millis(500);
 const MAX_FORMS: usize = 10;
 const PROGRESS_AT_MOST_EVERY: Duration = Duration::from_secs(1);
 const MAX_PROGRESS_CHARS: usize = 200;
-const DOUBT: &str = "The call may or may not have taken effect, and was not repeated";
+const OUTCOME_UNKNOWN: &str = "The call may or may not have taken effect, and was not repeated";
 const NOT_OFFERED: &str =
     "the server wants a model, a list of roots or a task for this call, which toolkeep does not offer";
 
@@ -58,7 +58,7 @@ impl Drop for ReportsTraffic<'_> {
     }
 }
 
-/// A request that the server is told to stop if nobody waits for its answer any more.
+/// Dropping this tells the server to stop the request, since nobody waits for its answer any more.
 struct Unanswered(Option<RequestHandle<RoleClient>>);
 
 impl Drop for Unanswered {
@@ -98,7 +98,9 @@ impl<'a> Exchange<'a> {
         if timeout(SIGN_OF_LIFE, self.peer.list_tools(None)).await.is_err() {
             self.end.cancel();
         }
-        bail!("the server gave no answer within {seconds} s (mcp.{name}.timeout_secs), and was told to stop. {DOUBT}")
+        bail!(
+            "the server gave no answer within {seconds} s (mcp.{name}.timeout_secs), and was told to stop. {OUTCOME_UNKNOWN}"
+        )
     }
 
     /// `error` with its cause, if that is that a confined server tried to connect without the proxy.
@@ -186,7 +188,7 @@ impl<'a> Exchange<'a> {
             _ => progress.to_string(),
         };
         let words = self.server.redacted(message.unwrap_or_default());
-        visible(&one_line(&format!("{}: {amount} {words}", self.server.name), MAX_PROGRESS_CHARS)).into_owned()
+        one_line(&format!("{}: {amount} {words}", self.server.name), MAX_PROGRESS_CHARS)
     }
 
     async fn answer_forms(&self, mut forms: mpsc::Receiver<FormRequest>) -> Infallible {
@@ -226,7 +228,7 @@ impl<'a> Exchange<'a> {
             ServiceError::TransportClosed | ServiceError::TransportSend(_) | ServiceError::Cancelled { .. }
         ) {
             self.end.cancel();
-            return anyhow!("the MCP server {}: {}. {DOUBT}", self.server.name, failure(self.server, error));
+            return anyhow!("the MCP server {}: {}. {OUTCOME_UNKNOWN}", self.server.name, failure(self.server, error));
         }
         failure(self.server, error)
     }

@@ -9,6 +9,7 @@ use futures::future::join_all;
 use parking_lot::Mutex;
 use tokio::time::timeout;
 use toolkeep_core::text::one_line;
+use toolkeep_core::time::MINUTE_MS;
 use toolkeep_exec::Supervisor;
 use toolkeep_gate::{Tool, ToolSource};
 use toolkeep_setup::Setup;
@@ -22,9 +23,9 @@ use super::server::Server;
 use super::status::ServerStatus;
 use super::tool::McpTool;
 
-/// How long a server is waited for when it need not be.
+/// A server that the command can do without is waited for only this long.
 const MOMENT: Duration = Duration::from_secs(1);
-const FAILURE_MEMORY_MS: i64 = 10 * 60 * 1000;
+const FAILURE_MEMORY_MS: i64 = 10 * MINUTE_MS;
 
 /// The servers of this process. Each outlasts a change of the config that leaves its section alone.
 #[derive(Default)]

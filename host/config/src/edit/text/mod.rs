@@ -209,7 +209,10 @@ fn marks_in(text: &str) -> impl Iterator<Item = (Range<usize>, usize)> {
     text.match_indices(MARK_START).filter_map(|(start, _)| {
         let rest = &text[start + MARK_START.len()..];
         let digits = &rest[..rest.find(|c: char| !c.is_ascii_digit())?];
-        let number = digits.parse().ok().filter(|_| rest[digits.len()..].starts_with(']'))?;
+        if !rest[digits.len()..].starts_with(']') {
+            return None;
+        }
+        let number = digits.parse().ok()?;
         Some((start..start + MARK_START.len() + digits.len() + 1, number))
     })
 }

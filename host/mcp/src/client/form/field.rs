@@ -1,6 +1,7 @@
 //! One field of a form: how it is shown, and which typed answers fit it.
 
 use serde_json::{Number, Value};
+use toolkeep_core::json::list;
 use toolkeep_core::text::one_line;
 
 const MAX_LABEL_CHARS: usize = 100;
@@ -28,7 +29,7 @@ impl Field {
         let field = |(name, schema): (&String, &Value)| Self {
             name: name.clone(),
             schema: schema.clone(),
-            is_required: items(&form["required"]).iter().any(|required| required == name),
+            is_required: list(&form["required"]).iter().any(|required| required == name),
             value: schema.get("default").cloned(),
         };
         form["properties"].as_object().into_iter().flatten().map(field).collect()
@@ -133,9 +134,9 @@ impl Field {
     fn choices(&self) -> Vec<Choice<'_>> {
         let schema = self.schema.get("items").unwrap_or(&self.schema);
         let listed =
-            items(&schema["enum"]).iter().enumerate().map(|(index, value)| (value, &schema["enumNames"][index]));
+            list(&schema["enum"]).iter().enumerate().map(|(index, value)| (value, &schema["enumNames"][index]));
         let titled =
-            items(&schema["oneOf"]).iter().chain(items(&schema["anyOf"])).map(|one| (&one["const"], &one["title"]));
+            list(&schema["oneOf"]).iter().chain(list(&schema["anyOf"])).map(|one| (&one["const"], &one["title"]));
         listed
             .chain(titled)
             .map(|(value, title)| Choice { value, title: plain(if title.is_string() { title } else { value }) })
@@ -149,10 +150,6 @@ impl Field {
         let is_named = |choice: &&Choice<'_>| choice.title.eq_ignore_ascii_case(typed) || *choice.value == typed;
         Some(by_number.or_else(|| choices.iter().find(is_named))?.value.clone())
     }
-}
-
-fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
 }
 
 fn plain(value: &Value) -> String {

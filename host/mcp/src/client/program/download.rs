@@ -28,9 +28,10 @@ pub(in crate::client) fn is_needed(home: &Home, name: &str, settings: &McpServer
 /// Downloads the server's package, unless it has none or that is there.
 pub(in crate::client) async fn ensure_present(server: &Server) -> Result<()> {
     let Server { name, settings, setup, .. } = server;
-    let Some(launcher) = Launcher::of(&setup.home, name, settings).filter(|_| server.is_confined()) else {
+    let Some(launcher) = Launcher::of(&setup.home, name, settings) else { return Ok(()) };
+    if !server.is_confined() {
         return Ok(());
-    };
+    }
     let _only_download = lock(&setup.home, name).await?;
     let own_settings: Vec<_> = settings.env.iter().filter(|(variable, _)| launcher.obeys(variable.as_ref())).collect();
     let wanted = sha256(json!([settings.command, launcher.arguments_for_downloading(), own_settings]).to_string());
