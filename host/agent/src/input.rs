@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use toolkeep_core::text::push_line;
 use toolkeep_core::{Image, Labels};
 
 /// The most text that one message may hold.
@@ -20,8 +21,8 @@ pub struct Input {
     pub note: String,
     /// Someone else's words that they pass on.
     pub quote: String,
-    /// Whether the quote is of the bot, so that the model may have composed its links.
-    pub quotes_the_bot: bool,
+    /// Whether a model may have composed the links in the quote. The gate then asks before it fetches one.
+    pub may_have_composed_links: bool,
     /// Where its quote and its pictures came from.
     pub labels: Labels,
     /// Its place in its [`Queue`], from 1.
@@ -32,6 +33,13 @@ pub struct Input {
 pub trait Queue: Sync {
     /// The messages after `number` that may join the turn which is under way.
     fn after(&self, number: i64) -> Result<Vec<Input>>;
+}
+
+impl Input {
+    /// Adds a line to the host's note.
+    pub fn add_note(&mut self, line: &str) {
+        push_line(&mut self.note, line);
+    }
 }
 
 impl From<String> for Input {

@@ -77,13 +77,14 @@ impl Agent {
         let said = self.unreviewed_words(session, max_bytes * 2 / 3)?;
         let is_worth_it =
             |text: &String| text.split_whitespace().count() + text.matches(is_unspaced).count() >= LEAST_WORDS;
-        let Some((last, _)) = said.last().filter(|_| said.iter().any(|(_, text)| is_worth_it(text))) else {
+        if !said.iter().any(|(_, text)| is_worth_it(text)) {
             return Ok(Vec::new());
-        };
+        }
+        let last = said.last().map(|(number, _)| *number);
         let words = said.iter().map(|(_, text)| text.as_str()).collect::<Vec<_>>().join("\n");
 
         let mut known = self.memory.facts_bearing_on(OWNER, &words, |_| true).await?;
-        known.extend(facts::recent(store, OWNER, 0, MAX_KNOWN_FACTS)?);
+        known.extend(facts::recent(store, OWNER, MAX_KNOWN_FACTS)?);
         let known: Vec<String> = known.iter().filter(|fact| fact.labels.is_clean()).map(Fact::to_string).collect();
         let known = self.setup.secrets.redactor()?.redact(known.join("\n")).into_owned();
         let known = &known[..known.floor_char_boundary(max_bytes / 3)];

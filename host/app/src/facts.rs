@@ -60,7 +60,7 @@ impl App {
     }
 
     fn shown(&self, fact: &OfferedFact) -> String {
-        visible(&one_line(&self.redact(&fact.text).unwrap_or_default(), MAX_SHOWN_CHARS)).into()
+        one_line(&self.redact(&fact.text).unwrap_or_default(), MAX_SHOWN_CHARS)
     }
 
     fn offered_fact(&self, id: i64) -> Result<(String, Fact)> {

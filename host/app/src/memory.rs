@@ -1,4 +1,4 @@
-//! The owner's own hand on their memory, and keeping its index up to date.
+//! Lets the owner search, change, import and export their memory, and keeps its index up to date.
 
 mod corrections;
 mod erasures;
@@ -12,27 +12,15 @@ use anyhow::{Context, Result};
 use tokio::time::{Instant, sleep};
 use toolkeep_core::names::OWNER;
 use toolkeep_core::text::one_line;
-use toolkeep_erase::{Erased, Erasure, Wording};
 use toolkeep_memory::{Fact, Found, Imported, IndexProgress, facts};
-use toolkeep_setup::Setup;
 
 pub use self::erasures::Erasable;
 use crate::app::App;
 
-const MAX_PREVIEWED: usize = 10;
 const CHECK_EVERY: Duration = Duration::from_secs(3);
 /// A search looks at the notes itself, so this only keeps their vectors from falling behind.
 const FOLLOW_NOTES_EVERY: Duration = Duration::from_secs(60);
 const RETRY_AFTER: Duration = Duration::from_secs(300);
-
-/// What the owner wants forgotten.
-#[derive(Clone, Copy)]
-pub enum Forgetting<'a> {
-    /// The fact that has this key, alone or as `category/key`.
-    Fact(&'a str),
-    /// These words, wherever they stand.
-    Text(&'a str),
-}
 
 impl App {
     /// The best `limit` results for `query` among the owner's facts, past messages and notes.
@@ -57,39 +45,8 @@ impl App {
         Ok(fact)
     }
 
-    /// What [`forget`](Self::forget) would erase, a line for each kind of thing. This blocks.
-    pub fn preview_forgetting(&self, what: Forgetting<'_>) -> Result<Vec<String>> {
-        let setup = self.setup();
-        let erasure = self.erasure(&setup, what)?;
-        let mut lines: Vec<String> =
-            erasure.facts.iter().map(|fact| format!("the fact {}", one_line(&fact.to_string(), 200))).collect();
-        let said = erasure.said()?;
-        lines.push(format!("the sentences that say it, in {} of your messages and the answers", said.len()));
-        lines.extend(
-            said.iter()
-                .rev()
-                .take(MAX_PREVIEWED)
-                .map(|said| format!("  {}: {}", said.speaker, one_line(&said.text, 100))),
-        );
-        lines.extend(erasure.deletions());
-        lines.extend(erasure.jobs().iter().map(|job| format!("  {}", one_line(&job.title(), 200))));
-        Ok(lines)
-    }
-
-    /// Erases `what` from all that is stored for the owner. This blocks.
-    pub fn forget(&self, what: Forgetting<'_>) -> Result<Erased> {
-        self.flush_audit_log()?;
-        self.erasure(&self.setup(), what)?.forget()
-    }
-
-    fn erasure<'a>(&self, setup: &'a Setup, what: Forgetting<'_>) -> Result<Erasure<'a, Wording>> {
-        match what {
-            Forgetting::Fact(key) => Erasure::of_fact(setup, OWNER, self.owners_fact(key)?),
-            Forgetting::Text(text) => Erasure::of_text(setup, text),
-        }
-    }
-
-    fn owners_fact(&self, key: &str) -> Result<Fact> {
+    /// The owner's fact that has this `key`, alone or as `category/key`.
+    pub fn owners_fact(&self, key: &str) -> Result<Fact> {
         facts::named(self.store(), OWNER, None, key)?.with_context(|| {
             format!(
                 "no fact has the key \"{}\". `toolkeep memory list` shows the keys, and `toolkeep memory forget --text \

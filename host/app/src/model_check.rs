@@ -13,7 +13,7 @@ const QUESTION: &str = "Call the tool get_code_word, and then tell me the word."
 const REMINDER: &str = "You cannot know the word without the tool. Call get_code_word now.";
 
 /// Fails unless `model` calls a tool and takes its result. `on_note` is told of retries and fallbacks.
-pub async fn check_model(provider: &dyn Provider, model: &str, on_note: &(dyn Fn(&str) + Sync)) -> Result<()> {
+pub(crate) async fn check_model(provider: &dyn Provider, model: &str, on_note: &(dyn Fn(&str) + Sync)) -> Result<()> {
     let on_progress = |progress: Progress<'_>| {
         if let Progress::Restart(note) | Progress::Notice(note) = progress {
             on_note(note);

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
@@ -202,10 +202,13 @@ impl UndoRequest {
                 "list" => return Ok(Self::List),
                 "force" => if_changed = IfChangedSince::Replace,
                 _ => {
-                    let number = word.trim_start_matches('#').parse().ok().filter(|_| turn.is_none());
-                    turn = Some(number.with_context(|| {
-                        format!("undo takes one turn's number, `force` or `list`, and not \"{}\"", one_line(word, 40))
-                    })?);
+                    let number = word.trim_start_matches('#').parse().ok();
+                    ensure!(
+                        number.is_some() && turn.is_none(),
+                        "undo takes one turn's number, `force` or `list`, and not \"{}\"",
+                        one_line(word, 40)
+                    );
+                    turn = number;
                 }
             }
         }

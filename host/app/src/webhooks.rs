@@ -99,8 +99,10 @@ impl App {
     }
 
     fn webhook_listener(&self) -> Option<SocketAddr> {
-        let has_daemon = self.setup().home.has_daemon().ok()?;
-        std::fs::read_to_string(self.webhook_listener_file()).ok().filter(|_| has_daemon)?.parse().ok()
+        if !self.setup().home.has_daemon().ok()? {
+            return None;
+        }
+        std::fs::read_to_string(self.webhook_listener_file()).ok()?.parse().ok()
     }
 
     /// Listens whenever there is a webhook, until the future is dropped.

@@ -53,7 +53,7 @@ impl Column {
     }
 }
 
-/// These go where the subject is likely in them.
+/// Nobody wrote these texts and nothing depends on them, so one is erased if it is likely about the subject.
 const LOGS: [Column; 10] = [
     column("audit", "id", "error", OF_CALLER).blanked("error = '[erased]'"),
     column("audit", "id", "touched", OF_CALLER).blanked("touched = NULL"),
@@ -67,7 +67,7 @@ const LOGS: [Column; 10] = [
     column("undelivered", "id", "excerpt", OWNERS).blanked("excerpt = ''"),
 ];
 
-/// These still have work to do, so they go only where it surely is.
+/// These texts are still in use, so one is erased only if it is surely about the subject.
 const RECORDS: [Column; 7] = [
     column("notices", "id", "notice", OF_NOTICES),
     column("events", "id", "text", OF_JOBS).blanked("text = NULL, mark = NULL"),

@@ -24,9 +24,10 @@ impl<'a> Fetch<'a> {
     /// `None` unless the tool with this exported name is such a tool, and `args` give it an address.
     pub(crate) fn of(installed: &'a Installed, export: &str, args: &Value) -> Result<Option<Self>> {
         let effect = installed.details()?.manifest.effect_of(export);
-        let Some(argument) = effect.and_then(|effect| effect.url).filter(|_| installed.is_trusted()) else {
+        let Some(argument) = effect.and_then(|effect| effect.url) else { return Ok(None) };
+        if !installed.is_trusted() {
             return Ok(None);
-        };
+        }
         let Some(typed) = args[&argument].as_str() else { return Ok(None) };
         let mut url = urls::parse(typed)?;
         url.set_fragment(None);

@@ -37,7 +37,7 @@ impl FileCall<'_> {
             }
         }
         // A guest user may read only their own part of the inbox, so a call is lent just the part that it names.
-        let inbox = real_path(&self.setup.config.inbox(&self.setup.home));
+        let inbox = real_path(&self.setup.inbox());
         folders.retain(|folder| folder.in_workspace || !folder.real.starts_with(&inbox));
 
         // A path with `..` resolves only from a folder that exists.
@@ -134,7 +134,7 @@ fn check_same_name(typed: &Path, on_disk: &Path) -> Result<()> {
 /// The real folder of the files that the person behind `principal` has sent in a chat.
 pub fn inbox_of(setup: &Setup, principal: &Principal) -> Option<PathBuf> {
     let person = personal_folder(principal.person().identity.as_ref()?);
-    Some(real_path(&setup.config.inbox(&setup.home)).join(person))
+    Some(real_path(&setup.inbox()).join(person))
 }
 
 /// How the file tools could get at the absolute `path`, which lies outside their folders. It names a grant only if
@@ -145,7 +145,7 @@ pub fn how_to_reach(setup: &Setup, path: &Path, writes: bool) -> String {
     }
     let real = real_path(path);
     let is_in = |folder: PathBuf| real.starts_with(real_path(&folder));
-    if is_in(setup.config.inbox(&setup.home)) {
+    if is_in(setup.inbox()) {
         return "A file that was sent can only be read; save a changed copy in the workspace.".into();
     }
     if is_in(setup.home.installed()) || is_in(own_skills_folder(setup)) {

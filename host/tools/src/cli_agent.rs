@@ -12,7 +12,7 @@ use secrecy::ExposeSecret;
 use serde::Deserialize;
 use tokio::time::{Instant, timeout};
 use toolkeep_core::Origin;
-use toolkeep_core::text::{one_line, shorten};
+use toolkeep_core::text::{last_bytes, one_line, shorten};
 use toolkeep_exec::agents::{self, Agent, Answer};
 use toolkeep_exec::{Job, Launch};
 use toolkeep_gate::{Action, Builtin, Change, Context, Data, Principal, Program, Summary, written};
@@ -144,7 +144,7 @@ impl Builtin for CliAgent {
             }
             Answer::Text(text) | Answer::Error(text) => text,
         };
-        let last_words = &stderr[stderr.ceil_char_boundary(stderr.len().saturating_sub(MAX_ERROR_CHARS))..];
+        let last_words = last_bytes(&stderr, MAX_ERROR_CHARS);
         let said = format!("{}\n{last_words}", shorten(&said, MAX_ERROR_CHARS));
         let seconds = agent.timeout.as_secs();
         ensure!(

@@ -2,7 +2,7 @@
 //! the newest results. It aims well below the limit, so that many requests then share a prefix.
 
 use anyhow::Result;
-use toolkeep_core::text::{head, one_line, shorten};
+use toolkeep_core::text::{head, last_bytes, one_line, shorten};
 use toolkeep_core::{Message, Role};
 
 use super::view::{size, view, view_of};
@@ -92,7 +92,7 @@ impl Compaction {
             "{}\n{}\nSummarise the conversation above in at most {words} words. Keep the user's goals, decisions, \
              names, figures and what is still to do.",
             session.summary,
-            tail(&transcript, room),
+            last_bytes(&transcript, room),
         );
         Message::new(Role::User, text)
     }
@@ -103,7 +103,10 @@ impl Compaction {
         let said = session.messages[..end].iter().filter(|stored| stored.message.opens_turn());
         let said: String =
             said.map(|stored| format!(" The user said: {}", one_line(&stored.message.text, 100))).collect();
-        format!("Older messages were dropped. {}", tail(&format!("{}{said}", session.summary), self.summary_bytes()))
+        format!(
+            "Older messages were dropped. {}",
+            last_bytes(&format!("{}{said}", session.summary), self.summary_bytes())
+        )
     }
 
     /// Shares what room is left among the results that the model has yet to read.
@@ -132,8 +135,4 @@ impl Compaction {
 /// Where the results at the end begin, which the model has not seen yet.
 fn unread_start(session: &Session) -> usize {
     session.messages.iter().rposition(|stored| stored.message.role != Role::Tool).map_or(0, |last| last + 1)
-}
-
-fn tail(text: &str, max_bytes: usize) -> &str {
-    &text[text.ceil_char_boundary(text.len().saturating_sub(max_bytes))..]
 }

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use rusqlite::{OptionalExtension, params};
+use toolkeep_core::time::DAY_MS;
 use toolkeep_store::now_ms;
 
 use crate::agent::Agent;
@@ -11,7 +12,7 @@ const ASSUMED_TOKENS: u64 = 128_000;
 /// A request this small fits any model, so its window need not be asked for.
 const ALWAYS_FITS_BYTES: usize = 12_000;
 /// A local server may be restarted with another size.
-const REMEMBER_MS: i64 = 24 * 60 * 60 * 1000;
+const REMEMBER_MS: i64 = DAY_MS;
 /// Prose takes about four; code and JSON take less.
 const USUAL_BYTES_PER_TOKEN: f64 = 3.5;
 /// The rest of the window is for the answer.

@@ -157,7 +157,7 @@ impl<'a> Turn<'a> {
         self.caller.labels = message.labels.clone();
 
         let store = &self.agent.setup.store;
-        let quoted_author = if input.quotes_the_bot { Author::Model } else { Author::Content };
+        let quoted_author = if input.may_have_composed_links { Author::Model } else { Author::Content };
         self.take_note_of(&message.text)?;
         urls::note(store, &self.caller.principal, quoted_author, &message.quote)?;
 

@@ -50,17 +50,11 @@ impl FactsNote {
 }
 
 impl Turn<'_> {
-    /// The pinned and the recent facts that are newer than the one numbered `told`.
-    pub(super) fn facts_after(&self, told: i64, max_bytes: usize) -> Result<FactsNote> {
+    /// The pinned and the recent facts, for a summary that replaces the messages which told of them.
+    pub(super) fn facts_for_summary(&self, max_bytes: usize) -> Result<FactsNote> {
         let setup = &self.agent.setup;
-        let user = self.caller.principal.user();
-        let mut untold = facts::pinned(&setup.store, user)?;
-        untold.retain(|fact| fact.id > told && !fact.labels.is_marked());
-        untold.extend(facts::recent(&setup.store, user, told, setup.config.state.max_facts)?);
-
-        let mut note = FactsNote { facts: Vec::new(), newest: untold.iter().map(|fact| fact.id).fold(told, i64::max) };
-        note.add(untold, max_bytes);
-        Ok(note)
+        let recent = facts::recent(&setup.store, self.caller.principal.user(), setup.config.state.max_facts)?;
+        self.facts_after(0, &recent, max_bytes)
     }
 
     /// The facts that come with `message`: those that are new to the session, and the older ones that bear on it.
@@ -68,19 +62,32 @@ impl Turn<'_> {
         let setup = &self.agent.setup;
         let user = self.caller.principal.user();
         let max_bytes = self.window.bytes() / 8;
-        let mut note = self.facts_after(self.session.facts_told, max_bytes)?;
+        let limit = setup.config.state.max_facts;
+        let mut recent = facts::recent(&setup.store, user, limit.saturating_add(1))?;
+        let has_older = recent.len() > limit as usize;
+        recent.truncate(limit as usize);
+        let mut note = self.facts_after(self.session.facts_told, &recent, max_bytes)?;
 
         let notes = self.session.messages.iter().map(|stored| stored.message.note.as_str());
         let context: String =
             notes.filter(|note| note.contains(" = ")).chain([self.session.summary.as_str()]).collect();
         let is_untold = |fact: &Fact| !note.has(fact) && !context.contains(&fact.to_string());
         // Most people's facts are all in the context, and then no index or model is needed.
-        let limit = setup.config.state.max_facts;
-        let newest = facts::recent(&setup.store, user, 0, limit.saturating_add(1))?;
-        if newest.len() > limit as usize || newest.iter().any(is_untold) {
+        if has_older || recent.iter().any(is_untold) {
             let older = self.agent.memory.facts_bearing_on(user, message, is_untold).await?;
             note.add(older, max_bytes);
         }
+        Ok(note)
+    }
+
+    /// Those of the pinned and the `recent` facts that are newer than the one numbered `told`.
+    fn facts_after(&self, told: i64, recent: &[Fact], max_bytes: usize) -> Result<FactsNote> {
+        let mut untold = facts::pinned(&self.agent.setup.store, self.caller.principal.user())?;
+        untold.extend_from_slice(recent);
+        untold.retain(|fact| fact.id > told && !fact.labels.is_marked());
+
+        let mut note = FactsNote { facts: Vec::new(), newest: untold.iter().map(|fact| fact.id).fold(told, i64::max) };
+        note.add(untold, max_bytes);
         Ok(note)
     }
 }

@@ -164,7 +164,7 @@ impl Turn<'_> {
 
     /// Adds the saved facts to `summary`, since a turn that leaves may be the one that told the model of them.
     fn with_facts(&self, summary: String) -> Result<String> {
-        let facts = self.facts_after(0, MAX_FACTS_BYTES)?.line().map(|line| self.redact(line)).transpose()?;
+        let facts = self.facts_for_summary(MAX_FACTS_BYTES)?.line().map(|line| self.redact(line)).transpose()?;
         Ok(with_line(summary, &facts.unwrap_or_default()))
     }
 

@@ -17,7 +17,7 @@ use super::state::Turn;
 
 const FILE_NAME: &str = "AGENTS.md";
 const READER: &str = "read_file";
-/// A call that names more paths than this is not working in all of them.
+/// Instructions are looked for only at this many of a call's paths.
 const MAX_PATHS: usize = 8;
 const MAX_ARGUMENT_BYTES: usize = 8 << 10;
 const MAX_CHARS: usize = 32_000;

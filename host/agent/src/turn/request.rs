@@ -153,7 +153,7 @@ impl Turn<'_> {
             summary = compaction.digest(&self.session, end);
         }
         // The messages that told the model of the saved facts are leaving the context.
-        let facts = self.facts_after(0, compaction.summary_bytes())?;
+        let facts = self.facts_for_summary(compaction.summary_bytes())?;
         if let Some(line) = facts.line() {
             summary = format!("{summary}\n{}", self.redact(line)?);
             self.caller.labels.join(&facts.labels());

@@ -101,7 +101,10 @@ fn of_plugin(skill: &ChannelSkill, config: &Config, is_connected: bool) -> ChatS
     fields.extend(skill.secrets.iter().map(|name| secret_field(name, &label_of(name, "secret"))));
 
     let section = config.plugin_chats().remove(&skill.name);
-    let members = section.filter(|_| is_connected).map(Members::from).unwrap_or_default();
+    let members = match section {
+        Some(section) if is_connected => Members::from(section),
+        _ => Members::default(),
+    };
     ChatService {
         id: skill.name.clone(),
         title: skill.spec.title.clone(),

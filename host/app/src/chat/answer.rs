@@ -8,7 +8,7 @@ use toolkeep_agent::{self as agent, Input, SessionId, TurnRequest};
 use toolkeep_channels::IncomingMessage;
 use toolkeep_core::{Origin, Outcome, Report};
 use toolkeep_memory::group_messages;
-use toolkeep_memory::sessions::Filter;
+use toolkeep_memory::sessions::{self, Filter};
 
 use super::files::{Downloader, skill_file};
 use super::input::InputBuilder;
@@ -131,9 +131,8 @@ impl Exchange<'_> {
         if self.request.sender.service.id.is_built_in() {
             return Ok(false);
         }
-        let query = "SELECT 1 FROM sessions WHERE id = ? AND user != ?";
-        let user = self.requester.user();
-        self.app.store().read(|db| db.prepare_cached(query)?.exists([&**session.id.name(), user.as_str()]))
+        let user = sessions::user_of(self.app.store(), session.id.name())?;
+        Ok(user.is_some_and(|user| user != self.requester.user()))
     }
 
     async fn run_command(&self, session: &ChatSession, line: &CommandLine<'_>, number: i64) -> Result<ChatAnswer> {

@@ -4,12 +4,11 @@ use anyhow::Result;
 use toolkeep_agent::Input;
 use toolkeep_channels::{Addressee, Channel, ConnectedChannels, IncomingMessage};
 use toolkeep_core::Origin;
-use toolkeep_core::text::one_line;
+use toolkeep_core::text::{one_line, push_line};
 use toolkeep_memory::group_messages::{self, GroupMessage, MAX_AGE};
 use toolkeep_people::{NamedChat, plain_name};
 use toolkeep_schedule::clock;
 
-use super::input::push_line;
 use crate::app::App;
 use crate::commands::CommandLine;
 
@@ -72,7 +71,7 @@ impl App {
             Ok(earlier) => self.quote(earlier.iter(), input),
             Err(error) => {
                 tracing::warn!("cannot read the earlier messages in {}: {error:#}", mention.address.without_thread());
-                push_line(&mut input.note, "The group's earlier messages could not be read; the owner's log says why");
+                input.add_note("The group's earlier messages could not be read; the owner's log says why");
             }
         }
         Ok(None)

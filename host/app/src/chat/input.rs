@@ -2,18 +2,18 @@
 //! wrote is set apart as untrusted content.
 
 use anyhow::Result;
-use toolkeep_agent::{Input, MAX_IMAGES, image, latest_answers};
+use toolkeep_agent::{Input, latest_answers};
 use toolkeep_channels::markup::Text;
 use toolkeep_channels::{Author, IncomingMessage, Quote, RemoteFile, with_retries};
 use toolkeep_core::Origin;
-use toolkeep_core::text::one_line;
+use toolkeep_core::text::{one_line, push_line};
 use toolkeep_schedule::clock;
 
 use super::files::Downloader;
 use crate::audience::Audience;
 use crate::commands::CommandLine;
 use crate::events::Event;
-use crate::inbox::safe_name;
+use crate::inbox::{safe_name, tell_of_file};
 use crate::roles::Role;
 
 const EDIT_NOTE: &str = "The user edited a message, and this is its new text. It corrects what they wrote before: \
@@ -35,8 +35,6 @@ pub fn follow_up_input(first: &IncomingMessage, later: &IncomingMessage, number:
 pub(super) struct InputBuilder<'a> {
     downloader: Downloader<'a>,
     input: Input,
-    /// What toolkeep tells the model about the message.
-    notes: Vec<String>,
     /// What the sender wrote or said themselves.
     words: Vec<String>,
     has_files: bool,
@@ -44,7 +42,7 @@ pub(super) struct InputBuilder<'a> {
 
 impl<'a> InputBuilder<'a> {
     pub(super) fn new(downloader: Downloader<'a>) -> Self {
-        Self { downloader, input: Input::default(), notes: Vec::new(), words: Vec::new(), has_files: false }
+        Self { downloader, input: Input::default(), words: Vec::new(), has_files: false }
     }
 
     /// Returns `None` if nothing in the message can be answered, which its sender has then been told.
@@ -52,7 +50,7 @@ impl<'a> InputBuilder<'a> {
         let first = &parts[0];
         self.introduce_sender()?;
         if first.is_edit {
-            self.notes.push(EDIT_NOTE.into());
+            self.input.add_note(EDIT_NOTE);
         }
         if first.conversation.thread.is_some() && self.is_first_turn()? {
             self.add_earlier_thread(first).await?;
@@ -72,7 +70,7 @@ impl<'a> InputBuilder<'a> {
 
         if !problems.is_empty() {
             self.tell_sender(&problems.join("\n"));
-            self.notes.push("A file that came with this could not be taken; the user knows why".into());
+            self.input.add_note("A file that came with this could not be taken; the user knows why");
         }
         if self.words.is_empty() && self.input.quote.is_empty() && !self.has_files {
             if problems.is_empty() {
@@ -81,7 +79,7 @@ impl<'a> InputBuilder<'a> {
             return Ok(None);
         }
         let text = if self.words.is_empty() { "(sent with no words)".into() } else { self.words.join("\n") };
-        Ok(Some(Input { text, note: self.notes.join("\n"), number, ..self.input }))
+        Ok(Some(Input { text, number, ..self.input }))
     }
 
     /// Tells the model who writes, unless that is the owner in private, and what the contact book knows of them.
@@ -90,13 +88,13 @@ impl<'a> InputBuilder<'a> {
         if sender.role == Role::Guest || sender.is_in_group() {
             let role = if sender.role == Role::Guest { "a guest user" } else { "the owner" };
             let place = if sender.is_in_group() { ", in a group" } else { "" };
-            self.notes.push(format!("From {}, {role}{place}", sender.display_name));
+            self.input.add_note(&format!("From {}, {role}{place}", sender.display_name));
         }
         let identity = sender.identity.to_string();
         if let Some((note, labels)) =
             toolkeep_people::greet(app.store(), &app.config().people, &identity, clock::now())?
         {
-            self.notes.push(note);
+            self.input.add_note(&note);
             self.input.labels.join(&labels);
         }
         Ok(())
@@ -115,7 +113,7 @@ impl<'a> InputBuilder<'a> {
             Ok(earlier) => self.set_apart(&earlier, Origin::Thread),
             Err(error) => {
                 self.tell_sender(&format!("I cannot read the earlier messages of this thread: {error}."));
-                self.notes.push("The earlier messages of this thread could not be read; the user knows why".into());
+                self.input.add_note("The earlier messages of this thread could not be read; the user knows why");
             }
         }
         Ok(())
@@ -131,9 +129,9 @@ impl<'a> InputBuilder<'a> {
             }
             Author::Other => false,
         };
-        self.input.quotes_the_bot = *author == Author::Bot;
+        self.input.may_have_composed_links = *author == Author::Bot;
         if is_trusted {
-            self.notes.push(format!("In reply to: {}", one_line(text, 2000)));
+            self.input.add_note(&format!("In reply to: {}", one_line(text, 2000)));
         } else {
             self.set_apart(text, Origin::Quoted);
         }
@@ -153,13 +151,7 @@ impl<'a> InputBuilder<'a> {
             return self.add_voice_note(file).await;
         }
         let saved = self.downloader.save_to_inbox(file).await?;
-        self.notes.push(format!("The user sent the file {}, of {} bytes", saved.path.display(), saved.content.len()));
-        if self.input.images.len() < MAX_IMAGES
-            && let Some(image) = image(&saved.content)
-        {
-            self.input.images.push(image);
-            self.input.labels.add(Origin::InboxPicture);
-        }
+        tell_of_file(&mut self.input, &saved.path, &saved.content);
         if file.is_foreign {
             self.input.labels.add(Origin::FileName);
         }
@@ -174,7 +166,7 @@ impl<'a> InputBuilder<'a> {
         } else {
             self.words.push(words);
         }
-        self.notes.push("This was transcribed from a voice note".into());
+        self.input.add_note("This was transcribed from a voice note");
         Ok(())
     }
 
@@ -191,11 +183,4 @@ impl<'a> InputBuilder<'a> {
         let Downloader { app, sender, .. } = self.downloader;
         app.events.emit(&Audience::Chat(sender.route()), Event::Message(text));
     }
-}
-
-pub(super) fn push_line(text: &mut String, line: &str) {
-    if !text.is_empty() {
-        text.push('\n');
-    }
-    text.push_str(line);
 }

@@ -4,9 +4,9 @@ use anyhow::Result;
 use serde_json::json;
 use toolkeep_agent::Input;
 use toolkeep_config::PermissionMode;
+use toolkeep_core::text::push_line;
 use toolkeep_schedule::{clock, notices};
 
-use super::input::push_line;
 use crate::app::App;
 
 /// Adds the notices that `chat` has been sent since its last turn to `input`. Returns the number of the last, or 0.
@@ -20,11 +20,11 @@ pub(super) fn recall_notices(app: &App, chat: &str, input: &mut Input) -> Result
         let is_exempt = notice.is_answer && config.terminal.permission_mode != PermissionMode::Cautious;
         if notice.labels.is_marked() && !is_exempt {
             input.labels.join(&notice.labels);
-            input.quotes_the_bot = true;
+            input.may_have_composed_links = true;
             push_line(&mut input.quote, &format!("{heading}:\n{}", notice.text));
         } else {
             input.labels.join(&notice.labels.carried());
-            push_line(&mut input.note, &format!("{heading}: {}", json!(notice.text)));
+            input.add_note(&format!("{heading}: {}", json!(notice.text)));
         }
         last_number = number;
     }

@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use rusqlite::{Connection, OptionalExtension, params};
 use toolkeep_channels::{ChatAddress, IncomingMessage, parse_address};
 use toolkeep_core::sha256;
+use toolkeep_core::time::HOUR_MS;
 use toolkeep_people::plain_name;
 use toolkeep_schedule::clock;
 
@@ -62,12 +63,8 @@ impl App {
             lines.push(format!("On {}, {}", adapter.info().title, channel.invitation(&bot_name, &code)));
         }
 
-        let row = params![
-            sha256(&code),
-            inviter.map(ChatAddress::to_string),
-            name,
-            clock::now() + LIFETIME_HOURS * 3_600_000
-        ];
+        let row =
+            params![sha256(&code), inviter.map(ChatAddress::to_string), name, clock::now() + LIFETIME_HOURS * HOUR_MS];
         self.store().write_synced(|db| {
             db.execute("UPDATE strangers SET guesses = 0 WHERE guesses > 0", [])?;
             db.execute("INSERT INTO invitations (digest, inviter, name, expires_at) VALUES (?, ?, ?, ?)", row)

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use rusqlite::{Connection, OptionalExtension, params};
 use toolkeep_channels::{Button, ChatAddress, IncomingMessage};
+use toolkeep_core::time::DAY_MS;
 use toolkeep_people::NamedChat;
 use toolkeep_schedule::clock;
 
@@ -11,7 +12,6 @@ use super::names::sender_of;
 use crate::app::App;
 use crate::roles::first_owner;
 
-const DAY_MS: i64 = 24 * 3_600_000;
 const MAX_ANNOUNCED_A_DAY: u32 = 10;
 const MAX_KEPT_UNANNOUNCED: u32 = 1000;
 const MAX_LISTED: usize = 20;

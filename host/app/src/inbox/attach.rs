@@ -34,10 +34,7 @@ pub(crate) fn save_for_owner(setup: &Setup, session: &SessionId, name: &str, con
 
 /// Tells `input` of the file that is `saved` in the inbox, and shows it to the model if it is a picture.
 pub(crate) fn tell_of_file(input: &mut Input, saved: &Path, content: &[u8]) {
-    if !input.note.is_empty() {
-        input.note.push('\n');
-    }
-    input.note += &format!("The user sent the file {}, of {} bytes", saved.display(), content.len());
+    input.add_note(&format!("The user sent the file {}, of {} bytes", saved.display(), content.len()));
     if input.images.len() < MAX_IMAGES
         && let Some(image) = image(content)
     {

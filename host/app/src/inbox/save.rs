@@ -9,6 +9,7 @@ use rusqlite::params;
 use toolkeep_agent::SessionId;
 use toolkeep_channels::ChatAddress;
 use toolkeep_config::files::{create_private_dir, personal_folder};
+use toolkeep_core::text::last_bytes;
 use toolkeep_schedule::clock;
 use toolkeep_setup::Setup;
 
@@ -21,8 +22,7 @@ const MAX_NAME_BYTES: usize = 120;
 pub(crate) fn safe_name(name: &str) -> String {
     let last_part = name.rsplit(['/', '\\']).next().unwrap_or_default();
     let plain = last_part.replace(|c: char| !c.is_alphanumeric() && !".-_".contains(c), "_");
-    let start = plain.ceil_char_boundary(plain.len().saturating_sub(MAX_NAME_BYTES));
-    match plain[start..].trim_start_matches(['.', '-']) {
+    match last_bytes(&plain, MAX_NAME_BYTES).trim_start_matches(['.', '-']) {
         "" => "file".into(),
         safe => safe.into(),
     }

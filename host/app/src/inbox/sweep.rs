@@ -13,6 +13,7 @@ use cap_std::fs::{Dir, Metadata, MetadataExt};
 use rusqlite::params;
 use toolkeep_channels::ChannelId;
 use toolkeep_config::files::is_personal_folder;
+use toolkeep_core::time::HOUR_MS;
 use toolkeep_plugins::SAVED_FOLDER;
 use toolkeep_schedule::clock;
 use toolkeep_setup::Setup;
@@ -23,7 +24,6 @@ use crate::app::App;
 /// Stands for the chat service of the files that are attached in the terminal.
 pub(super) const TERMINAL: ChannelId = ChannelId::new("terminal");
 const MAX_DEPTH: usize = 8;
-const HOUR_MS: i64 = 3_600_000;
 
 struct File {
     /// Its path within the inbox.

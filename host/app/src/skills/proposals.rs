@@ -9,7 +9,7 @@ use crate::app::App;
 
 /// A change to an installed skill that needs no download.
 pub enum SkillChange {
-    /// Nothing yet. Settings are given to the proposal afterwards.
+    /// Changes nothing, so that the caller can read the proposal or give it settings.
     Configure,
     /// Goes back to the version before, with its grants.
     RollBack,

@@ -67,7 +67,7 @@ impl Builtin for ManageSkills {
                 // A hidden file, such as `.env`, is no part of what the owner shares with a guest user.
                 let is_hidden =
                     file.is_some_and(|file| file.split('/').any(|part| part.trim().starts_with('.') && part != "."));
-                Ok(Action { skill: skill_name(name).ok().filter(|_| !is_hidden), ..reading })
+                Ok(Action { skill: if is_hidden { None } else { skill_name(name).ok() }, ..reading })
             }
             Operation::AddInline | Operation::Create => required(&args.content, "content").map(|_| changing),
             Operation::Add | Operation::Install => {
@@ -215,9 +215,7 @@ impl ManageSkills {
 
     fn is_in_inbox(&self, source: &Source) -> bool {
         let setup = self.packages.setup();
-        Path::new(&source.to_string())
-            .canonicalize()
-            .is_ok_and(|real| real.starts_with(real_path(&setup.config.inbox(&setup.home))))
+        Path::new(&source.to_string()).canonicalize().is_ok_and(|real| real.starts_with(real_path(&setup.inbox())))
     }
 
     /// A stranger's description exposes the turn here as it does in the system prompt.

@@ -121,6 +121,7 @@ impl Builtin for RememberFact {
 }
 
 impl RememberFact {
+    /// Works the erasure out anew, since more may have been said while the owner was asked.
     async fn forget(&self, fact: Fact, context: &Context) -> Result<String> {
         let setup = self.setup.clone();
         let user = context.principal().user().clone();

@@ -59,7 +59,7 @@ impl Mention {
 
         let real = real_path(folder);
         let home = setup.home.path();
-        let is_inbox = real.starts_with(real_path(&setup.config.inbox(&setup.home))) && !self.is_written;
+        let is_inbox = real.starts_with(real_path(&setup.inbox())) && !self.is_written;
         if home.starts_with(&real) || real.starts_with(home) && !is_inbox {
             return format!(
                 "{problem} It cannot be, since toolkeep's state is there; use a folder of its own instead."

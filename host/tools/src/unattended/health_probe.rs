@@ -10,7 +10,8 @@ use toolkeep_core::text::one_line;
 use toolkeep_gate::{Action, ActionParameters, Builtin, Change, Context, Data, Principal, Summary};
 use toolkeep_schedule::{Job, Kind, Maker, Prober, Source, Verdict, Work, clock};
 
-use super::probe_args::{Args, Operation, summary};
+use super::operation::Operation;
+use super::probe_args::{Args, summary};
 use super::statistics::statistics;
 use super::visible_jobs::{VisibleJobs, refuse_date};
 use crate::arguments::optional;
@@ -56,7 +57,8 @@ impl Builtin for HealthProbe {
     ];
     type Args = Args;
 
-    /// The usual remedy would point to `create` and `update`, which would take the date for a schedule.
+    /// Explains a date in the wrong argument. The gate's usual advice is to use `create` or `update`, which would take
+    /// that date for a schedule.
     fn check_arguments(args: &Value) -> Result<()> {
         refuse_date(args, "name")
     }
@@ -142,11 +144,10 @@ impl HealthProbe {
     /// What making `probe` would change. No name is looked up for this, since even a name can carry data.
     fn changes_by(&self, probe: &Probe, principal: &Principal) -> Result<Vec<Change>> {
         let mut changes = vec![Change::Lasting];
-        if probe.probe_type != ProbeType::Command {
-            changes.push(Change::StoresAddresses(probe.target.clone()));
-        }
         if probe.probe_type == ProbeType::Command {
             changes.push(Change::StoresCommand(self.machine.assess_in_workspace(&probe.target)?.into()));
+        } else {
+            changes.push(Change::StoresAddresses(probe.target.clone()));
         }
         if probe.address()?.is_some_and(|url| self.prober().net().is_blocked_without_lookup(&url)) {
             changes.push(Change::WidensRights(IS_PRIVATE.into()));

@@ -2,6 +2,7 @@
 
 mod folders;
 mod health_probe;
+mod operation;
 mod probe_args;
 mod recipient;
 mod scheduler;

@@ -12,6 +12,7 @@ use toolkeep_core::text::one_line;
 use toolkeep_gate::{Summary, labelled_lines, urls};
 use toolkeep_schedule::{Job, Timing, Work};
 
+use super::operation::Operation;
 use super::visible_jobs::VisibleJobs;
 
 /// The options that only some types of probe use.
@@ -21,19 +22,6 @@ const OPTIONS_BY_TYPE: [(ProbeType, &[&str]); 4] = [
     (ProbeType::Command, &["expected_body"]),
     (ProbeType::File, &["max_age_secs"]),
 ];
-
-#[derive(Clone, Copy, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Operation {
-    Create,
-    List,
-    Update,
-    Delete,
-    Pause,
-    Resume,
-    Run,
-    History,
-}
 
 /// A count is offered as any integer, since its minimum would be sent with every request.
 type Count = Option<i64>;
@@ -68,10 +56,11 @@ pub(crate) struct Args {
 impl Args {
     /// The probe that these arguments describe. For an update, they are laid over the `old` one.
     pub(super) fn probe(&self, visible: &VisibleJobs<'_>, old: Option<&Job>) -> Result<(Probe, Timing)> {
-        let mut given = match old.map(|job| &job.work) {
-            Some(Work::Probe(old)) => self.kept_of(old),
-            _ => Map::new(),
+        let old_probe = match old.map(|job| &job.work) {
+            Some(Work::Probe(probe)) => Some(probe),
+            _ => None,
         };
+        let mut given = old_probe.map(|old| self.kept_of(old)).unwrap_or_default();
         for (key, value) in json!(self).as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
             let value: Value = value.as_str().map_or_else(|| value.clone(), |text| text.trim().into());
             // Models fill in the parameters that they mean to leave out, with an empty value or a zero.
@@ -87,7 +76,7 @@ impl Args {
         }
 
         let mut probe = Probe::deserialize(Value::Object(given))?;
-        if let Some(Work::Probe(old)) = old.map(|job| &job.work) {
+        if let Some(old) = old_probe {
             restore_hidden_values(&mut probe, old)?;
         }
         if probe.probe_type == ProbeType::Http && !probe.target.is_empty() {
@@ -98,7 +87,7 @@ impl Args {
         }
         probe.check()?;
         check_options(&probe)?;
-        if let Some(Work::Probe(old)) = old.map(|job| &job.work) {
+        if let Some(old) = old_probe {
             self.check_no_key_moves(&probe, old)?;
         }
         ensure!(

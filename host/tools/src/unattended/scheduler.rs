@@ -14,8 +14,9 @@ use toolkeep_schedule::events::{Position, Sources};
 use toolkeep_schedule::{Ended, Holder, Job, Jobs, Kind, Source, TaskRunner, Verdict, Work, clock};
 
 use super::folders::ungranted_folders;
+use super::operation::Operation;
 use super::recipient::sending_reminder;
-use super::task_args::{Args, Operation};
+use super::task_args::Args;
 use super::task_change::TaskChange;
 use super::task_source::{catch_up, poll_now, try_source};
 use super::visible_jobs::{VisibleJobs, refuse_date};
@@ -52,7 +53,8 @@ impl Builtin for Scheduler {
     ];
     type Args = Args;
 
-    /// The usual remedy would point to `update`, which would replace the task's schedule with that date.
+    /// Explains a date in the wrong argument. The gate's usual advice is to use `update`, which would replace the task's
+    /// schedule with that date.
     fn check_arguments(args: &Value) -> Result<()> {
         let is_given = |name: &str| args[name].as_str().is_some_and(|text| !text.trim().is_empty());
         match args["action"].as_str() {

@@ -6,21 +6,9 @@ use serde::Deserialize;
 use toolkeep_config::Boundary;
 use toolkeep_schedule::{Job, clock};
 
+use super::operation::Operation;
 use super::visible_jobs::VisibleJobs;
 use crate::arguments::optional;
-
-#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Operation {
-    Create,
-    List,
-    Update,
-    Delete,
-    Pause,
-    Resume,
-    Run,
-    History,
-}
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Args {

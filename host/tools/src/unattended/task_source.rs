@@ -33,7 +33,10 @@ pub(super) async fn try_source(sources: &Sources<'_>, task: &Task, context: &Con
 
 /// Stores what the source of `job` has for it now, if it listens to one.
 pub(super) async fn poll_now(sources: &Sources<'_>, jobs: &Jobs, job: &Job, context: &Context) -> Result<()> {
-    let Some(trigger) = job.trigger().filter(|_| job.is_listening()) else { return Ok(()) };
+    let Some(trigger) = job.trigger() else { return Ok(()) };
+    if !job.is_listening() {
+        return Ok(());
+    }
     let position = jobs.position(job)?;
     let found = poll(&sources.find(&trigger).await?, &trigger, &position, context).await?;
     jobs.store_poll(job, &position, &found).map(drop)
@@ -41,7 +44,10 @@ pub(super) async fn poll_now(sources: &Sources<'_>, jobs: &Jobs, job: &Job, cont
 
 /// Reads the source of `job` up to this moment, so that a change to the task does not reach back to its last poll.
 pub(super) async fn catch_up(sources: &Sources<'_>, jobs: &Jobs, job: &Job) -> Result<()> {
-    let Some(trigger) = job.trigger().filter(|_| job.follows_source()) else { return Ok(()) };
+    let Some(trigger) = job.trigger() else { return Ok(()) };
+    if !job.follows_source() {
+        return Ok(());
+    }
     let position = jobs.position(job)?;
     let poll = async { sources.find(&trigger).await?.poll(&position).await };
     // The daemon tells of a source that fails.

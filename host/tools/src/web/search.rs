@@ -59,7 +59,8 @@ impl Builtin for WebSearch {
         let hits: Vec<(Url, &Hit)> = hits.iter().filter_map(|hit| Some((hit.url.parse().ok()?, hit))).collect();
         urls::note_all(&setup.store, context.principal(), Author::Given, hits.iter().map(|(url, _)| url.clone()))?;
         let entry = |(number, (url, hit)): (usize, &(Url, &Hit))| {
-            let (title, snippet) = (one_line(&hit.title, 200), one_line(&hit.snippet, 500));
+            let title = one_line(&hit.title, 200);
+            let snippet = one_line(&hit.snippet, 500);
             format!("{number}. {title}\n   {url}\n   {snippet}").trim_end().to_owned()
         };
         let entries: Vec<String> = (1..).zip(&hits).map(entry).collect();

@@ -6,12 +6,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolkeep_config::expand_tilde;
 use toolkeep_config::files::real_path;
+use toolkeep_core::time::DAY_MS;
 use toolkeep_gate::audit::LastUses;
 use toolkeep_net::HostPattern;
 use toolkeep_setup::Setup;
 use toolkeep_store::now_ms;
 
-const UNUSED_AFTER_MS: i64 = 30 * 24 * 3600 * 1000;
+const UNUSED_AFTER_MS: i64 = 30 * DAY_MS;
 
 /// A skill or an MCP server, with all that it may touch.
 #[derive(Serialize, JsonSchema)]

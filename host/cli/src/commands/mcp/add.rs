@@ -111,7 +111,9 @@ fn servers_in(file: &Path, only: Option<&str>) -> Result<Vec<NewMcpServer>> {
 /// The server will run in a folder of its own, so a word that names a file here becomes its whole path. A plain word
 /// such as `run` stays, even beside a folder of that name.
 fn from_anywhere(word: &str) -> Result<String> {
-    if let Some((option, value)) = word.split_once('=').filter(|_| word.starts_with('-')) {
+    if word.starts_with('-')
+        && let Some((option, value)) = word.split_once('=')
+    {
         return Ok(format!("{option}={}", from_anywhere(value)?));
     }
     if word.contains(['.', '/']) && Path::new(word).exists() { whole_path(word) } else { Ok(word.into()) }

@@ -7,7 +7,8 @@ use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use toolkeep_app::{App, Forgetting};
+use toolkeep_app::App;
+use toolkeep_app::memory::Erasable;
 use toolkeep_config::files::write_atomic;
 use toolkeep_core::text::{counted, visible};
 use toolkeep_memory::MAX_HITS;
@@ -89,7 +90,8 @@ pub(crate) async fn run(app: &App, command: Command) -> Result<()> {
         }
         Command::Forget { key, text, yes } => {
             let words = key.words.join(" ");
-            forget(app, if text { Forgetting::Text(&words) } else { Forgetting::Fact(&words) }, yes).await
+            let what = if text { Erasable::Text(words) } else { Erasable::Fact(app.owners_fact(&words)?) };
+            forget(app, what, yes).await
         }
         Command::Import { files } => import(app, &files).await,
         Command::Export { file } => write_export(file.as_deref(), |out| app.export_memory(out)),
@@ -97,12 +99,12 @@ pub(crate) async fn run(app: &App, command: Command) -> Result<()> {
     }
 }
 
-async fn forget(app: &App, what: Forgetting<'_>, is_agreed: bool) -> Result<()> {
+async fn forget(app: &App, what: Erasable, is_agreed: bool) -> Result<()> {
     if !is_agreed && prompt::is_interactive() {
-        print_status(&visible(&format!("This erases for good:\n  {}", app.preview_forgetting(what)?.join("\n  "))));
+        print_status(&visible(&format!("This erases for good:\n  {}", app.preview_erasure(&what)?.join("\n  "))));
         ensure!(prompt::confirm("Go on?").await == Some(true), "nothing was erased");
     }
-    print_result(&app.forget(what)?.to_string())
+    print_result(&app.erase_at_once(what)?.to_string())
 }
 
 async fn import(app: &App, files: &[PathBuf]) -> Result<()> {

@@ -27,7 +27,7 @@ pub(super) fn with_full_paths(line: &str, dir: &Path, folder: &Path) -> String {
         let named = if interpreter.is_empty() { &found["path"] } else { found["path"].trim_matches(['"', '\'']) };
         let is_path = !interpreter.is_empty() || named.contains('/');
         let start = if dir.join(named).exists() { dir } else { folder };
-        let script = file_in(folder, &start.join(named)).filter(|_| is_path);
+        let script = if is_path { file_in(folder, &start.join(named)) } else { None };
         match script.as_deref().and_then(|script| shlex::try_quote(script.to_str()?).ok()) {
             Some(script) if interpreter.starts_with("uv") => format!("{}python3 {script}", &found["before"]),
             Some(script) => format!("{}{interpreter}{script}", &found["before"]),
