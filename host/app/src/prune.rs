@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 use cap_std::ambient_authority;
 use cap_std::fs::Dir;
+use tokio::task::block_in_place;
 use toolkeep_config::Home;
 use toolkeep_config::files::create_private_dir;
 use toolkeep_gate::{audit, urls};
@@ -21,9 +22,12 @@ const DAY: Duration = Duration::from_secs(24 * 3600);
 const COMPILED_CODE_DAYS: u32 = 7;
 
 impl App {
-    /// Prunes, unless that has been done within a day, and logs any failure. Any process may call this, since not
-    /// every owner runs the daemon.
+    /// Finishes what a kill has left half done, and prunes unless that has been done within a day. Any failure is
+    /// logged. Any process may call this, since not every owner runs the daemon.
     pub async fn prune_daily(&self) {
+        if let Err(error) = block_in_place(|| recover_from_kill(&self.setup())) {
+            tracing::warn!("{error:#}");
+        }
         if let Err(error) = self.prune_if_due().await {
             tracing::warn!("{error:#}");
         }
@@ -38,6 +42,12 @@ impl App {
         tokio::task::spawn_blocking(move || prune_records(&setup)).await??;
         services.plugins.prune_compiled(DAY * COMPILED_CODE_DAYS).await
     }
+}
+
+fn recover_from_kill(setup: &Setup) -> Result<()> {
+    Journal::new(&setup.home, &setup.config, &setup.store).recover()?;
+    toolkeep_erase::recover(setup)?;
+    toolkeep_backup::remove_unfinished(&setup.home)
 }
 
 /// Says whether pruning is due, and if so records it as done. A new home waits for a day too.

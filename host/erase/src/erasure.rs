@@ -18,6 +18,7 @@ use crate::files::{MAX_SEARCHED_BYTES, OwnFile, erase_from_chat_history, holds};
 use crate::messages::Changes;
 use crate::records;
 use crate::remains::{Remains, some_of};
+use crate::rewrite::Rewrite;
 use crate::subject::{Subject, texts_in};
 use crate::wording::Wording;
 
@@ -115,6 +116,7 @@ impl<'a, S: Subject> Erasure<'a, S> {
             erase_from_chat_history(home, |line| subject.is_likely_in(line))?;
             Journal::new(home, config, store).forget_contents(MAX_SEARCHED_BYTES, |text| subject.is_in(text))?;
         }
+        let rewrite = Rewrite::begin(self.setup)?;
         let changes = store.write_synced(|db| {
             let changes = Changes::find(db, subject)?;
             changes.apply(db, subject)?;
@@ -143,7 +145,7 @@ impl<'a, S: Subject> Erasure<'a, S> {
             let messages = counted(changes.doubtful.len(), "message");
             remains.places.insert(0, format!("{messages} in which the same words seem to mean something else{remedy}"));
         }
-        Erased::after_rewriting(self.setup, done, remains)
+        Erased::after_rewriting(rewrite, done, remains)
     }
 }
 
@@ -200,9 +202,8 @@ impl Deleted {
 }
 
 impl Erased {
-    pub(crate) fn after_rewriting(setup: &Setup, done: String, mut remains: Remains) -> Result<Self> {
-        setup.store.write(toolkeep_memory::remove_deleted_terms)?;
-        if !setup.store.compact()? {
+    pub(crate) fn after_rewriting(rewrite: Rewrite<'_>, done: String, mut remains: Remains) -> Result<Self> {
+        if !rewrite.finish()? {
             remains
                 .places
                 .push("the database's log, which another program is reading, until toolkeep next ends".into());

@@ -9,11 +9,13 @@ mod messages;
 mod plain;
 mod records;
 mod remains;
+mod rewrite;
 mod session;
 mod subject;
 mod wording;
 
 pub use crate::erasure::{Erased, Erasure};
+pub use crate::rewrite::recover;
 pub use crate::session::SessionDeletion;
 pub use crate::subject::{Subject, texts_in};
 pub use crate::wording::Wording;

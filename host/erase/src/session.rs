@@ -11,6 +11,7 @@ use toolkeep_setup::Setup;
 use crate::erasure::{Deleted, Erased, removable_jobs};
 use crate::files::{OwnFile, erase_from_chat_history};
 use crate::remains::Remains;
+use crate::rewrite::Rewrite;
 use crate::subject::without_lines;
 
 /// Selects the session that `?1` names, and those of its sub-agents.
@@ -67,6 +68,7 @@ impl SessionDeletion {
             said.iter().any(|said| said.text.trim() == line.replace("\\\\", "\\").trim())
         })?;
         Journal::new(home, config, store).forget_turns_of(id)?;
+        let rewrite = Rewrite::begin(&self.setup)?;
         let quoting = store.write_synced(|db| {
             let blank = format!(
                 "UPDATE audit SET arguments = '{{}}', touched = NULL, error = iif(error IS NULL, NULL, ?2)
@@ -86,7 +88,7 @@ impl SessionDeletion {
             .push("the facts that were saved from it (`toolkeep memory list`), and files that it wrote".into());
         remains.add("the answers of the sessions that had quoted it:", quoting);
         remains.add_backups(&self.setup);
-        Erased::after_rewriting(&self.setup, format!("Deleted {}", self.in_words()), remains)
+        Erased::after_rewriting(rewrite, format!("Deleted {}", self.in_words()), remains)
     }
 }
 

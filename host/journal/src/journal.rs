@@ -1,5 +1,7 @@
 //! The journal of one home.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use rusqlite::params;
 use toolkeep_config::files::Lock;
@@ -43,5 +45,9 @@ impl Journal {
     /// Only one thread of one process works on the journal at a time.
     pub(crate) fn lock(&self) -> Result<Lock> {
         Lock::wait(&self.home.lock("journal"))
+    }
+
+    pub(crate) fn watch_lock(&self, id: i64) -> PathBuf {
+        self.home.lock(&format!("watch-{id}"))
     }
 }

@@ -10,7 +10,7 @@ use cap_std::ambient_authority;
 use cap_std::fs::{Dir, Metadata, MetadataExt, OpenOptions, OpenOptionsExt};
 use rusqlite::{Connection, Row, params};
 use rustix::fs::OFlags;
-use rustix::process::{Pid, test_kill_process};
+use toolkeep_config::files::Lock;
 use toolkeep_core::Labels;
 use toolkeep_store::now_ms;
 
@@ -19,6 +19,7 @@ use crate::labels;
 use crate::paths::{self, IN_TREE};
 use crate::scan::{MAX_ENTRIES, Scan, is_rebuilt_folder, stamp};
 use crate::state::State;
+use crate::traces;
 
 /// A place that is about to change.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,10 +31,11 @@ pub struct Target {
 }
 
 /// A place that is being watched. It must be passed to [`Journal::end_watch`].
-#[derive(Debug)]
 pub struct Watch {
     id: i64,
     target: Target,
+    /// Shows that its call is still under way. A process id would not: in a container each start gets the same one.
+    _lock: Lock,
 }
 
 /// Says that a place holds too much to keep. The text completes a sentence about that place.
@@ -46,7 +48,6 @@ struct OpenWatch {
     turn: i64,
     target: Target,
     labels: Labels,
-    pid: i32,
 }
 
 /// One path that differs from the journal's copy.
@@ -108,9 +109,9 @@ impl Journal {
         }
         self.catch_up(target, &folder, &scan)?;
 
-        let insert = "INSERT INTO journal_watches (turn, folder, path, mark, pid) VALUES (?, ?, ?, ?, ?)";
+        let insert = "INSERT INTO journal_watches (turn, folder, path, mark) VALUES (?, ?, ?, ?)";
         let Target { folder, path } = target;
-        let row = params![turn, paths::bytes(folder), paths::bytes(path), labels.to_column(), std::process::id()];
+        let row = params![turn, paths::bytes(folder), paths::bytes(path), labels.to_column()];
         let id = self.store.write(|db| {
             // A new file does not inherit the labels of one that the owner has deleted.
             if scan.entries.is_empty() && path != folder {
@@ -118,10 +119,10 @@ impl Journal {
             }
             db.prepare_cached(insert)?.insert(row)
         })?;
-        Ok(Ok(Watch { id, target: target.clone() }))
+        Ok(Ok(Watch { id, target: target.clone(), _lock: Lock::wait(&self.watch_lock(id))? }))
     }
 
-    pub(crate) fn end_watch_locked(&self, Watch { id, target }: Watch, labels: &Labels) -> Result<()> {
+    pub(crate) fn end_watch_locked(&self, Watch { id, target, _lock }: Watch, labels: &Labels) -> Result<()> {
         let Some(mut open) = self.open_watches()?.into_iter().find(|open| open.id == id) else { return Ok(()) };
         open.labels.join(labels);
         let update = "UPDATE journal_watches SET mark = ? WHERE id = ?";
@@ -140,12 +141,20 @@ impl Journal {
         Ok(())
     }
 
+    /// Records what the calls that a kill has cut off had changed. Until then, the owner's edits would count as theirs.
+    pub fn recover(&self) -> Result<()> {
+        if self.open_watches()?.is_empty() {
+            return Ok(());
+        }
+        let _lock = self.lock()?;
+        self.settle_abandoned_watches()
+    }
+
     /// Ends the watches of processes that were killed.
     pub(crate) fn settle_abandoned_watches(&self) -> Result<()> {
-        for OpenWatch { id, target, pid, .. } in self.open_watches()? {
-            let is_alive = Pid::from_raw(pid).is_some_and(|pid| test_kill_process(pid).is_ok());
-            if !is_alive {
-                self.end_watch_locked(Watch { id, target }, &Labels::default())?;
+        for OpenWatch { id, target, .. } in self.open_watches()? {
+            if let Some(lock) = Lock::try_take(&self.watch_lock(id))? {
+                self.end_watch_locked(Watch { id, target, _lock: lock }, &Labels::default())?;
             }
         }
         Ok(())
@@ -158,7 +167,6 @@ impl Journal {
                 turn: row.get("turn")?,
                 target: Target { folder: paths::column(row, "folder")?, path: paths::column(row, "path")? },
                 labels: Labels::from_column(row.get("mark")?),
-                pid: row.get("pid")?,
             })
         };
         self.store
@@ -254,6 +262,7 @@ fn record(
             for watch in watches {
                 labels::add(db, path, &watch.labels)?;
             }
+            traces::note(db, path, new_state.and_then(State::digest))?;
         }
     }
     match after {

@@ -11,14 +11,13 @@ CREATE TABLE journal_turns (
     is_undo    INTEGER NOT NULL
 ) STRICT;
 
--- The files and folders that a call is changing right now. One that a kill has left is settled by the next change.
+-- The files and folders that a call is changing right now. One that a kill has left is settled at the next start.
 CREATE TABLE journal_watches (
     id     INTEGER PRIMARY KEY AUTOINCREMENT,
     turn   INTEGER NOT NULL,
     folder BLOB NOT NULL, -- the workspace or the granted folder
     path   BLOB NOT NULL,
-    mark   TEXT,
-    pid    INTEGER NOT NULL
+    mark   TEXT
 ) STRICT;
 
 -- How each file was when it was last looked at.
