@@ -45,6 +45,16 @@ impl App {
             .await
     }
 
+    /// Goes on with the last turn of `session`, which a restart has cut off.
+    pub(crate) async fn resume_turn(self: &Arc<Self>, requester: &Requester, session: &SessionId) -> Result<Answer> {
+        let audience = requester.audience();
+        let caller = callers::person(self, requester);
+        let services = self.services();
+        let observe = |event: agent::Event<'_>| self.publish(&audience, event);
+        let request = TurnRequest { gate: &services.gate, session, caller, queue: None, observe: &observe };
+        services.agent.resume_turn(request).await
+    }
+
     /// Fails, with the remedy, if no model is connected. This sends no request.
     pub fn check_model_is_connected(&self) -> Result<()> {
         self.services().agent.provider().map(drop)

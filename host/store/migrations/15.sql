@@ -21,7 +21,9 @@ CREATE TABLE page_items (
     kind    TEXT NOT NULL,
     text    TEXT NOT NULL,
     path    TEXT,             -- of a file, within the inbox
-    bytes   INTEGER
+    bytes   INTEGER,
+    sender  INTEGER,          -- of a message: the id in web_keys of the browser or the token
+    starts  INTEGER NOT NULL DEFAULT 0 -- how often its turn has been started
 ) STRICT;
 CREATE INDEX page_items_by_session ON page_items (session, follows, place);
 CREATE INDEX open_page_messages ON page_items (kind) WHERE kind IN ('waiting', 'begun');

@@ -9,6 +9,7 @@ mod files;
 mod history;
 mod item;
 mod live;
+mod resume;
 mod search;
 mod send;
 mod stored;

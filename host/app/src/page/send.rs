@@ -1,6 +1,5 @@
 //! Takes a message from the page, and answers it in the background.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -10,7 +9,7 @@ use toolkeep_core::text::one_line;
 use toolkeep_core::{Denied, Status};
 
 use super::item::{Content, FileSender};
-use super::stored::{self, Kind, NewItem};
+use super::stored::{self, Kind, NewItem, StoredItem};
 use crate::access::{WebKey, WebKeyKind};
 use crate::app::App;
 use crate::audience::PageTurn;
@@ -36,9 +35,15 @@ pub struct PageMessage {
 struct Accepted {
     requester: Requester,
     turn: PageTurn,
-    text: String,
-    /// Their paths within the inbox.
-    files: Vec<PathBuf>,
+    work: Work,
+}
+
+/// What a turn on the page has to do.
+pub(super) enum Work {
+    /// Answer this text, which comes with these files.
+    Message(String, Vec<StoredItem>),
+    /// Go on from where a restart has cut it off. The session holds its message already.
+    Resume,
 }
 
 impl App {
@@ -51,8 +56,8 @@ impl App {
     ) -> Result<SessionId> {
         message.check()?;
         let turn = PageTurn { session: session.clone(), id: message.id.clone() };
-        let requester = Requester::in_page_turn(sender.clone(), turn.clone());
         if let Some(line) = CommandLine::parse(&message.text) {
+            let requester = Requester::in_page_turn(sender.clone(), turn.clone());
             ensure!(
                 sender.kind == WebKeyKind::Browser,
                 Denied("a token cannot give slash commands, since many of them stand for an approval".into())
@@ -67,9 +72,7 @@ impl App {
         }
 
         self.check_is_writable(&session)?;
-        if let Some(accepted) = self.accept(requester, turn, &message)? {
-            tokio::spawn(self.clone().answer_on_page(accepted));
-        }
+        self.accept(sender, turn, &message)?;
         Ok(session)
     }
 
@@ -116,41 +119,49 @@ impl App {
         tokio::spawn(async move { app.end_session(&audience, &left).await });
     }
 
-    /// Stores `message`, and makes its turn live. Returns `None` if it has come before.
-    fn accept(&self, requester: Requester, turn: PageTurn, message: &PageMessage) -> Result<Option<Accepted>> {
+    /// Stores `message` and starts its turn, unless it has come before.
+    fn accept(self: &Arc<Self>, sender: &WebKey, turn: PageTurn, message: &PageMessage) -> Result<()> {
         let _one_at_a_time = self.live.intake.lock();
         if let Some(session) = self.store().read(|db| stored::session_of_message(db, &turn.id))? {
             ensure!(
                 *session == **turn.session.name(),
                 "a message to another session has this id, so this one was not taken. Give it an id of its own"
             );
-            return Ok(None);
+            return Ok(());
         }
         ensure!(
             self.live.count() < MAX_LIVE_TURNS,
             "{MAX_LIVE_TURNS} messages are waiting, so this one was not taken. Send it again once they are answered"
         );
-        let mut contents = Vec::new();
         let mut files = Vec::new();
         for &id in &message.files {
             let upload = self.store().read(|db| stored::upload(db, id, &turn.session))?;
-            let upload =
-                upload.with_context(|| format!("the file {id} is no upload to this session; attach it again"))?;
-            let shown = |file| Content::File { file, from: FileSender::User, caption: String::new() };
-            contents.extend(upload.page_file().map(shown));
-            files.extend(upload.file.map(|(path, _)| path));
+            files.push(upload.with_context(|| format!("the file {id} is no upload to this session; attach it again"))?);
         }
 
         let text = self.redact(message.text.trim_end())?;
         self.store().write(|db| {
             message.files.iter().try_for_each(|&id| stored::attach(db, id, &turn))?;
-            NewItem { kind: Kind::Waiting, text: &text, file: None }.add(db, &turn.session, Some(&turn.id))
+            NewItem { kind: Kind::Waiting, text: &text, file: None }.add(db, &turn.session, Some(&turn.id))?;
+            stored::note_sender(db, &turn, sender.id)
         })?;
-        if !text.is_empty() {
-            contents.push(Content::user(text.clone()));
+        self.start_page_turn(sender, turn, Work::Message(text, files));
+        Ok(())
+    }
+
+    /// Makes `turn` live, and does its `work` once the earlier turns of its session have ended.
+    pub(super) fn start_page_turn(self: &Arc<Self>, sender: &WebKey, turn: PageTurn, work: Work) {
+        let mut contents = Vec::new();
+        if let Work::Message(text, files) = &work {
+            let shown = |file| Content::File { file, from: FileSender::User, caption: String::new() };
+            contents.extend(files.iter().filter_map(StoredItem::page_file).map(shown));
+            if !text.is_empty() {
+                contents.push(Content::user(text.clone()));
+            }
         }
+        let requester = Requester::in_page_turn(sender.clone(), turn.clone());
         self.live.add(&turn, requester.cancel.clone(), contents);
-        Ok(Some(Accepted { requester, turn, text, files }))
+        tokio::spawn(self.clone().answer_on_page(Accepted { requester, turn, work }));
     }
 
     async fn answer_on_page(self: Arc<Self>, message: Accepted) {
@@ -169,9 +180,15 @@ impl App {
         self.live.remove(&turn);
     }
 
-    async fn take_turn(self: Arc<Self>, Accepted { requester, turn, text, files }: Accepted) -> Result<()> {
+    async fn take_turn(self: Arc<Self>, Accepted { requester, turn, work }: Accepted) -> Result<()> {
         self.live.wait_until_first(&turn).await;
-        let follows = self.store().write(|db| stored::begin(db, &turn))?;
+        let follows = self.store().write(|db| {
+            stored::count_start(db, &turn)?;
+            match work {
+                Work::Message(..) => stored::begin(db, &turn),
+                Work::Resume => stored::last_message(db, &turn.session),
+            }
+        })?;
         self.live.change(&turn, |live| live.follows = Some(follows));
         if requester.cancel.is_cancelled() {
             self.show_text(&turn, Kind::Info, "Stopped before this was read.");
@@ -181,23 +198,27 @@ impl App {
             ensure!(self.is_still_signed_in(sender)?, "its sender was signed out before this was read");
         }
 
-        let input = match CommandLine::parse(&text) {
-            None => tokio::task::block_in_place(|| self.input_from(&text, &files))?,
-            Some(line) => match self.run_page_command(&requester, &turn, &line).await? {
-                Some(input) => input,
-                None => return Ok(()),
-            },
+        let _watcher = self.stop_when_signed_out(&requester);
+        let answer = match work {
+            Work::Resume => self.resume_turn(&requester, &turn.session).await?,
+            Work::Message(text, files) => {
+                let input = match CommandLine::parse(&text) {
+                    None => Some(tokio::task::block_in_place(|| self.input_from(&text, &files))?),
+                    Some(line) => self.run_page_command(&requester, &turn, &line).await?,
+                };
+                let Some(input) = input else { return Ok(()) };
+                self.run_turn(&requester, &turn.session, input).await?
+            }
         };
-        let answer = self.run_turn(&requester, &turn.session, input).await?;
         if let Some(remark) = answer.ending.remark() {
             self.show_text(&turn, Kind::Info, remark);
         }
         Ok(())
     }
 
-    fn input_from(&self, text: &str, files: &[PathBuf]) -> Result<Input> {
-        let mut input = Input::from(if text.is_empty() { "(sent with no words)".to_owned() } else { text.to_owned() });
-        for path in files {
+    fn input_from(&self, text: &str, files: &[StoredItem]) -> Result<Input> {
+        let mut input = Input::from(for_model(text).to_owned());
+        for (path, _) in files.iter().filter_map(|item| item.file.as_ref()) {
             let content = self.read_from_inbox(path).context("a file has left the inbox; attach it again")?;
             tell_of_file(&mut input, &self.setup().inbox().join(path), &content);
         }
@@ -211,7 +232,6 @@ impl App {
         turn: &PageTurn,
         line: &CommandLine<'_>,
     ) -> Result<Option<Input>> {
-        self.store().write(|db| stored::keep_as_said(db, turn))?;
         match self.run_command(requester, &mut turn.session.clone(), line).await? {
             CommandReply::Turn(input) => return Ok(Some(*input)),
             CommandReply::Text(text) => self.show_text(turn, Kind::Reply, &text),
@@ -223,25 +243,11 @@ impl App {
         }
         Ok(None)
     }
+}
 
-    /// Nothing is repeated by itself, since a call may have taken effect.
-    pub(super) fn settle_interrupted_messages(&self) -> Result<()> {
-        for (session, id, has_begun) in self.store().read(stored::unsettled)? {
-            let turn = PageTurn { session: session.parse()?, id };
-            self.store().write(|db| {
-                if !has_begun {
-                    stored::begin(db, &turn)?;
-                }
-                stored::settle(db, &turn)
-            })?;
-            self.show_text(
-                &turn,
-                Kind::Error,
-                "toolkeep was restarted before it had answered this. Ask again to go on.",
-            );
-        }
-        Ok(())
-    }
+/// The `text` of a message as its session holds it.
+pub(super) fn for_model(text: &str) -> &str {
+    if text.is_empty() { "(sent with no words)" } else { text }
 }
 
 impl PageMessage {

@@ -153,6 +153,22 @@ pub(super) fn upload(db: &Connection, id: i64, session: &SessionId) -> rusqlite:
     db.query_one(&query, params![id, session.name()], StoredItem::from_row).optional()
 }
 
+/// Notes which browser or token has sent the message of `turn`, since it keeps that one's rights after a restart.
+pub(super) fn note_sender(db: &Connection, turn: &PageTurn, key: i64) -> rusqlite::Result<()> {
+    db.prepare_cached("UPDATE page_items SET sender = ? WHERE key = ?")?.execute(params![key, turn.id]).map(drop)
+}
+
+/// Counts one more start of `turn`.
+pub(super) fn count_start(db: &Connection, turn: &PageTurn) -> rusqlite::Result<()> {
+    db.prepare_cached("UPDATE page_items SET starts = starts + 1 WHERE key = ?")?.execute([&turn.id]).map(drop)
+}
+
+/// The files that came with the message of `turn`.
+pub(super) fn files_of(db: &Connection, turn: &PageTurn) -> rusqlite::Result<Vec<StoredItem>> {
+    let query = format!("{SELECT} WHERE session = ? AND turn = ? AND kind = 'users_file' ORDER BY id");
+    db.prepare_cached(&query)?.query_map(params![turn.session.name(), turn.id], StoredItem::from_row)?.collect()
+}
+
 /// Puts the message of `turn` and its files at the session's end. Returns the number of its last message.
 pub(super) fn begin(db: &Connection, turn: &PageTurn) -> rusqlite::Result<i64> {
     let follows = last_message(db, &turn.session)?;
@@ -175,19 +191,8 @@ pub(super) fn settle(db: &Connection, turn: &PageTurn) -> rusqlite::Result<()> {
                         AND page_items.text IN (messages.text, '')
                 )";
     db.prepare_cached(take)?.execute([&turn.id])?;
-    keep_as_said(db, turn)
-}
-
-/// Has the page show the message of `turn` from here, since it will not enter the session.
-pub(super) fn keep_as_said(db: &Connection, turn: &PageTurn) -> rusqlite::Result<()> {
-    let update = "UPDATE page_items SET kind = 'said' WHERE key = ? AND kind IN ('waiting', 'begun')";
-    db.prepare_cached(update)?.execute([&turn.id]).map(drop)
-}
-
-/// The messages that a restart has cut off, each with whether its turn had begun.
-pub(super) fn unsettled(db: &Connection) -> rusqlite::Result<Vec<(String, String, bool)>> {
-    let query = "SELECT session, key, kind = 'begun' FROM page_items WHERE kind IN ('waiting', 'begun') ORDER BY id";
-    db.prepare(query)?.query_map([], |row| row.try_into())?.collect()
+    let keep = "UPDATE page_items SET kind = 'said' WHERE key = ? AND kind IN ('waiting', 'begun')";
+    db.prepare_cached(keep)?.execute([&turn.id]).map(drop)
 }
 
 /// The session that the latest message was sent to.

@@ -13,7 +13,7 @@ use crate::audience::{Audience, PageTurn};
 use crate::events::Event;
 
 impl App {
-    /// Has the page follow the app's events, and settles the messages that a restart cut off. This is for the daemon.
+    /// Has the page follow the app's events, and goes on with the messages that a restart cut off. This is for the daemon.
     pub fn start_page(self: &Arc<Self>) -> Result<()> {
         let app = Arc::downgrade(self);
         self.subscribe(move |audience, event| {
@@ -21,7 +21,7 @@ impl App {
                 app.show_on_page(audience, event);
             }
         });
-        self.settle_interrupted_messages()
+        self.resume_page_turns()
     }
 
     /// Shows a notice that no chat can take in the session where the owner last wrote on the page, if there is one.
