@@ -1,7 +1,7 @@
 use super::{Bot, run};
 use crate::support::model::say;
 use crate::support::telegram::{GUEST, OWNER, STRANGER, failure};
-use crate::support::{MARK, Model, Text};
+use crate::support::{MARK, Model, Text, eventually};
 
 #[test]
 fn only_an_owners_first_press_counts() {
@@ -33,8 +33,10 @@ fn deny_refuses_and_always_lasts() {
     let second = bot.telegram.question(OWNER, first.id);
     second.text.has(": From now on, allow any `touch`");
     assert!(!bot.home.is_marked());
+    bot.ask(OWNER, OWNER, "/tasks", "once an owner has answered my question");
     bot.telegram.press(OWNER, &second, "Always");
-    bot.telegram.expect(OWNER, "finished");
+    let finished = bot.telegram.expect(OWNER, "finished");
+    eventually("the list of tasks", || bot.telegram.shown(OWNER).iter().any(|sent| sent.id > finished.id));
     assert!(bot.home.workspace().join("other").exists());
 }
 

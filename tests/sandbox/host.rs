@@ -21,7 +21,7 @@ fn the_store_needs_its_grant_and_outlives_calls_and_updates() {
 
     home.install_probe("version = \"2.0.0\"");
     assert_eq!(home.probe(stored("get", "a")).ok(), "value");
-    home.run("skill remove probe").ok();
+    home.run("skill remove probe --yes").ok();
     home.install_probe("[permissions]\nstore = true");
     assert_eq!(home.probe(stored("keys", "")).json(), json!([]));
 }

@@ -36,18 +36,18 @@ impl Pairing {
         let name = one_line(&message.sender_name, 60);
 
         let mut all_guesses = self.guesses.lock();
-        if all_guesses.len() < MAX_STRANGERS_REMEMBERED && !all_guesses.contains_key(&stranger) {
+        let is_new = all_guesses.len() < MAX_STRANGERS_REMEMBERED && !all_guesses.contains_key(&stranger);
+        if is_new {
             all_guesses.insert(stranger.clone(), 0);
-            let section = adapter.section();
-            tracing::info!("a stranger writes: {name}. To let them chat, add {id} to {section}.allowed_user_ids");
         }
         let mut not_remembered = 0;
         let guesses = all_guesses.get_mut(&stranger).unwrap_or(&mut not_remembered);
-        if !holds_code(app.store(), adapter, message, guesses)? {
-            return Ok(false);
-        }
         // The config may have got an owner since the code was made, and the code must not replace them.
-        if !owner_ids(adapter, &app.config()).is_empty() {
+        if !holds_code(app.store(), adapter, message, guesses)? || !owner_ids(adapter, &app.config()).is_empty() {
+            if is_new {
+                let section = adapter.section();
+                tracing::info!("a stranger writes: {name}. To let them chat, add {id} to {section}.allowed_user_ids");
+            }
             return Ok(false);
         }
         make_owner(app, adapter, id)?;

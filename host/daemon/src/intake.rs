@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use toolkeep_app::{App, ChatSender, ChatSession, Command, CommandLine, Pairing, Role};
+use toolkeep_app::{App, Audience, ChatSender, ChatSession, Command, CommandLine, Pairing, Prompt, Role};
 use toolkeep_channels::{Addressee, IncomingMessage};
 use toolkeep_core::text::one_line;
 
@@ -184,7 +184,7 @@ impl Intake {
             if self.answer_form(&message, sender) {
                 return self.app.store().write(|db| queue::mark_handled(db, &message));
             }
-            return self.enqueue(message, sender.role, to_wake);
+            return self.enqueue(message, sender, to_wake);
         };
         match line.command {
             Command::Stop => self.commands.stop(&message, sender.role),
@@ -205,7 +205,7 @@ impl Intake {
                     format!("There is no command {prefix}{}; {prefix}help lists them.", one_line(&line.name, 40));
                 self.outbox.answer_at_once(&message, &text)
             }
-            _ => self.enqueue(message, sender.role, to_wake),
+            _ => self.enqueue(message, sender, to_wake),
         }
     }
 
@@ -221,8 +221,8 @@ impl Intake {
         field.is_some_and(|field| broker.answer_with_text(&field.id, &message.text))
     }
 
-    fn enqueue(&self, message: IncomingMessage, role: Role, to_wake: &mut Vec<String>) -> Result<()> {
-        let limit = if role == Role::Owner { MAX_WAITING_PER_OWNER } else { MAX_WAITING_PER_GUEST };
+    fn enqueue(&self, message: IncomingMessage, sender: &ChatSender, to_wake: &mut Vec<String>) -> Result<()> {
+        let limit = if sender.role == Role::Owner { MAX_WAITING_PER_OWNER } else { MAX_WAITING_PER_GUEST };
         if queue::count_from(self.app.store(), &message.sender_address())? >= limit {
             let text = format!(
                 "{limit} of your messages are waiting, so this one was not taken. Send it again once they are answered."
@@ -232,7 +232,22 @@ impl Intake {
         let message = self.redacted(message);
         self.app.store().write(|db| queue::add(db, &message, None))?;
         to_wake.push(message.conversation.to_string());
+        log_failure(self.explain_wait(&message, sender));
         Ok(())
+    }
+
+    /// A turn that waits for an approval holds up its chat, perhaps for minutes, and nothing else would show why.
+    fn explain_wait(&self, message: &IncomingMessage, sender: &ChatSender) -> Result<()> {
+        let is_whole_message = !message.is_continuation && !message.is_edit && message.album.is_none();
+        let holds_up_chat = |prompt: &Arc<Prompt>| {
+            prompt.rule.is_some() && matches!(&prompt.audience, Audience::Chat(route) if route.chat == message.address)
+        };
+        if !is_whole_message || !self.app.broker().pending().iter().any(holds_up_chat) {
+            return Ok(());
+        }
+        let prefix = sender.service.command_prefix;
+        let text = format!("I will get to that once an owner has answered my question. {prefix}stop ends the wait.");
+        self.outbox.post_text(&message.address, &text)
     }
 
     fn redacted(&self, mut message: IncomingMessage) -> IncomingMessage {

@@ -9,7 +9,7 @@ use toolkeep_bridge::PluginAdapter;
 use toolkeep_channels::{Adapter, Registry};
 use toolkeep_config::files::Stamp;
 use toolkeep_config::{BUNDLED_CHATS, Config};
-use toolkeep_packages::Catalogue;
+use toolkeep_packages::{Catalogue, Packages};
 use toolkeep_plugins::ChannelPlugin;
 
 use crate::app::App;
@@ -28,15 +28,16 @@ struct Inputs {
     /// This is `None` if no plugin is switched on, or the skills cannot be read.
     catalogue: Option<Arc<Catalogue>>,
     secrets: Stamp,
-    paired_sources: BTreeMap<String, String>,
+    /// This is kept only while a plugin is out of use, which pairing it anew may end.
+    paired_sources: Option<BTreeMap<String, String>>,
 }
 
 impl Inputs {
-    fn is_same_as(&self, other: &Self) -> bool {
+    fn is_same_as(&self, other: &Self, packages: &Packages) -> bool {
         Arc::ptr_eq(&self.config, &other.config)
             && self.catalogue.as_ref().map(Arc::as_ptr) == other.catalogue.as_ref().map(Arc::as_ptr)
             && self.secrets == other.secrets
-            && self.paired_sources == other.paired_sources
+            && self.paired_sources.as_ref().is_none_or(|kept| *kept == packages.paired_sources().unwrap_or_default())
     }
 }
 
@@ -54,27 +55,25 @@ impl App {
         let mut names = setup.config.plugin_chats();
         names.retain(|_, section| section.enabled);
 
-        let mut inputs = Inputs {
-            config: setup.config.clone(),
-            catalogue: None,
-            secrets: Stamp::default(),
-            paired_sources: BTreeMap::new(),
-        };
+        let mut inputs =
+            Inputs { config: setup.config.clone(), catalogue: None, secrets: Stamp::default(), paired_sources: None };
         if !names.is_empty() {
             inputs.catalogue = services.packages.catalogue().await.ok();
             inputs.secrets = Stamp::of(&setup.home.secrets());
-            inputs.paired_sources = services.packages.paired_sources().unwrap_or_default();
         }
-        if built_from.as_ref().is_some_and(|earlier| earlier.is_same_as(&inputs)) {
+        if built_from.as_ref().is_some_and(|earlier| earlier.is_same_as(&inputs, &services.packages)) {
             return;
         }
 
         let mut adapters: Vec<Arc<dyn Adapter>> = Vec::new();
         for name in names.keys() {
+            // This is read first, so that a pairing which comes meanwhile is noticed the next time.
+            let paired_sources = services.packages.paired_sources().unwrap_or_default();
             adapters.push(Arc::new(match usable_plugin(&services, name).await {
                 Ok(plugin) => PluginAdapter::new(setup, plugin),
                 Err(error) => {
-                    let is_trusted = is_paired_and_trusted(&services, name, &inputs.paired_sources).await;
+                    let is_trusted = is_paired_and_trusted(&services, name, &paired_sources).await;
+                    inputs.paired_sources.get_or_insert(paired_sources);
                     PluginAdapter::unusable(setup, name, format!("{error:#}"), is_trusted)
                 }
             }));

@@ -6,6 +6,7 @@ use toolkeep_config::Home;
 use toolkeep_packages::skill_name;
 use toolkeep_secrets::{Listed, Secrets, check_secret_name, store_in_keychain};
 
+use crate::terminal::prompt::NeedlessYes;
 use crate::terminal::{print_json, print_list, print_status, prompt};
 
 const MAX_STDIN_BYTES: usize = 64 << 10;
@@ -27,7 +28,12 @@ pub(crate) enum Command {
         json: bool,
     },
     /// Remove a secret
-    Remove(SecretName),
+    Remove {
+        #[command(flatten)]
+        secret: SecretName,
+        #[command(flatten)]
+        _yes: NeedlessYes,
+    },
 }
 
 #[derive(clap::Args)]
@@ -54,7 +60,7 @@ pub(crate) async fn run(home: &Home, command: Command) -> Result<()> {
         }
         Command::List { json: true } => print_json(&secrets.list()?)?,
         Command::List { json: false } => print_list(&secrets.list()?, "No secret is set.", describe)?,
-        Command::Remove(SecretName { name, skill }) => {
+        Command::Remove { secret: SecretName { name, skill }, .. } => {
             let was_there = secrets.remove(&name, skill.as_deref())?;
             ensure!(was_there, "no such secret {name}; `toolkeep secret list` shows them");
             print_status(&format!("Removed {name}."));

@@ -6,6 +6,7 @@ use serde_json::json;
 use toolkeep_app::App;
 use toolkeep_app::tasks::{NewWebhook, WebhookInfo};
 
+use crate::terminal::prompt::NeedlessYes;
 use crate::terminal::{print_json, print_list, print_result, print_status, prompt};
 
 const MAX_STDIN_BYTES: usize = 4096;
@@ -33,6 +34,8 @@ pub(crate) enum Command {
     Remove {
         /// Its name
         name: String,
+        #[command(flatten)]
+        _yes: NeedlessYes,
     },
 }
 
@@ -54,7 +57,7 @@ pub(crate) async fn run(app: &App, command: Command) -> Result<()> {
         Command::List { json: false } => {
             print_list(&app.webhooks()?, "There is no webhook; `toolkeep webhook add NAME` makes one.", describe)
         }
-        Command::Remove { name } => {
+        Command::Remove { name, .. } => {
             let WebhookInfo { name, tasks, .. } = app.remove_webhook(&name)?;
             print_status(&format!("Removed the webhook {name}."));
             if !tasks.is_empty() {

@@ -66,6 +66,13 @@ fn read_line(withdrawn: &CancellationToken) -> Option<String> {
     Some(String::from_utf8_lossy(&line).trim().to_owned())
 }
 
+// Scripts pass `--yes` to whatever removes something, so a command that asks nothing takes the flag too.
+#[derive(clap::Args)]
+pub(crate) struct NeedlessYes {
+    #[arg(short = 'y', long = "yes", hide = true)]
+    _yes: bool,
+}
+
 /// Asks a question to which anything but yes means no. Returns `None` if nobody answers.
 pub(crate) async fn confirm(question: &str) -> Option<bool> {
     let answer = line(&format!("{question} [y/N] ")).await?;

@@ -12,6 +12,7 @@ use toolkeep_mcp::server::Server;
 
 use super::grants::Grants;
 use super::{add, list};
+use crate::terminal::prompt::NeedlessYes;
 use crate::terminal::{print_result, print_status};
 
 #[derive(clap::Subcommand)]
@@ -47,6 +48,8 @@ pub(crate) enum Command {
     Remove {
         /// The server
         name: String,
+        #[command(flatten)]
+        _yes: NeedlessYes,
     },
     /// Offer the installed plugins to another agent, over stdio
     Serve {
@@ -98,7 +101,7 @@ pub(crate) async fn run(app: &Arc<App>, command: Command) -> Result<()> {
             app.discard_mcp_download(&name)?;
             list::run(app, &[name], false).await
         }
-        Command::Remove { name } => {
+        Command::Remove { name, .. } => {
             let kept = app.remove_mcp_server(&name)?;
             let note = kept.map(|folder| format!(" What it stored is still in {}.", folder.display()));
             print_result(&format!("Removed the MCP server {name}.{}", note.unwrap_or_default()))
