@@ -167,7 +167,7 @@ impl<'a> Draft<'a> {
 
     /// The place of the event that stands for the occurrence alone, which is added if the series has none.
     fn event_of_its_own(&mut self) -> usize {
-        let Occurrence { event, index, start, end, original_start } = self.occurrence.clone();
+        let Occurrence { event, index, start, end, original_start, .. } = self.occurrence.clone();
         let Some(original) = original_start.filter(|_| !self.has_event_of_its_own()) else { return index };
         let mut own = event.clone();
         own.properties.retain(|property| !SERIES_PROPERTIES.iter().any(|name| property.is(name)));

@@ -31,7 +31,7 @@ impl<'a> Entries<'a> {
         let mut found = Vec::new();
         let mut problems = BTreeSet::new();
         for object in objects {
-            let own = object.calendar.occurrences(range, zone);
+            let own = object.calendar.occurrences(range, zone, objects.len());
             found.extend(own.found.into_iter().map(|occurrence| Entry { object, occurrence }));
             problems.extend(own.problems);
         }

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use markup::one_line;
 
+use crate::budget::Budget;
 use crate::component::{self, Component};
 use crate::event::{Event, Occurrence};
 use crate::series::{self, Series};
@@ -66,14 +67,15 @@ impl Calendar {
         Some(Self { root, is_cut })
     }
 
-    /// What overlaps `range` and is not cancelled. `owners` is the zone in which whole days begin.
-    pub fn occurrences(&self, range: &Range<Timestamp>, owners: &TimeZone) -> Occurrences<'_> {
-        let zones = Zones::of(&self.root, owners);
+    /// What overlaps `range` and is not cancelled. `owners` is the zone in which whole days begin. The work
+    /// of one call is shared among all the `calendars` that it reads.
+    pub fn occurrences(&self, range: &Range<Timestamp>, owners: &TimeZone, calendars: usize) -> Occurrences<'_> {
+        let budget = Budget::among(calendars);
+        let zones = Zones::within(&self.root, owners, budget);
         let mut all = Occurrences::default();
-        for series in self.series(&zones, &mut all.problems) {
+        for series in self.series(&zones, budget, &mut all.problems) {
             all.found.extend(series.occurrences(range, &mut all.problems));
         }
-        all.found.retain(|occurrence| !occurrence.is_cancelled());
         all.found.sort_by_cached_key(|occurrence| (occurrence.start.instant(), occurrence.index));
         all
     }
@@ -81,6 +83,7 @@ impl Calendar {
     pub(crate) fn series<'a, 'z>(
         &'a self,
         zones: &'z Zones<'a>,
+        budget: Budget,
         problems: &mut BTreeSet<String>,
     ) -> Vec<Series<'a, 'z>> {
         let mut events = Vec::new();
@@ -100,7 +103,7 @@ impl Calendar {
         if self.is_cut {
             problems.insert("The calendar is cut short, so events may be missing.".into());
         }
-        series::group(events, zones)
+        series::group(events, zones, budget)
     }
 }
 

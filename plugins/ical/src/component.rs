@@ -5,6 +5,8 @@ use std::fmt;
 /// A deeper component stays as lines of its parent, so that walking the tree cannot exhaust the stack.
 const MAX_DEPTH: usize = 8;
 const MAX_LINE_BYTES: usize = 75;
+/// Parameters are looked for this far, since that is done anew for each of a property's values.
+const MAX_HEAD_BYTES: usize = 2048;
 
 #[derive(Clone, Default)]
 pub struct Component {
@@ -109,7 +111,8 @@ impl Property {
     }
 
     pub fn parameter(&self, name: &str) -> Option<&str> {
-        let mut pairs = split_unquoted(&self.head, ';').skip(1).filter_map(|pair| pair.split_once('='));
+        let head = &self.head[..self.head.floor_char_boundary(MAX_HEAD_BYTES)];
+        let mut pairs = split_unquoted(head, ';').skip(1).filter_map(|pair| pair.split_once('='));
         pairs.find(|(key, _)| key.trim().eq_ignore_ascii_case(name)).map(|(_, value)| value.trim().trim_matches('"'))
     }
 

@@ -1,5 +1,7 @@
 //! One `VEVENT` with its times read, and one time that it takes place.
 
+use markup::one_line;
+
 use crate::component::{Component, Property};
 use crate::moment::{Length, Moment};
 use crate::zone::Zones;
@@ -10,6 +12,12 @@ pub(crate) struct Event<'a> {
     pub(crate) index: usize,
     pub(crate) start: Moment,
     pub(crate) length: Length,
+    /// Of two versions of an event, the one for which this is greater is the newer.
+    pub(crate) revision: (i64, String),
+    pub(crate) repeats: bool,
+    is_cancelled: bool,
+    /// How much has to be read each time that it is shown.
+    bytes: usize,
 }
 
 /// One time that an event takes place.
@@ -24,6 +32,9 @@ pub struct Occurrence<'a> {
     pub end: Moment,
     /// If it is one of a series: the start that the series gives it, wherever it has been moved to since.
     pub original_start: Option<Moment>,
+    pub(crate) is_cancelled: bool,
+    /// As in its event.
+    pub(crate) bytes: usize,
 }
 
 /// An organiser or an attendee.
@@ -46,28 +57,32 @@ impl<'a> Event<'a> {
         // An event that ends before it starts still takes up the time between the two.
         let is_reversed = end.instant() < start.instant() && end.is_day == start.is_day;
         let (start, end) = if is_reversed { (end.in_zone(&start.zone), start) } else { (start, end) };
-        Some(Self { component, index, length: Length::between(&start, &end), start })
+        let mut repetitions = component.all("RRULE").chain(component.all("RDATE"));
+        let read = component.properties.iter().filter(|property| !property.is("ATTACH"));
+        Some(Self {
+            component,
+            index,
+            length: Length::between(&start, &end),
+            start,
+            revision: (component.sequence(), component.text("DTSTAMP")),
+            repeats: repetitions.any(|property| !property.value.trim().is_empty()),
+            is_cancelled: component.has("STATUS", "CANCELLED"),
+            bytes: size_of_val(&component.properties[..])
+                + read.map(|one| one.head.len() + one.value.len()).sum::<usize>(),
+        })
     }
 
     pub(crate) fn at(&self, start: Moment, original_start: Option<Moment>) -> Occurrence<'a> {
-        Occurrence { event: self.component, index: self.index, end: start.after(self.length), start, original_start }
+        let Self { component: event, index, is_cancelled, bytes, .. } = *self;
+        Occurrence { event, index, end: start.after(self.length), start, original_start, is_cancelled, bytes }
     }
 
-    /// Of two versions of an event, the one for which this is greater is the newer.
-    pub(crate) fn revision(&self) -> (i64, String) {
-        (self.component.sequence(), self.component.text("DTSTAMP"))
-    }
-
-    pub(crate) fn repeats(&self) -> bool {
-        self.component.all("RRULE").chain(self.component.all("RDATE")).any(|property| !property.value.trim().is_empty())
+    pub(crate) fn title(&self) -> String {
+        one_line(&self.component.text("SUMMARY"), 80)
     }
 }
 
 impl Occurrence<'_> {
-    pub fn is_cancelled(&self) -> bool {
-        self.event.has("STATUS", "CANCELLED")
-    }
-
     pub fn organiser(&self) -> Option<Person> {
         self.event.get("ORGANIZER").map(Person::of)
     }

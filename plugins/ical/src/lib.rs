@@ -1,10 +1,12 @@
 //! Reads, expands and writes iCalendar (RFC 5545). What it does not understand it keeps as it was written.
 
+mod budget;
 mod calendar;
 mod component;
 mod event;
 mod moment;
 mod overview;
+mod pattern;
 mod rule;
 mod series;
 mod show;

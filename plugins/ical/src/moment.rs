@@ -6,6 +6,9 @@ use jiff::{SignedDuration, Timestamp};
 use crate::component::Property;
 use crate::zone::{Zone, Zones};
 
+/// The parts of a longer duration could add up to more than a number holds.
+const MAX_DURATION_BYTES: usize = 64;
+
 /// A whole day, or what the clocks of some zone show.
 #[derive(Clone)]
 pub struct Moment {
@@ -119,6 +122,9 @@ impl Length {
     /// Reads a duration such as `P1DT2H30M`.
     pub(crate) fn parse(text: &str) -> Option<Self> {
         let text = text.trim().to_ascii_uppercase();
+        if text.len() > MAX_DURATION_BYTES {
+            return None;
+        }
         let sign = if text.starts_with('-') { -1 } else { 1 };
         let mut length = Self::default();
         for part in text.trim_start_matches(['+', '-']).strip_prefix('P')?.split_inclusive(['W', 'D', 'H', 'M', 'S']) {

@@ -6,6 +6,7 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use markup::one_line;
 
+use crate::budget::Budget;
 use crate::calendar::{Calendar, Occurrences};
 use crate::component::Component;
 use crate::moment::Moment;
@@ -25,13 +26,13 @@ impl Calendar {
     pub fn markdown(&self, now: Timestamp, owners: &TimeZone) -> String {
         let zones = Zones::of(&self.root, owners);
         let mut problems = BTreeSet::new();
-        let all = self.series(&zones, &mut problems);
+        let all = self.series(&zones, Budget::among(1), &mut problems);
         let mut events: Vec<_> = all.iter().flat_map(|series| series.blocks(owners, &mut problems)).collect();
         events.sort_by_key(|(start, _)| *start);
 
         let mut blocks = vec![self.heading(owners)];
         blocks.extend(Occurrences { found: Vec::new(), problems }.notes());
-        let coming = self.occurrences(&(now..days_after(now, COMING_DAYS)), owners).found;
+        let coming = self.occurrences(&(now..days_after(now, COMING_DAYS)), owners, 1).found;
         let has_series = coming.iter().any(|occurrence| occurrence.original_start.is_some());
         if has_series || (!coming.is_empty() && coming.len() < events.len()) {
             let mut lines: Vec<String> = coming.iter().take(MAX_COMING).map(|one| one.headline(owners)).collect();
@@ -74,7 +75,7 @@ impl Series<'_, '_> {
             let mut lines = vec![first.headline(owners)];
             if event.component.get("RECURRENCE-ID").is_some() {
                 lines.push("  This changes a part of a series.".into());
-            } else if event.repeats() {
+            } else if event.repeats {
                 lines
                     .extend(event.component.all("RRULE").map(|rule| format!("  Rule: {}", one_line(&rule.value, 200))));
                 lines.push(self.first_starts(start, owners, problems));
@@ -86,9 +87,7 @@ impl Series<'_, '_> {
     }
 
     fn first_starts(&self, first: Timestamp, owners: &TimeZone, problems: &mut BTreeSet<String>) -> String {
-        let mut found = self.occurrences(&(first..days_after(first, DAYS_OF_A_SERIES)), problems);
-        found.retain(|occurrence| !occurrence.is_cancelled());
-        found.sort_by_cached_key(|occurrence| occurrence.start.instant());
+        let found = self.occurrences(&(first..days_after(first, DAYS_OF_A_SERIES)), problems);
         let mut starts: Vec<String> = found.iter().take(MAX_STARTS_SHOWN).map(|one| one.start.show(owners)).collect();
         starts.extend((found.len() > MAX_STARTS_SHOWN).then(|| "…".into()));
         format!(

@@ -6,13 +6,18 @@ use std::str::FromStr;
 use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime, Time, Weekday};
 
+use crate::budget::Budget;
 use crate::moment::{Written, add_days, parse_civil};
 use crate::zone::Zone;
 
 /// One rule gives no more starts than this for one range.
-pub(crate) const MAX_STARTS: usize = 5000;
-/// One rule is tried on no more days and times than this, since it may never fit any.
-const MAX_TRIES: usize = 1_000_000;
+const MAX_STARTS: usize = 5000;
+/// A month has no more than five of each weekday to name.
+const MAX_WEEKDAYS: usize = 35;
+/// What a rule, one of its periods and a start that is kept cost, beside the days and times that are tried.
+const STEPS_OF_A_RULE: usize = 20;
+const STEPS_OF_A_PERIOD: usize = 3;
+const STEPS_OF_A_START: usize = 5;
 const WEEKDAYS: [&str; 7] = ["MO", "TU", "WE", "TH", "FR", "SA", "SU"];
 
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
@@ -46,7 +51,6 @@ pub struct Rule {
     positions: Vec<i16>,
 }
 
-#[derive(Default)]
 pub(crate) struct Starts {
     pub(crate) times: Vec<DateTime>,
     /// Whether a limit was reached, so that there may be more.
@@ -88,7 +92,9 @@ impl Rule {
             "BYWEEKNO" => self.weeks = numbers(-53..=53)?,
             "BYYEARDAY" => self.days_of_year = numbers(-366..=366)?,
             "BYMONTHDAY" => self.days_of_month = numbers(-31..=31)?,
-            "BYDAY" => self.weekdays = items().map(weekday).collect::<Option<_>>()?,
+            "BYDAY" if items().count() <= MAX_WEEKDAYS => {
+                self.weekdays = items().map(weekday).collect::<Option<_>>()?
+            }
             "BYHOUR" => self.hours = numbers(0..=23)?,
             "BYMINUTE" => self.minutes = numbers(0..=59)?,
             "BYSECOND" => self.seconds = numbers(0..=60)?,
@@ -128,36 +134,43 @@ impl Rule {
     }
 
     /// The starts on `days` of a series that begins at `first` in `zone`.
-    pub(crate) fn starts(&self, first: DateTime, zone: &Zone, days: RangeInclusive<Date>) -> Starts {
+    pub(crate) fn starts(
+        &self,
+        first: DateTime,
+        zone: &Zone,
+        days: RangeInclusive<Date>,
+        budget: &mut Budget,
+    ) -> Starts {
+        let mut times = Vec::new();
+        if !budget.spend(STEPS_OF_A_RULE) {
+            return Starts { times, is_cut: true };
+        }
         let rule = self.with_defaults_from(first);
         // Only a rule that counts has to be followed from its beginning.
         let skipped = if rule.count.is_some() { 0 } else { rule.periods_before(first, *days.start()) };
-        let mut starts = Starts::default();
         let mut counted = 0;
-        let mut tries = 0;
-        for index in skipped.. {
-            let Some((period, length)) = rule.period(first, index) else { break };
+        for (period, length) in (skipped..).map_while(|index| rule.period(first, index)) {
             if period.date() > *days.end() || rule.has_ended_by(add_days(period, -1), zone) {
                 break;
             }
-            let candidates = rule.candidates(period, length);
-            tries += usize::from(length.unsigned_abs()) + candidates.len();
+            let Some(candidates) = rule.candidates(period, length, budget) else {
+                return Starts { times, is_cut: true };
+            };
             for time in rule.at_positions(candidates).into_iter().filter(|time| *time >= first) {
                 if rule.count == Some(counted) || rule.has_ended_by(time, zone) {
-                    return starts;
+                    return Starts { times, is_cut: false };
                 }
                 counted += 1;
-                if days.contains(&time.date()) {
-                    starts.times.push(time);
+                if !days.contains(&time.date()) {
+                    continue;
                 }
-            }
-            if starts.times.len() > MAX_STARTS || tries > MAX_TRIES {
-                starts.times.truncate(MAX_STARTS);
-                starts.is_cut = true;
-                break;
+                if times.len() == MAX_STARTS || !budget.spend(STEPS_OF_A_START) {
+                    return Starts { times, is_cut: true };
+                }
+                times.push(time);
             }
         }
-        starts
+        Starts { times, is_cut: false }
     }
 
     /// What a rule leaves open is as in the first start.
@@ -234,34 +247,55 @@ impl Rule {
         day.weekday().since(self.week_start.unwrap_or(Weekday::Monday)).into()
     }
 
-    /// The times in one period that fit, in order.
-    fn candidates(&self, period: DateTime, length: i16) -> Vec<DateTime> {
+    /// The times in one period that fit, in order. Returns `None` if they are past the `budget`.
+    fn candidates(&self, period: DateTime, length: i16, budget: &mut Budget) -> Option<Vec<DateTime>> {
         let values = |list: &[i16], unit: Frequency, own: i8| -> Vec<i8> {
             if self.frequency > unit {
                 return list.iter().map(|value| *value as i8).collect();
             }
-            if list.is_empty() || list.contains(&own.into()) { vec![own] } else { Vec::new() }
+            if list.is_empty() || list.binary_search(&own.into()).is_ok() { vec![own] } else { Vec::new() }
         };
+        let hours = values(&self.hours, Frequency::Hourly, period.hour());
+        let minutes = values(&self.minutes, Frequency::Minutely, period.minute());
+        let seconds = values(&self.seconds, Frequency::Secondly, period.second());
+        let mut days = self.days_to_try(period, length);
+        let tried = days.len();
+        days.retain(|day| self.fits(*day));
+        if !budget.spend(STEPS_OF_A_PERIOD + tried + days.len() * hours.len() * minutes.len() * seconds.len()) {
+            return None;
+        }
+
         let mut times = Vec::new();
-        for hour in values(&self.hours, Frequency::Hourly, period.hour()) {
-            for minute in values(&self.minutes, Frequency::Minutely, period.minute()) {
-                let seconds = values(&self.seconds, Frequency::Secondly, period.second());
-                times.extend(seconds.into_iter().flat_map(|second| Time::new(hour, minute, second, 0)));
+        for day in days {
+            for hour in &hours {
+                for minute in &minutes {
+                    let clocks = seconds.iter().flat_map(|second| Time::new(*hour, *minute, *second, 0));
+                    times.extend(clocks.map(|clock| day.to_datetime(clock)));
+                }
             }
         }
-        let days = std::iter::successors(Some(period.date()), |day| day.tomorrow().ok()).take(length as usize);
-        let fitting = days.filter(|day| self.fits(*day));
-        fitting.flat_map(|day| times.iter().map(move |time| day.to_datetime(*time))).take(MAX_TRIES).collect()
+        Some(times)
+    }
+
+    /// The days of one period. A month that the rule leaves out is passed in one step.
+    fn days_to_try(&self, period: DateTime, length: i16) -> Vec<Date> {
+        let last = add_days(period, i64::from(length) - 1).date();
+        let next = |day: &Date| {
+            let passed = if is_listed(&self.months, (day.month().into(), 12)) { *day } else { day.last_of_month() };
+            passed.tomorrow().ok()
+        };
+        std::iter::successors(Some(period.date()), next).take_while(|day| *day <= last).collect()
     }
 
     fn fits(&self, day: Date) -> bool {
         let in_month = (i16::from(day.day()), i16::from(day.days_in_month()));
         let in_year = (day.day_of_year(), day.days_in_year());
+        let own_weekday = day.weekday();
         let is_weekday = |(place, weekday): &(i16, Weekday)| {
             let counts_in_year = self.frequency == Frequency::Yearly && self.months.is_empty();
             let is_any = *place == 0 || self.frequency < Frequency::Monthly;
-            let among_its_kind = weekly(if counts_in_year { in_year } else { in_month });
-            day.weekday() == *weekday && (is_any || is_listed(&[*place], among_its_kind))
+            let among = if counts_in_year { in_year } else { in_month };
+            own_weekday == *weekday && (is_any || is_listed(&[*place], weekly(among)))
         };
         // A week belongs to the year that its fourth day is in.
         let week = || {
@@ -277,17 +311,16 @@ impl Rule {
 
     fn at_positions(&self, candidates: Vec<DateTime>) -> Vec<DateTime> {
         let total = candidates.len() as i64;
-        let is_wanted = |place: i64| {
-            let mut listed = self.positions.iter().map(|position| i64::from(*position));
-            self.positions.is_empty() || listed.any(|position| position == place || position == place - total - 1)
-        };
+        let is_named =
+            |place: i64| i16::try_from(place).is_ok_and(|place| self.positions.binary_search(&place).is_ok());
+        let is_wanted = |place: i64| self.positions.is_empty() || is_named(place) || is_named(place - total - 1);
         (1..).zip(candidates).filter(|(place, _)| is_wanted(*place)).map(|(_, time)| time).collect()
     }
 }
 
-/// Whether `list` is empty or has this place, counted from the start or, if negative, from the end.
+/// Whether the sorted `list` is empty or has this place, counted from the start or, if negative, from the end.
 fn is_listed(list: &[i16], (place, total): (i16, i16)) -> bool {
-    list.is_empty() || list.contains(&place) || list.contains(&(place - total - 1))
+    list.is_empty() || [place, place - total - 1].iter().any(|place| list.binary_search(place).is_ok())
 }
 
 /// Turns a day's place among all days into its place among those of its weekday.

@@ -4,17 +4,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Range, RangeInclusive};
 
 use jiff::Timestamp;
-use jiff::civil::{Date, DateTime, Time};
-use markup::one_line;
+use jiff::civil::{Date, Time};
 
+use crate::budget::Budget;
 use crate::component::Property;
 use crate::event::{Event, Occurrence};
 use crate::moment::{Length, Moment, add_days};
-use crate::rule::{MAX_STARTS, Rule};
+use crate::pattern::{Pattern, Starts};
 use crate::zone::Zones;
+
+/// One series gives no more than this, so that it cannot crowd the others out of a list.
+const MAX_ON_A_DAY: usize = 100;
+const MAX_BYTES_SHOWN: usize = 32 << 20;
 
 pub(crate) struct Series<'a, 'z> {
     zones: &'z Zones<'a>,
+    budget: Budget,
     pub(crate) main: Option<Event<'a>>,
     /// The replacements, by the start of the occurrence that each replaces.
     pub(crate) replacements: BTreeMap<Timestamp, Replacement<'a>>,
@@ -35,7 +40,9 @@ struct Exceptions {
 }
 
 /// Sorts `events` into series, and drops the versions that newer ones have superseded.
-pub(crate) fn group<'a, 'z>(events: Vec<Event<'a>>, zones: &'z Zones<'a>) -> Vec<Series<'a, 'z>> {
+pub(crate) fn group<'a, 'z>(events: Vec<Event<'a>>, zones: &'z Zones<'a>, budget: Budget) -> Vec<Series<'a, 'z>> {
+    let budget = budget.share(events.iter().filter(|event| event.repeats).count());
+    let new = |main| Series { zones, budget, main, replacements: BTreeMap::new() };
     let mut by_uid: BTreeMap<(String, usize), Vec<Event<'a>>> = BTreeMap::new();
     for event in events {
         let uid = event.component.text("UID");
@@ -45,16 +52,16 @@ pub(crate) fn group<'a, 'z>(events: Vec<Event<'a>>, zones: &'z Zones<'a>) -> Vec
 
     let mut all = Vec::new();
     for mut versions in by_uid.into_values() {
-        versions.sort_by_cached_key(Event::revision);
+        versions.sort_by(|a, b| a.revision.cmp(&b.revision));
         let (replacements, mut mains): (Vec<_>, Vec<_>) =
             versions.into_iter().partition(|event| event.component.get("RECURRENCE-ID").is_some());
-        let mut series = Series { zones, main: mains.pop(), replacements: BTreeMap::new() };
+        let mut series = new(mains.pop());
         // Careless exports give many events one UID. None of those is newer than another, so all are kept.
         if let Some(newest) = &series.main {
             let mut starts = BTreeSet::from([newest.start.instant()]);
-            mains.retain(|other| other.revision() == newest.revision() && starts.insert(other.start.instant()));
+            mains.retain(|other| other.revision == newest.revision && starts.insert(other.start.instant()));
         }
-        all.extend(mains.into_iter().map(|main| Series { zones, main: Some(main), replacements: BTreeMap::new() }));
+        all.extend(mains.into_iter().map(Some).map(new));
         for event in replacements {
             series.add_replacement(event);
         }
@@ -85,28 +92,44 @@ impl<'a> Series<'a, '_> {
         Some(first.at(civil.date().to_datetime(first.civil.time())))
     }
 
-    /// The occurrences that overlap `range`, cancelled ones included. What could not be worked out adds to `problems`.
+    /// The occurrences that overlap `range` and are not cancelled, in order. What could not be worked out adds to
+    /// `problems`.
     pub(crate) fn occurrences(&self, range: &Range<Timestamp>, problems: &mut BTreeSet<String>) -> Vec<Occurrence<'a>> {
+        let is_wanted = |Occurrence { start, end, is_cancelled, .. }: &Occurrence<'_>| {
+            let starts_in_time = start.instant() < range.end;
+            !is_cancelled && starts_in_time && (start.instant() >= range.start || end.instant() > range.start)
+        };
+        let replaced = self.replacements.values().map(|one| (one, one.occurrence()));
+        let replaced = replaced.filter(|(_, occurrence)| is_wanted(occurrence));
         let mut found = Vec::new();
-        let mut exceptions = Exceptions::default();
+        let mut is_cut = false;
         if let Some(main) = &self.main {
             let days = self.days_to_expand(main, range);
-            exceptions = self.exceptions(main, &days, problems);
-            for (instant, (start, length)) in self.starts(main, &days, problems) {
+            let mut pattern = Pattern::new(main, self.listed_starts(main), self.budget, problems);
+            let starts = pattern.starts(&days);
+            let mut exceptions = self.listed_exceptions(main);
+            exceptions.instants.extend(pattern.excluded(&days));
+            for (instant, (start, length)) in starts {
                 if !exceptions.cover(&start) && !self.replacements.contains_key(&instant) {
-                    found.push(self.occurrence(main, start, length));
+                    found.extend(Some(self.occurrence(main, start, length)).filter(is_wanted));
                 }
             }
-        }
-        for replacement in self.replacements.values() {
-            let Replacement { event, original_start, .. } = replacement;
-            if !exceptions.cover(original_start) && !self.is_outdated(replacement) {
-                found.push(event.at(event.start.clone(), Some(original_start.clone())));
+            for (Replacement { event, original_start, .. }, occurrence) in replaced {
+                // A later revision of the series may no longer have the occurrence that this one replaces.
+                let is_outdated = event.revision.0 < main.revision.0 && pattern.lacks(original_start);
+                found.extend((!is_outdated && !exceptions.cover(original_start)).then_some(occurrence));
             }
+            is_cut = pattern.is_cut;
+        } else {
+            found.extend(replaced.map(|(_, occurrence)| occurrence));
         }
-        found.retain(|Occurrence { start, end, .. }| {
-            start.instant() < range.end && (start.instant() >= range.start || end.instant() > range.start)
-        });
+
+        is_cut |= thin_out(&mut found);
+        let named = self.main.as_ref().or_else(|| Some(&self.replacements.values().next()?.event));
+        if is_cut && let Some(event) = named {
+            problems
+                .insert(format!("\"{}\" repeats too often, or in too involved a way, to list in full.", event.title()));
+        }
         found
     }
 
@@ -123,33 +146,20 @@ impl<'a> Series<'a, '_> {
         day(range.start, -before)..=day(range.end, after)
     }
 
-    /// The starts of `main`, each with a length if it has its own. All that are on `days` are among them.
-    fn starts(
-        &self,
-        main: &Event<'a>,
-        days: &RangeInclusive<Date>,
-        problems: &mut BTreeSet<String>,
-    ) -> BTreeMap<Timestamp, (Moment, Option<Length>)> {
-        let first = &main.start;
-        let rules = rules_of(main, "RRULE", problems);
-        let mut times = follow(&rules, main, days, problems);
-        if rules.is_empty() || !rules.iter().all(|rule| rule.has_ended_by(first.civil, &first.zone)) {
-            times.push(first.civil);
-        }
-        let mut starts: BTreeMap<_, _> =
-            times.into_iter().map(|time| first.at(time)).map(|start| (start.instant(), (start, None))).collect();
-
+    /// The starts in the `RDATE`s of `main`.
+    fn listed_starts(&self, main: &Event<'a>) -> Starts {
+        let mut starts = Starts::new();
         for (property, value) in values_of(main, "RDATE") {
             let (start, end) = value.split_once('/').unwrap_or((value, ""));
             let Some(start) = self.start_named(start, property) else { continue };
-            let end_time = Moment::read_in(end, property, self.zones, &first.zone);
+            let end_time = Moment::read_in(end, property, self.zones, &main.start.zone);
             let length = end_time.map(|end| Length::between(&start, &end)).or(Length::parse(end));
             starts.insert(start.instant(), (start, length));
         }
         starts
     }
 
-    fn exceptions(&self, main: &Event<'a>, days: &RangeInclusive<Date>, problems: &mut BTreeSet<String>) -> Exceptions {
+    fn listed_exceptions(&self, main: &Event<'a>) -> Exceptions {
         let mut exceptions = Exceptions::default();
         for (property, value) in values_of(main, "EXDATE") {
             let Some(start) = self.start_named(value, property) else { continue };
@@ -158,8 +168,6 @@ impl<'a> Series<'a, '_> {
                 exceptions.days.insert(start.civil.date());
             }
         }
-        let by_rule = follow(&rules_of(main, "EXRULE", problems), main, days, problems);
-        exceptions.instants.extend(by_rule.into_iter().map(|time| main.start.zone.instant(time)));
         exceptions
     }
 
@@ -169,19 +177,17 @@ impl<'a> Series<'a, '_> {
             let moved = event.start.civil.saturating_add(start.civil.duration_since(original_start.civil));
             return event.at(event.start.at(moved), Some(start));
         }
-        let mut occurrence = main.at(start.clone(), main.repeats().then(|| start.clone()));
+        let mut occurrence = main.at(start.clone(), main.repeats.then(|| start.clone()));
         if let Some(length) = length {
             occurrence.end = start.after(length);
         }
         occurrence
     }
+}
 
-    /// Whether it replaces an occurrence that a later revision of the series no longer has.
-    fn is_outdated(&self, Replacement { event, original_start, .. }: &Replacement<'a>) -> bool {
-        let Some(main) = &self.main else { return false };
-        let day = original_start.civil.date();
-        event.component.sequence() < main.component.sequence()
-            && !self.starts(main, &(day..=day), &mut BTreeSet::new()).contains_key(&original_start.instant())
+impl<'a> Replacement<'a> {
+    fn occurrence(&self) -> Occurrence<'a> {
+        self.event.at(self.event.start.clone(), Some(self.original_start.clone()))
     }
 }
 
@@ -191,47 +197,24 @@ impl Exceptions {
     }
 }
 
-impl Event<'_> {
-    fn title(&self) -> String {
-        one_line(&self.component.text("SUMMARY"), 80)
-    }
-}
-
 fn values_of<'a>(event: &Event<'a>, name: &'a str) -> impl Iterator<Item = (&'a Property, &'a str)> + use<'a> {
     event.component.all(name).flat_map(|property| property.value.split(',').map(move |value| (property, value)))
 }
 
-fn rules_of(event: &Event<'_>, name: &str, problems: &mut BTreeSet<String>) -> Vec<Rule> {
-    let mut rules = Vec::new();
-    for property in event.component.all(name).filter(|property| !property.value.trim().is_empty()) {
-        match property.value.parse::<Rule>() {
-            Ok(rule) if event.start.is_day => rules.push(rule.for_whole_days()),
-            Ok(rule) => rules.push(rule),
-            Err(why) => {
-                let why = one_line(&why, 80);
-                problems.insert(format!("The repeats of \"{}\" are missing: in its rule, {why}.", event.title()));
-            }
+/// Sorts the occurrences of one series, and drops those past its limits. Says whether there were any.
+fn thin_out(found: &mut Vec<Occurrence<'_>>) -> bool {
+    found.sort_by_cached_key(|occurrence| occurrence.start.instant());
+    let count = found.len();
+    let mut by_day: BTreeMap<Date, usize> = BTreeMap::new();
+    let mut bytes = 0;
+    found.retain(|occurrence| {
+        let on_its_day = by_day.entry(occurrence.start.civil.date()).or_default();
+        let has_room = *on_its_day < MAX_ON_A_DAY && bytes < MAX_BYTES_SHOWN;
+        if has_room {
+            *on_its_day += 1;
+            bytes += occurrence.bytes;
         }
-    }
-    rules
-}
-
-/// The times that `rules` give `event` on `days`.
-fn follow(
-    rules: &[Rule],
-    event: &Event<'_>,
-    days: &RangeInclusive<Date>,
-    problems: &mut BTreeSet<String>,
-) -> Vec<DateTime> {
-    let mut times = Vec::new();
-    for rule in rules {
-        let starts = rule.starts(event.start.civil, &event.start.zone, days.clone());
-        if starts.is_cut {
-            problems
-                .insert(format!("\"{}\" repeats too often to list in full (over {MAX_STARTS} times).", event.title()));
-        }
-        let at_midnight = |time: DateTime| time.date().to_datetime(Time::midnight());
-        times.extend(starts.times.into_iter().map(|time| if event.start.is_day { at_midnight(time) } else { time }));
-    }
-    times
+        has_room
+    });
+    found.len() < count
 }

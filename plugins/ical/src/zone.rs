@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use jiff::civil::{Date, DateTime, date};
 use jiff::tz::{Offset, TimeZone};
 
+use crate::budget::Budget;
 use crate::component::Component;
 use crate::moment::parse_civil;
 use crate::rule::Rule;
@@ -37,7 +38,9 @@ pub struct Zones<'a> {
     pub owners: TimeZone,
     /// The zone of a time that names none.
     pub(crate) floating: Zone,
-    definitions: Vec<&'a Component>,
+    definitions: BTreeMap<String, &'a Component>,
+    /// The work that is left for the rules of those.
+    budget: RefCell<Budget>,
     found: RefCell<BTreeMap<String, Option<Zone>>>,
 }
 
@@ -75,7 +78,7 @@ impl Zone {
         }
     }
 
-    fn defined_by(definition: &Component) -> Option<Self> {
+    fn defined_by(definition: &Component, budget: &mut Budget) -> Option<Self> {
         let mut transitions = Vec::new();
         for observance in &definition.components {
             let after = parse_offset(&observance.text("TZOFFSETTO"))?;
@@ -84,7 +87,11 @@ impl Zone {
             let listed = observance.all("RDATE").flat_map(|dates| dates.value.split(',')).filter_map(parse_civil);
             let mut onsets: Vec<DateTime> = listed.map(|written| written.civil).chain([first]).collect();
             if let Ok(rule) = observance.text("RRULE").parse::<Rule>() {
-                onsets.extend(rule.starts(first, &Self::Known(before.to_time_zone()), FIRST_DAY..=LAST_DAY).times);
+                let starts = rule.starts(first, &Self::Known(before.to_time_zone()), FIRST_DAY..=LAST_DAY, budget);
+                if starts.is_cut {
+                    return None;
+                }
+                onsets.extend(starts.times);
             }
             transitions.extend(onsets.into_iter().map(|at| Transition { at, before, after }));
         }
@@ -110,10 +117,17 @@ fn parse_offset(text: &str) -> Option<Offset> {
 
 impl<'a> Zones<'a> {
     pub fn of(calendar: &'a Component, owners: &TimeZone) -> Self {
+        Self::within(calendar, owners, Budget::among(1))
+    }
+
+    pub(crate) fn within(calendar: &'a Component, owners: &TimeZone, budget: Budget) -> Self {
+        // Of two definitions with one name, the first counts.
+        let definitions = calendar.components.iter().rev().filter(|component| component.name == "VTIMEZONE");
         let mut zones = Self {
             owners: owners.clone(),
             floating: Zone::Known(owners.clone()),
-            definitions: calendar.components.iter().filter(|component| component.name == "VTIMEZONE").collect(),
+            definitions: definitions.map(|one| (one.text("TZID").trim_matches('"').to_owned(), one)).collect(),
+            budget: budget.share(1).into(),
             found: RefCell::default(),
         };
         if let Some(zone) = calendar.get("X-WR-TIMEZONE").and_then(|name| zones.look_up(&name.text())) {
@@ -123,7 +137,7 @@ impl<'a> Zones<'a> {
     }
 
     pub(crate) fn get(&self, id: &str) -> Option<Zone> {
-        self.found.borrow_mut().entry(id.to_owned()).or_insert_with(|| self.look_up(id)).clone()
+        self.found.borrow_mut().entry(id.replace('\\', "")).or_insert_with_key(|id| self.look_up(id)).clone()
     }
 
     /// The zones that were asked for, and are neither known nor defined.
@@ -133,8 +147,7 @@ impl<'a> Zones<'a> {
 
     /// The database goes first, since a calendar's own definition is often outdated or covers only a year.
     fn look_up(&self, id: &str) -> Option<Zone> {
-        let is_named = |definition: &&&Component| definition.text("TZID").trim_matches('"') == id.replace('\\', "");
-        let defined = || Zone::defined_by(self.definitions.iter().find(is_named)?);
+        let defined = || Zone::defined_by(self.definitions.get(id)?, &mut self.budget.borrow_mut());
         // `CET` and `EST` are in the database too, but a calendar may mean other rules by such a name.
         let of_a_place = named_zone(id).filter(|_| id.contains('/'));
         of_a_place.map(Zone::Known).or_else(defined).or_else(|| by_other_name(id).map(Zone::Known))
