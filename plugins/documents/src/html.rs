@@ -2,11 +2,15 @@
 
 use htmd::HtmlToMarkdown;
 use htmd::options::{BulletListMarker, Options};
+use markup::tree_size::start_within_limits;
 use toolkeep_sdk::Result;
 
 const UNREAD_TAGS: [&str; 5] = ["script", "style", "template", "svg", "noscript"];
 
 pub(crate) fn markdown(html: &str) -> Result<String> {
+    if start_within_limits(html).len() < html.len() {
+        return Ok(format!("[Its tags nest too deeply, so this is only its text.]\n\n{}", markup::html::text(html)));
+    }
     let options = Options {
         bullet_list_marker: BulletListMarker::Dash,
         ul_bullet_spacing: 1,

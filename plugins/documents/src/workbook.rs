@@ -1,14 +1,19 @@
 //! Reads the cells of an Excel or OpenDocument workbook, a sheet at a time.
 
+use std::collections::HashMap;
 use std::error::Error;
 use std::io::Cursor;
 
-use calamine::{Data, DataRef, ExcelDateTime, Ods, OdsError, Reader, SheetType, SheetVisible, Sheets, Xls, XlsError};
+use calamine::{
+    Data, DataRef, ExcelDateTime, Ods, OdsError, Reader, SheetType, SheetVisible, Sheets, Xls, XlsError,
+    XlsxFormulaMetadata, expand_shared_formula,
+};
 use toolkeep_sdk::Result;
 
 use crate::archive;
 use crate::input::Input;
 use crate::office::comments::{self, Comment};
+use crate::office::spreadsheet;
 use crate::tables::{Cell, Grid};
 
 const SECONDS_IN_A_DAY: f64 = 86_400.0;
@@ -20,8 +25,14 @@ pub(crate) struct Workbook<'a> {
     pub(crate) names: Vec<String>,
 }
 
+/// The formulas that cells share, by their numbers, each with the place that it is written for. calamine would keep
+/// them in a list as long as the highest number that a file names.
+#[derive(Default)]
+struct SharedFormulas(HashMap<usize, (String, (u32, u32))>);
+
 impl<'a> Workbook<'a> {
     pub(crate) fn open(input: &'a Input) -> Result<Self> {
+        spreadsheet::check(input)?;
         let reader = calamine::open_workbook_auto_from_rs(Cursor::new(&input.bytes[..])).map_err(|_| why_not(input))?;
         let sheets = reader.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
         let names = sheets.map(|sheet| sheet.name.clone()).collect();
@@ -50,8 +61,10 @@ impl<'a> Workbook<'a> {
         // The usual format is read cell by cell, so that one stray cell far away does not fill the memory.
         if let Sheets::Xlsx(workbook) = &mut self.reader {
             let mut cells = workbook.worksheet_cells_reader(name).map_err(|error| input.damaged(error))?;
-            while let Some(found) = cells.next_cell_with_formula().map_err(|error| input.damaged(error))? {
-                let cell = match (found.value, found.formula) {
+            let mut shared = SharedFormulas::default();
+            while let Some(found) = cells.next_cell_with_formula_metadata().map_err(|error| input.damaged(error))? {
+                let formula = found.formula.and_then(|formula| shared.written_out(formula, found.pos));
+                let cell = match (found.value, formula) {
                     // A program other than a spreadsheet may save a formula without computing it.
                     (DataRef::Empty, Some(formula)) => Cell::Text(format!("={formula}").into()),
                     (value, _) => cell(value.into()),
@@ -66,6 +79,22 @@ impl<'a> Workbook<'a> {
             grid.set(top + row as u32, left as usize + column, cell(value.clone()))?;
         }
         Ok(grid)
+    }
+}
+
+impl SharedFormulas {
+    fn written_out(&mut self, formula: XlsxFormulaMetadata, place: (u32, u32)) -> Option<String> {
+        match formula {
+            XlsxFormulaMetadata::Normal { formula } => Some(formula),
+            XlsxFormulaMetadata::Shared { shared_index, range, formula } => {
+                self.0.insert(shared_index, (formula.clone(), range.map_or(place, |range| range.start)));
+                Some(formula)
+            }
+            other => {
+                let (formula, origin) = self.0.get(&other.shared_index()?)?;
+                expand_shared_formula(formula, *origin, place).ok()
+            }
+        }
     }
 }
 

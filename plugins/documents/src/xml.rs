@@ -31,6 +31,11 @@ impl Tag<'_> {
         self.value_where(|key| key.prefix().is_some() && key.local_name().as_ref() == name.as_bytes())
     }
 
+    /// Whether any attribute has a name that `is_wanted`.
+    pub(crate) fn has_attribute(&self, is_wanted: impl Fn(&[u8]) -> bool) -> bool {
+        self.value_where(|key| is_wanted(key.local_name().as_ref())).is_some()
+    }
+
     fn value_where(&self, is_wanted: impl Fn(QName<'_>) -> bool) -> Option<String> {
         let found = self.element.attributes().flatten().find(|attribute| is_wanted(attribute.key))?;
         Some(unescape(&String::from_utf8_lossy(&found.value)).ok()?.into_owned())

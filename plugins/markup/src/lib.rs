@@ -1,6 +1,7 @@
 //! Reads XML and HTML as servers really send them: with bare ampersands, HTML's entities, and tags that never close.
 
 pub mod html;
+pub mod tree_size;
 pub mod xml;
 
 use oxiri::{Iri, IriRef};

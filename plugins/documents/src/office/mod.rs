@@ -4,6 +4,7 @@ pub(crate) mod comments;
 mod convert;
 mod relationships;
 mod slides;
+pub(crate) mod spreadsheet;
 
 pub(crate) use self::convert::markdown;
 pub(crate) use self::slides::slides;

@@ -1,5 +1,7 @@
 //! Takes the pictures out of a scanned page. Nothing is drawn: a scan is one picture, or a few layers or strips.
 
+use std::collections::HashSet;
+
 use hayro_ccitt::{DecodeSettings, EncodingMode};
 use lopdf::content::Content;
 use lopdf::{Dictionary, Document, Object, ObjectId, Stream};
@@ -25,11 +27,18 @@ pub(super) fn on_page(document: &Document, page: ObjectId) -> Vec<&Stream> {
     let inherited = inherited.iter().filter_map(|id| document.get_dictionary(*id).ok());
     let resources: Vec<&Dictionary> = own.into_iter().chain(inherited).collect();
     let content = document.get_page_content_with_limit(page, MAX_STREAM_BYTES).unwrap_or_default();
-    drawn_by(document, &content, &resources, 0)
+    drawn_by(document, &content, &resources, 0, &mut HashSet::new())
 }
 
-/// Pages often share one list of resources, so only the content says which are on this page.
-fn drawn_by<'a>(document: &'a Document, content: &[u8], resources: &[&'a Dictionary], depth: usize) -> Vec<&'a Stream> {
+/// Pages often share one list of resources, so only the content says which are on this page. What has been
+/// `seen` is passed over, since forms that draw each other many times would multiply.
+fn drawn_by<'a>(
+    document: &'a Document,
+    content: &[u8],
+    resources: &[&'a Dictionary],
+    depth: usize,
+    seen: &mut HashSet<*const Stream>,
+) -> Vec<&'a Stream> {
     let named = |name: &[u8]| {
         let mut lists = resources.iter().filter_map(|list| document.get_dict_in_dict(list, b"XObject").ok());
         lists.find_map(|list| list.get_deref(name, document).ok()?.as_stream().ok())
@@ -38,13 +47,16 @@ fn drawn_by<'a>(document: &'a Document, content: &[u8], resources: &[&'a Diction
     let names = operations.iter().filter(|operation| operation.operator == "Do");
     let mut images = Vec::new();
     for stream in names.filter_map(|operation| named(operation.operands.first()?.as_name().ok()?)) {
+        if !seen.insert(stream) {
+            continue;
+        }
         if stream.dict.has(b"Width") {
             images.push(stream);
         } else if depth < MAX_DEPTH {
             let own = document.get_dict_in_dict(&stream.dict, b"Resources").ok();
             let resources: Vec<&Dictionary> = own.into_iter().chain(resources.iter().copied()).collect();
             let content = stream.get_plain_content_with_limit(MAX_STREAM_BYTES).unwrap_or_default();
-            images.extend(drawn_by(document, &content, &resources, depth + 1));
+            images.extend(drawn_by(document, &content, &resources, depth + 1, seen));
         }
     }
     images
@@ -161,6 +173,9 @@ impl<'a> Image<'a> {
             strict: false,
             cancel: None,
         };
+        if i64::from(settings.columns).saturating_mul(settings.rows.max(1).into()) > MAX_PIXELS {
+            return None;
+        }
         let white = if flag(b"BlackIs1") == Some(true) { 0 } else { 255 };
         let mut rows = FaxRows { width: settings.columns, white, samples: Vec::new() };
         // The rows before a fault are still worth showing.

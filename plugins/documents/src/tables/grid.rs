@@ -8,7 +8,7 @@ use toolkeep_sdk::Result;
 
 use super::{dates, numbers};
 
-const MAX_CELLS: usize = 5_000_000;
+pub(crate) const MAX_CELLS: usize = 5_000_000;
 /// The rows that tell how wide a table is.
 const SAMPLE_ROWS: usize = 200;
 const MAX_ROWS_ABOVE_HEADER: usize = 30;

@@ -12,7 +12,7 @@ mod typing;
 
 pub(crate) use self::dates::days_since_1970;
 pub(crate) use self::delimited::parse as parse_csv;
-pub(crate) use self::grid::{Cell, Grid, Row};
+pub(crate) use self::grid::{Cell, Grid, MAX_CELLS, Row};
 pub(crate) use self::query::{Rows, query, select};
 pub(crate) use self::source::Source;
 pub(crate) use self::typing::Conventions;

@@ -37,8 +37,8 @@ struct Writer<'a> {
     /// The labels of the footnotes. Their places here, from 1, are their ids.
     note_labels: Vec<String>,
     notes: String,
-    /// The document's blocks, while a footnote is being written.
-    set_aside: String,
+    /// The blocks around each footnote that is being written.
+    set_aside: Vec<String>,
 }
 
 pub(super) fn from_markdown(markdown: &str) -> Result<Vec<u8>> {
@@ -114,7 +114,8 @@ impl<'a> Writer<'a> {
                 self.links.push(dest_url.replace(' ', "%20"));
             }
             Tag::FootnoteDefinition(_) => {
-                self.set_aside = take(&mut self.blocks);
+                self.end_paragraph();
+                self.set_aside.push(take(&mut self.blocks));
                 self.runs = format!("<w:r>{SUPERSCRIPT}<w:footnoteRef/></w:r>");
                 self.text(" ", None);
             }
@@ -155,7 +156,7 @@ impl<'a> Writer<'a> {
             Some(Tag::FootnoteDefinition(label)) => {
                 let id = self.note_id(&label);
                 self.notes += &format!(r#"<w:footnote w:id="{id}">{}</w:footnote>"#, self.blocks);
-                self.blocks = take(&mut self.set_aside);
+                self.blocks = self.set_aside.pop().unwrap_or_default();
             }
             _ => {}
         }

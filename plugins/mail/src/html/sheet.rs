@@ -1,19 +1,32 @@
 //! The rules in a page's `<style>` elements, as far as they can hide text.
 
+use std::cell::Cell;
+use std::rc::Rc;
+
 use htmd::node::Node;
 
 const MAX_RULES: usize = 500;
+/// Rules, elements and their depth multiply, so the work has a limit that grows only with the size of the page. A step
+/// is about one name or letter that is compared.
+const STEPS_PER_BYTE: usize = 1000;
+const MAX_STEPS: usize = 200_000_000;
+const STEPS_PER_DECLARED_BYTE: usize = 4;
 /// A rule that sets none of the properties which start so has no bearing on what is seen.
 const PROPERTIES: &str = "background clip color display font height left margin max- opacity overflow right text-indent top \
     transform visibility width";
 
 /// The rules whose selectors consist of tags, classes and ids, with the one that wins last.
-pub(super) struct Sheet(Vec<Rule>);
+pub(super) struct Sheet {
+    rules: Vec<Rule>,
+    /// The names of the element that was last asked about, after those of its ancestors.
+    open: Vec<Names>,
+    steps_left: Cell<usize>,
+}
 
 struct Rule {
     /// The parts of the selector, the outermost first.
     path: Vec<String>,
-    declarations: Vec<Declaration>,
+    declarations: Rc<[Declaration]>,
 }
 
 /// One `property: value`, in lower case.
@@ -25,7 +38,7 @@ pub(super) struct Declaration {
 }
 
 impl Sheet {
-    pub(super) fn in_page(root: &Node<'_>, max_depth: usize) -> Self {
+    pub(super) fn in_page(root: &Node<'_>, max_depth: usize, bytes: usize) -> Self {
         let mut css = String::new();
         collect_css(root, max_depth, &mut css);
         let mut rules = rules_in(&without_comments(&css));
@@ -33,17 +46,52 @@ impl Sheet {
             let selector = rule.path.concat();
             (selector.matches('#').count(), selector.matches('.').count())
         });
-        Self(rules)
+        Self { rules, open: Vec::new(), steps_left: bytes.saturating_mul(STEPS_PER_BYTE).clamp(1, MAX_STEPS).into() }
     }
 
-    /// What the sheet and its own `style` say of `element`, with the declaration that wins last.
-    pub(super) fn declarations_of(&self, element: &Node<'_>) -> Vec<Declaration> {
-        let names = Names::of(element);
-        let matching = self.0.iter().filter(|rule| rule.matches(element, &names));
-        let mut declarations: Vec<Declaration> = matching.flat_map(|rule| rule.declarations.clone()).collect();
+    /// What the sheet and its own `style` say of `element`, with the declaration that wins last. Elements are asked about
+    /// in the page's order, from a `depth` of 1. Returns `None` once the sheet [is spent](Self::is_spent).
+    pub(super) fn declarations_of(&mut self, element: &Node<'_>, depth: usize) -> Option<Vec<Declaration>> {
+        self.open.truncate(depth - 1);
+        self.open.push(Names::of(element));
+        let mut declarations = Vec::new();
+        for rule in self.rules.iter().take_while(|_| !self.is_spent()).filter(|rule| self.matches(rule)) {
+            let bytes: usize = rule.declarations.iter().map(|own| own.property.len() + own.value.len()).sum();
+            self.spend(bytes * STEPS_PER_DECLARED_BYTE);
+            declarations.extend_from_slice(&rule.declarations);
+        }
         declarations.extend(element.attr("style").iter().flat_map(|style| declarations_in(&without_comments(style))));
         declarations.sort_by_key(|declaration| declaration.is_important);
-        declarations
+        (!self.is_spent()).then_some(declarations)
+    }
+
+    /// Whether its work has reached the limit, so that nothing more can be told.
+    pub(super) fn is_spent(&self) -> bool {
+        self.steps_left.get() == 0
+    }
+
+    fn spend(&self, steps: usize) {
+        self.steps_left.set(self.steps_left.get().saturating_sub(steps));
+    }
+
+    fn matches(&self, rule: &Rule) -> bool {
+        let Some((last, outer)) = rule.path.split_last() else { return false };
+        let mut lineage = self.open.iter().rev();
+        lineage.next().is_some_and(|own| self.fits(own, last))
+            && outer.iter().rev().all(|part| lineage.any(|ancestor| self.fits(ancestor, part)))
+    }
+
+    /// Whether an element has all the `names` in a part of a selector, such as `td.wide#first`.
+    fn fits(&self, Names(names): &Names, mut part: &str) -> bool {
+        while !part.is_empty() && !self.is_spent() {
+            let (rest, name) = part.split_at(part.rfind(['.', '#']).unwrap_or(0));
+            self.spend(names.len() + name.len());
+            if !names.iter().any(|own| own == name) {
+                return false;
+            }
+            part = rest;
+        }
+        part.is_empty()
     }
 }
 
@@ -58,26 +106,6 @@ impl Names {
             names.extend(value.split_whitespace().map(|name| format!("{sign}{name}")));
         }
         Self(names)
-    }
-
-    /// Whether the element has all the names in a part of a selector, such as `td.wide#first`.
-    fn fit(&self, mut part: &str) -> bool {
-        while !part.is_empty() {
-            let (rest, name) = part.split_at(part.rfind(['.', '#']).unwrap_or(0));
-            if !self.0.iter().any(|own| own == name) {
-                return false;
-            }
-            part = rest;
-        }
-        true
-    }
-}
-
-impl Rule {
-    fn matches(&self, element: &Node<'_>, names: &Names) -> bool {
-        let Some((last, outer)) = self.path.split_last() else { return false };
-        let mut ancestors = std::iter::successors(element.parent(), Node::parent);
-        names.fit(last) && outer.iter().rev().all(|part| ancestors.any(|ancestor| Names::of(&ancestor).fit(part)))
     }
 }
 
@@ -101,7 +129,7 @@ fn rules_in(css: &str) -> Vec<Rule> {
             continue;
         }
         let Some(selectors) = preludes.pop() else { continue };
-        let declarations = declarations_in(piece.trim_end_matches('}'));
+        let declarations: Rc<[Declaration]> = declarations_in(piece.trim_end_matches('}')).into();
         if declarations.is_empty() || preludes.last().is_some_and(|condition| !applies_on_a_desktop(condition)) {
             continue;
         }

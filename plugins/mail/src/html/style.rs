@@ -3,7 +3,7 @@
 use htmd::node::Node;
 
 use super::colour::Colour;
-use super::sheet::{Declaration, Sheet};
+use super::sheet::Declaration;
 
 const USUAL_FONT_PX: f32 = 16.0;
 const MIN_READABLE_PX: f32 = 4.0;
@@ -33,9 +33,8 @@ impl Style {
     }
 
     /// The style of `element`, whose parent has this one. It is `None` if nothing inside the element can be seen.
-    pub(super) fn of_child(mut self, element: &Node<'_>, sheet: &Sheet) -> Option<Self> {
-        let declarations = sheet.declarations_of(element);
-        if element.attr("hidden").is_some() || hide_the_whole(&declarations) {
+    pub(super) fn of_child(mut self, element: &Node<'_>, declarations: &[Declaration]) -> Option<Self> {
+        if element.attr("hidden").is_some() || hide_the_whole(declarations) {
             return None;
         }
 
@@ -50,7 +49,7 @@ impl Style {
                 self.apply(property, value.to_lowercase().trim(), parent);
             }
         }
-        for Declaration { property, value, .. } in &declarations {
+        for Declaration { property, value, .. } in declarations {
             self.apply(property, value, parent);
         }
         Some(self)

@@ -3,6 +3,7 @@
 use htmd::HtmlToMarkdown;
 use htmd::node::{Node, NodeType};
 use htmd::options::{BulletListMarker, Options};
+use markup::tree_size::start_within_limits;
 
 use super::sheet::Sheet;
 use super::style::Style;
@@ -29,26 +30,33 @@ pub(crate) fn markdown(html: &str) -> String {
         ..Options::default()
     };
     let converter = HtmlToMarkdown::builder().options(options).build();
-    let start = &html[..html.floor_char_boundary(MAX_HTML_BYTES)];
+    let start = start_within_limits(&html[..html.floor_char_boundary(MAX_HTML_BYTES)]);
     let converted = converter.html_to_tree(start).and_then(|tree| {
         let root = tree.root();
-        let sheet = Sheet::in_page(&root, MAX_DEPTH);
-        converter.convert(copy_children(&root, &sheet, Style::default(), 0).concat().as_str())
+        let mut sheet = Sheet::in_page(&root, MAX_DEPTH, start.len());
+        let mut copied = copy_children(&root, &mut sheet, Style::default(), 0).concat();
+        if sheet.is_spent() {
+            copied += "<p>(The HTML is cut short, since its styles are too involved to tell what they hide.)</p>";
+        }
+        converter.convert(copied.as_str())
     });
     match converted {
         Ok(markdown) if start.len() < html.len() => {
-            format!("{markdown}\n\n[The HTML is cut here, after {} MiB.]", MAX_HTML_BYTES >> 20)
+            format!(
+                "{markdown}\n\n[The HTML is cut here, after {} MiB or where its tags nest too deeply.]",
+                MAX_HTML_BYTES >> 20
+            )
         }
         Ok(markdown) => markdown,
         Err(error) => format!("[The HTML cannot be read: {error}]"),
     }
 }
 
-fn copy_children(parent: &Node<'_>, sheet: &Sheet, style: Style, depth: usize) -> Vec<String> {
+fn copy_children(parent: &Node<'_>, sheet: &mut Sheet, style: Style, depth: usize) -> Vec<String> {
     parent.children().iter().map(|child| copy(&child, sheet, style, depth + 1)).collect()
 }
 
-fn copy(node: &Node<'_>, sheet: &Sheet, inherited: Style, depth: usize) -> String {
+fn copy(node: &Node<'_>, sheet: &mut Sheet, inherited: Style, depth: usize) -> String {
     if node.node_type() == NodeType::Text && inherited.shows_text() {
         let shown = text::visible(&node.text().map(|text| text.replace('\u{a0}', " ")).unwrap_or_default());
         return escaped(&shown);
@@ -56,7 +64,8 @@ fn copy(node: &Node<'_>, sheet: &Sheet, inherited: Style, depth: usize) -> Strin
     let Some(tag) = node.tag_name().filter(|tag| !is_among(tag, DROPPED) && depth <= MAX_DEPTH) else {
         return String::new();
     };
-    let Some(style) = inherited.of_child(node, sheet) else { return String::new() };
+    let style = sheet.declarations_of(node, depth).and_then(|declarations| inherited.of_child(node, &declarations));
+    let Some(style) = style else { return String::new() };
     let children = copy_children(node, sheet, style, depth);
     let inner = children.concat();
     match tag {
