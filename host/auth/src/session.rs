@@ -105,12 +105,6 @@ impl Session {
         self.refresh(refused.to_owned()).await
     }
 
-    /// Every secret of the sign-in, to be kept from a plugin.
-    pub fn hidden(&self) -> Vec<SecretString> {
-        let stored = self.setup.secrets.sign_in(&self.account).ok().flatten();
-        stored.iter().flat_map(SignIn::secrets).map(SecretString::from).collect()
-    }
-
     /// Ends the sign-in for the reason `why`, unless its access token is no longer `token`.
     pub fn lapse(&self, token: &str, why: &str) -> TokenError {
         let lapse = Lapse { why: why.to_owned(), is_told: false };

@@ -149,7 +149,7 @@ impl BaseHost {
     }
 
     async fn token(&self, sign_in: &AuthGrant, server: &Server) -> Result<Credential, HostError> {
-        if !server.to_string().parse().is_ok_and(|url| sign_in.covers_mail_server(&url)) {
+        if !sign_in.covers_mail_server(server) {
             return Err(HostError::Denied(format!("the skill's sign-in does not list {server} among its hosts")));
         }
         let token = sign_in.session(self.installed.setup(), self.skill()).token().await;

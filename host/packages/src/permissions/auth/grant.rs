@@ -5,6 +5,7 @@ use secrecy::ExposeSecret;
 use serde_json::json;
 use toolkeep_auth::{Account, Client, Provider, Session};
 use toolkeep_core::text::one_line;
+use toolkeep_mail::Server;
 use toolkeep_net::HostPattern;
 use toolkeep_setup::Setup;
 use url::Url;
@@ -30,23 +31,15 @@ pub struct AuthGrant {
     pub(super) parameters: Vec<(String, String)>,
     /// The web hosts that get the token.
     pub hosts: Vec<HostPattern>,
+    /// The mail servers that get it, each with its port.
     pub(super) mail_servers: Vec<String>,
     pub(super) instead_of: Option<String>,
 }
 
-/// The scheme, host and port of `url`, if it names a mail server.
-pub(super) fn mail_server(url: &Url) -> Option<String> {
-    if !url.scheme().starts_with("imap") && !url.scheme().starts_with("smtp") {
-        return None;
-    }
-    let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
-    Some(format!("{}://{}{port}", url.scheme(), url.host_str()?.to_lowercase()))
-}
-
 impl AuthGrant {
-    /// Whether the token may be sent to the mail server at `url`.
-    pub fn covers_mail_server(&self, url: &Url) -> bool {
-        mail_server(url).is_some_and(|server| self.mail_servers.contains(&server))
+    /// Whether the token may be sent to the mail server `server`.
+    pub fn covers_mail_server(&self, server: &Server) -> bool {
+        self.mail_servers.contains(&server.to_string())
     }
 
     /// The use of this sign-in by `skill`. Tokens that were issued for another provider, client, scope or host are not
@@ -76,7 +69,7 @@ impl AuthGrant {
             resource: None,
             issuer: None,
             promises_issuer: false,
-            may_be_private: self.providers_hosts().iter().any(HostPattern::is_local),
+            may_be_private: self.is_provider_local(),
             origins: self.origins(),
         })
     }
@@ -96,6 +89,11 @@ impl AuthGrant {
             ability += &format!(". {host} gets your secret {secret}");
         }
         ability + ". toolkeep sends the token, which the skill never sees"
+    }
+
+    /// toolkeep connects only to the host of `token_url`, so a local page for signing in opens no private address.
+    pub(super) fn is_provider_local(&self) -> bool {
+        HostPattern::origin_of(&self.token_url).is_some_and(|host| host.is_local())
     }
 
     fn origins(&self) -> Vec<String> {

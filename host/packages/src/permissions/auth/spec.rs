@@ -6,10 +6,11 @@ use anyhow::{Context, Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolkeep_auth::{check_parameter, endpoint, redirect_uri, scopes_in};
+use toolkeep_mail::{Protocol, Server};
 use toolkeep_secrets::check_secret_name;
 use url::Url;
 
-use super::grant::{AuthGrant, mail_server};
+use super::grant::AuthGrant;
 use crate::permissions::hosts::parse_host;
 use crate::permissions::kind::ManifestContext;
 use crate::permissions::settings::{Settings, fill, settings_named_in};
@@ -160,5 +161,36 @@ impl AuthSpec {
 }
 
 fn as_mail_server(text: &str) -> Option<String> {
-    mail_server(&Url::parse(text).ok()?)
+    [Protocol::Imap, Protocol::Smtp]
+        .into_iter()
+        .find_map(|protocol| Some(Server::parse(text, protocol).ok()?.to_string()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn grant(authorize_url: &str, host: &str) -> AuthGrant {
+        let spec = AuthSpec {
+            client_id: "mine".into(),
+            authorize_url: Some(authorize_url.into()),
+            token_url: "https://id.example.com/token".into(),
+            hosts: vec![host.into()],
+            ..AuthSpec::default()
+        };
+        spec.resolve("account", &Settings::new()).unwrap().unwrap()
+    }
+
+    #[test]
+    fn a_mail_server_that_is_written_without_its_port_gets_the_token_there_alone() {
+        let grant = grant("https://id.example.com/authorize", "imaps://imap.example.com");
+        let covers = |server| grant.covers_mail_server(&Server::parse(server, Protocol::Imap).unwrap());
+        assert!(covers("imaps://imap.example.com") && covers("imaps://IMAP.example.com:993"));
+        assert!(!covers("imaps://imap.example.com:994") && !covers("imap://imap.example.com"));
+    }
+
+    #[test]
+    fn a_local_page_for_signing_in_does_not_let_the_token_endpoint_be_private() {
+        assert!(!grant("http://localhost:1/authorize", "api.example.com").is_provider_local());
+    }
 }
