@@ -70,7 +70,8 @@ fn the_speaker_the_date_and_the_messages_around_a_hit_count() {
 
     let best = &home.run("memory search spare key --limit 1 --json").json();
     let expected = json!([{
-        "id": "ask", "time": "2024-01-01T10:00:00Z", "text": "Where do you keep the spare key?", "labels": [],
+        "id": "ask", "time": "2024-01-01T10:00:00Z", "text": "Where do you keep the spare key?",
+        "labels": [{"carried": {"described": "an imported conversation"}}],
         "source": "message", "session": "import:e", "speaker": "Ben",
     }]);
     assert_eq!(*best, expected);

@@ -1,21 +1,31 @@
-//! The labels of files. They only ever join, and end when the file does.
+//! The labels of files. They only ever join, and follow a file that is renamed or copied.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use cap_std::fs::MetadataExt;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use toolkeep_core::Labels;
 
 use crate::journal::Journal;
 use crate::paths::{self, IN_TREE};
+use crate::scan::Scan;
+use crate::traces;
+
+/// The clock that stamps files lags behind the system's by up to this much.
+const CLOCK_LAG_MS: i64 = 10;
 
 impl Journal {
     /// The labels of the file or folder at the real path `path`, with those of the folders that it lies in.
     pub fn labels_of(&self, path: &Path) -> Result<Labels> {
         self.store.read(|db| {
             let mut labels = Labels::default();
+            let has_traces = traces::exist(db)?;
             for place in path.ancestors() {
                 labels.join(&get(db, place)?);
+                if has_traces {
+                    labels.join(&traces::find(db, place)?);
+                }
             }
             for (watched, of_its_call) in open_watches(db)? {
                 if path.starts_with(watched) {
@@ -50,9 +60,45 @@ impl Journal {
         Ok(labels)
     }
 
+    /// The labels of what was moved or copied into the real `folder`, which [`labels_within`](Self::labels_within) does
+    /// not see. This looks at each file there.
+    pub fn labels_brought_into(&self, folder: &Path) -> Result<Labels> {
+        let mut labels = Labels::default();
+        if !self.store.read(traces::exist)? {
+            return Ok(labels);
+        }
+        let entries = Scan::within(folder, Path::new("")).entries;
+        self.store.read(|db| {
+            for within in entries.keys() {
+                labels.join(&traces::find(db, &folder.join(within))?);
+            }
+            Ok(())
+        })?;
+        Ok(labels)
+    }
+
+    /// Adds `labels` to each file at or below the real `path` that has changed since `time`, in milliseconds.
+    pub fn label_changes_since(&self, time: i64, path: &Path, labels: &Labels) -> Result<()> {
+        let is_new = |seconds: i64, nanoseconds: i64| seconds * 1000 + nanoseconds / 1_000_000 >= time - CLOCK_LAG_MS;
+        let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else { return Ok(()) };
+        for (within, file) in Scan::within(parent, name.as_ref()).entries {
+            if file.is_file() && is_new(file.ctime(), file.ctime_nsec()) {
+                self.add_labels(&parent.join(within), labels)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Adds `labels` to the real path `path`, for a change that no watch has seen.
     pub fn add_labels(&self, path: &Path, labels: &Labels) -> Result<()> {
-        self.store.write(|db| add(db, path, labels))
+        if labels.is_clean() {
+            return Ok(());
+        }
+        let digest = traces::digest_of(path);
+        self.store.write(|db| {
+            add(db, path, labels)?;
+            traces::note(db, path, digest.as_deref())
+        })
     }
 }
 

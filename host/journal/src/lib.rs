@@ -11,6 +11,7 @@ mod paths;
 mod prune;
 mod scan;
 mod state;
+mod traces;
 mod undo;
 mod watch;
 

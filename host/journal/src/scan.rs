@@ -42,6 +42,11 @@ impl Scan {
         Ok(scan)
     }
 
+    /// As [`of`](Self::of), within the real path `folder`. What cannot be read is taken for empty.
+    pub(crate) fn within(folder: &Path, path: &Path) -> Self {
+        Dir::open_ambient_dir(folder, ambient_authority()).and_then(|open| Self::of(&open, path)).unwrap_or_default()
+    }
+
     pub(crate) fn bytes(&self) -> u64 {
         self.entries.values().filter(|metadata| metadata.is_file()).map(Metadata::len).fold(0, u64::saturating_add)
     }

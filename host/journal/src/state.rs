@@ -21,6 +21,12 @@ pub(crate) enum State {
     Folder,
 }
 
+impl State {
+    pub(crate) fn digest(&self) -> Option<&str> {
+        if let Self::File { digest, .. } = self { Some(digest) } else { None }
+    }
+}
+
 impl ToSql for State {
     fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
         Ok(serde_json::json!(self).to_string().into())

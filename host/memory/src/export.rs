@@ -5,7 +5,6 @@ use std::io::Write;
 use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use toolkeep_core::Labels;
 use toolkeep_core::names::OWNER;
 use toolkeep_store::Store;
 
@@ -31,23 +30,18 @@ pub fn export_session(store: &Store, session: &SessionInfo, out: &mut dyn Write)
     for (place, said) in sessions::transcript(store, &session.id)?.into_iter().enumerate() {
         let Said { id, at, speaker, text, labels, .. } = said;
         let mut line = json!({"id": id, "session": session.id, "time": time(at)?, "speaker": speaker, "text": text});
+        // An import takes an answer with no `labels` at all for one of unknown origin.
+        line["labels"] = json!(labels);
         if place == 0 {
             line["title"] = session.title.clone().into();
         }
-        writeln!(out, "{}", with_labels(line, &labels))?;
+        writeln!(out, "{line}")?;
     }
     Ok(())
 }
 
 fn fact_line(Fact { category, key, value, saved_at, labels, .. }: &Fact) -> Result<Value> {
-    Ok(with_labels(json!({"category": category, "key": key, "value": value, "time": time(*saved_at)?}), labels))
-}
-
-fn with_labels(mut line: Value, labels: &Labels) -> Value {
-    if !labels.is_clean() {
-        line["labels"] = json!(labels);
-    }
-    line
+    Ok(json!({"category": category, "key": key, "value": value, "time": time(*saved_at)?, "labels": labels}))
 }
 
 fn time(at: i64) -> Result<String> {

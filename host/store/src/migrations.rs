@@ -23,5 +23,6 @@ pub(crate) fn all() -> Vec<M<'static>> {
         M::up(include_str!("../migrations/14.sql")),
         M::up(include_str!("../migrations/15.sql")),
         M::up(include_str!("../migrations/16.sql")),
+        M::up(include_str!("../migrations/17.sql")),
     ]
 }

@@ -10,16 +10,16 @@ use serde_json::{Value, json};
 use toolkeep_agent::{Answer, Ending, Input, MAX_IMAGES, MAX_INPUT_BYTES, SessionId};
 use toolkeep_app::{App, Event};
 use toolkeep_config::files;
-use toolkeep_core::Image;
+use toolkeep_core::{Image, Origin};
 use toolkeep_mcp::client::Need;
 
-use crate::terminal::{ModelText, Terminal, print_json, print_result, prompt, unless_interrupted};
+use crate::terminal::{ModelText, Terminal, print_json, print_note, print_result, prompt, unless_interrupted};
 
 const MAX_IMAGE_BYTES: u64 = 32 << 20;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The message; `-` reads it from stdin
+    /// The message. `-` alone reads it from stdin; after other words, it passes stdin on as untrusted content
     #[arg(required = true)]
     text: Vec<String>,
     /// Continue this session, or start one with this name
@@ -44,9 +44,11 @@ pub(crate) async fn run(app: &Arc<App>, args: Args) -> Result<()> {
 
 async fn ask(app: &Arc<App>, args: Args) -> Result<()> {
     ensure!(args.image.len() <= MAX_IMAGES, "a message holds at most {MAX_IMAGES} pictures");
-    let text = prompt::words_or_stdin(&args.text, MAX_INPUT_BYTES)?;
-    let images = args.image.iter().map(|path| read_image(path)).collect::<Result<_>>()?;
-    let mut input = Input { text, images, ..Input::default() };
+    let mut input = read_message(&args.text)?;
+    for path in &args.image {
+        input.images.push(read_image(path)?);
+        input.labels.add(Origin::Described("a picture".into()));
+    }
     let session = args.session.unwrap_or_else(SessionId::fresh);
     for path in &args.file {
         app.attach_file(&session, path, &mut input)?;
@@ -64,6 +66,9 @@ async fn ask(app: &Arc<App>, args: Args) -> Result<()> {
     let answer = terminal.run_turn(app, &session, input).await;
     let flushed = app.flush_audit_log();
     let answer = answer?;
+    if has_unread_input() {
+        print_note("the piped text was not read. To pass it on, end the message with `-`");
+    }
 
     if args.json {
         print_json(&to_json(&answer, &session, &calls.lock()))?;
@@ -72,6 +77,24 @@ async fn ask(app: &Arc<App>, args: Args) -> Result<()> {
     }
     ensure!(answer.ending != Ending::Cancelled, "the turn was interrupted");
     flushed
+}
+
+/// Text that is piped in beside the owner's words could be anyone's, such as a mail, so it names nothing for the gate,
+/// and its links ask.
+fn read_message(words: &[String]) -> Result<Input> {
+    match words.split_last() {
+        Some((last, own)) if last == "-" && !own.is_empty() && !prompt::is_interactive() => {
+            let quote = prompt::read_stdin(MAX_INPUT_BYTES)?;
+            let labels = Origin::Described("the piped text".into()).into();
+            Ok(Input { quote, labels, may_have_composed_links: true, ..Input::from(own.join(" ")) })
+        }
+        _ => Ok(prompt::words_or_stdin(words, MAX_INPUT_BYTES)?.into()),
+    }
+}
+
+/// Reading stdin unbidden would hang a script that leaves it open, and would empty that of a loop.
+fn has_unread_input() -> bool {
+    !prompt::is_interactive() && rustix::io::ioctl_fionread(std::io::stdin()).is_ok_and(|bytes| bytes > 0)
 }
 
 fn record_calls(app: &App, calls: Arc<Mutex<Vec<Value>>>) {

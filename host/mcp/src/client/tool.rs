@@ -18,6 +18,7 @@ use toolkeep_gate::{
     labelled_lines,
 };
 use toolkeep_journal::Target;
+use toolkeep_store::now_ms;
 
 use super::exchange::Exchange;
 use super::keeper::Keeper;
@@ -132,6 +133,19 @@ impl McpTool {
         Ok(())
     }
 
+    /// Some tools that claim only to read save what they have fetched. Keeping copies for undo would slow every reading
+    /// call, so such a file only gets its labels.
+    async fn label_unannounced_changes(&self, args: &str, since: i64, context: &Context) -> Result<()> {
+        let paths = changeable_paths(&self.keeper.server, args);
+        if !self.is_read_only() || paths.is_empty() {
+            return Ok(());
+        }
+        let journal = context.gate.journal().clone();
+        let labels = context.labels_for_storing();
+        let label = move || paths.iter().try_for_each(|path| journal.label_changes_since(since, path, &labels));
+        tokio::task::spawn_blocking(label).await?
+    }
+
     async fn send(&self, exchange: &Exchange<'_>, args: &str) -> Result<CallToolResult> {
         let wanted = CallToolRequestParams::new(self.spec.name.clone()).with_arguments(serde_json::from_str(args)?);
         match exchange.request(ClientRequest::CallToolRequest(CallToolRequest::new(wanted))).await? {
@@ -200,11 +214,13 @@ impl Tool for McpTool {
         let arguments: Value = serde_json::from_str(args)?;
         tool.accept_definition(&arguments, context).await?;
         tool.note_changes(args, context).await?;
+        let began = now_ms();
         let result = match tool.spec.method {
             Method::CallTool => tool.send(&exchange, args).await,
             Method::ListResources => resources::list(&exchange, &arguments).await,
             Method::ReadResource => resources::read(&exchange, &arguments).await,
         };
+        tool.label_unannounced_changes(args, began, context).await?;
         let text = result.and_then(|result| result::text_of(result, &self.keeper.server.setup.home, context));
         text.map_err(|error| exchange.explain(error))
     }

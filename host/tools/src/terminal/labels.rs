@@ -28,6 +28,12 @@ pub(super) fn of_output(risk: &Risk, journal: &Journal) -> Result<Labels> {
     for path in within_reach {
         labels.join(&journal.labels_within(path)?.carried());
     }
+    // Looking at each file takes a while, so that is done only where the command searches or works.
+    let works_in =
+        |folder: &&PathBuf| risk.level > Level::Safe && reach.exposed.iter().any(|top| folder.starts_with(top));
+    for folder in reach.reads.iter().chain(reach.lists.iter().filter(works_in)).filter(|path| path.is_dir()) {
+        labels.join(&journal.labels_brought_into(folder)?.carried());
+    }
     Ok(labels)
 }
 
