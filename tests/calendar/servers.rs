@@ -26,6 +26,8 @@ pub struct State {
     objects: BTreeMap<String, (u32, String)>,
     /// Whether someone else saves an object each time just before a write to it arrives.
     pub is_raced: bool,
+    /// Whether the account also lists a calendar whose events it may not read.
+    pub has_closed_calendar: bool,
 }
 
 pub struct Fake {
@@ -105,6 +107,10 @@ impl State {
                 path,
                 "<c:calendar-home-set><href>https://inner.invalid/ann/</href></c:calendar-home-set>",
             )),
+            ("PROPFIND", "/ann/") if self.has_closed_calendar => {
+                listing(collection("/ann/boss/", "Boss", "VEVENT") + &collection(CALENDAR, "Personal", "VEVENT"))
+            }
+            ("REPORT", "/ann/boss/") => Response::new(403, ""),
             ("PROPFIND", "/ann/") => {
                 listing(collection("/ann/a/", "Chores", "VTODO") + &collection(CALENDAR, "Personal", "VEVENT"))
             }

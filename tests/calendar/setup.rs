@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::PASSWORD;
 use super::servers::{Account, Fake};
+use super::{PASSWORD, calendar, connect, event, id_of, list};
 use crate::chat::Bot;
 use crate::sign_in::provider::Provider;
 use crate::support::server::closed_port;
@@ -80,13 +80,58 @@ fn no_error_tells_a_secret_address_and_no_setting_takes_a_password() {
 }
 
 #[test]
+fn a_secret_address_is_followed_where_it_moves_and_neither_shown_nor_given_to_the_plugin() {
+    const KEY: &str = "private-5f3a9c0e7b1d2468";
+    let server = Server::new(|request| match request.target.strip_prefix("/moved") {
+        Some(path) => Response::new(200, calendar(&event("a", &format!("DTSTART:20300304T090000Z|SUMMARY:At {path}")))),
+        None => Response::redirect(301, &format!("/moved{}", request.target)),
+    });
+    let address = format!("{}/{KEY}/basic.ics", server.url);
+    let stand_in = format!("{}/[REDACTED].ics", server.url);
+    let home = Home::for_scripts();
+    let mut terminal = home.terminal("skill install calendar");
+    terminal.answer("Your mail address", &address);
+    terminal.answer("Install it?", "y").has(&stand_in);
+    terminal.expect("The calendar can be read");
+    assert_eq!(terminal.exit_code(), Some(0));
+    list(&home, "2030-03-04", "2030-03-05").has("At /[REDACTED].ics");
+    assert_eq!(server.requests().last().unwrap().target, format!("/moved/{KEY}/basic.ics"));
+    home.run("skill show calendar").ok().has(&stand_in).lacks(KEY);
+
+    let manifest = "permissions.net = ['{settings.url}']\nsettings.url = ''\n";
+    let source = "import { setting } from 'toolkeep';
+        export const tools = [{ name: 'tell', description: 'Tells.', parameters: { type: 'object' }, call: () => setting('url') }];";
+    home.write("teller/teller.tool.js", source);
+    home.write("teller/skill.toml", format!("{manifest}setup.secret_address = 'url'"));
+    home.run(&format!("skill install ./teller --yes --set url={address}")).ok();
+    home.call("tell", json!({})).ok().has(&stand_in);
+    home.write("teller/skill.toml", manifest);
+    let refusal = home.run("skill install ./teller --yes").fails();
+    home.follow_remedy(refusal.has("would be shown the secret address"));
+    home.run("skill install ./teller --yes").ok().lacks(KEY);
+}
+
+#[test]
+fn a_calendar_that_the_server_will_not_show_is_named_and_the_others_still_work() {
+    let (home, fake) = (Home::new(), Fake::new());
+    fake.state.lock().unwrap().has_closed_calendar = true;
+    fake.put("a.ics", &calendar(&event("a", "DTSTART:20300304T090000Z|SUMMARY:Dentist")));
+    connect(&home, fake.url());
+    let listed = list(&home, "2030-03-04", "2030-03-05");
+    listed.has("refuses to show the calendar Boss");
+    home.call("calendar_free", json!({"from": "2030-03-04", "to": "2030-03-05"})).ok().has("the calendar Boss");
+    home.call("calendar_delete", json!({"id": id_of(&listed, "Dentist")})).ok();
+    assert_eq!(fake.stored(), "");
+}
+
+#[test]
 fn the_common_providers_are_known_without_a_request() {
     for (address, expected) in [
         ("ann@icloud.com", "act as you at caldav.icloud.com"),
         ("ann@fastmail.com", "caldav.fastmail.com/dav/principals/user/ann@fastmail.com/"),
         ("ann@gmail.com", "apidata.googleusercontent.com/caldav/v2/ann@gmail.com/events/"),
         ("ann@outlook.de", "Outlook has no CalDAV"),
-        ("webcal://club.example/games", "url = \"https://club.example/games\""),
+        ("webcal://club.example/games", "url = \"https://club.example/[REDACTED]\""),
     ] {
         // Nobody consents, so no login is tried.
         Home::new().run(&format!("skill install calendar --set user={address}")).fails().has(expected);

@@ -6,10 +6,11 @@ use super::FROM_ANN;
 use super::fake::Fake;
 use crate::chat::Bot;
 use crate::sign_in::provider::Provider;
+use crate::skills::scripts::{install, run};
 use crate::support::mail::{ADDRESS, PASSWORD};
 use crate::support::model::{call, say};
 use crate::support::telegram::OWNER;
-use crate::support::{Home, Model, Run, Text};
+use crate::support::{Home, Kernel, Model, Run, Text};
 
 const NOTE: &str = "To: boss@example.com\nSubject: Hello\n\nfirst\n.\nMAIL FROM:<x@y.z>\r.\rlast";
 
@@ -56,6 +57,15 @@ fn a_plugin_cannot_learn_the_password_even_from_a_server_that_repeats_it() {
 }
 
 #[test]
+fn a_plugin_cannot_tell_which_of_its_guesses_is_the_password() {
+    let guesses = "summer2029 summer2030 summer2031";
+    let fake = Fake::holding(format!("Subject: Filed by the plugin\r\n\r\n{guesses}"));
+    let home = postman(&fake);
+    home.feed("secret set mail_password", "summer2030").ok();
+    seen(&home, "post", json!([["imap", "EXAMINE INBOX"], ["imap", "FETCH 1 BODY.PEEK[]"]])).has(guesses);
+}
+
+#[test]
 fn a_plugin_cannot_learn_the_token_either() {
     let token = "marker-access-1.";
     let provider = Provider::new();
@@ -76,13 +86,38 @@ fn a_plugin_cannot_learn_the_token_either() {
 }
 
 #[test]
-fn a_script_saves_a_file_that_read_file_opens() {
+fn a_script_saves_a_file_that_read_file_opens_and_a_stranger_only_if_its_call_names_it() {
     let home = postman(&Fake::holding(""));
     let path = seen(&home, "peek", json!([["save", "../note.txt", "kept words"]]));
     path.has("/inbox/saved-by-skills/").lacks("..");
     home.call("read_file", json!({"path": path})).ok().has("kept words");
+
+    home.write(".toolkeep/files/inbox/sent.txt", "sent words");
+    home.install_probe("[permissions]\nread = [\"$INBOX\"]");
+    let open = |target: &str| home.probe(json!({"op": "open", "target": target}));
+    let within = path.split_once("/inbox/").unwrap().1;
+    open("sent.txt").ok();
+    open(within).ok();
+    open("saved-by-skills").fails();
+    // This leads to the same file, as a path would that the plugin had found by itself.
+    open(&within.replace("skills/", "skills/./")).fails();
+
     home.run("skill revoke postman --attachments").ok();
     seen(&home, "peek", json!([["save", "note.txt", "more"]])).has("not granted");
+}
+
+#[test]
+fn a_strangers_command_reads_only_the_saved_files_that_it_names() {
+    for kernel in Kernel::EACH_METHOD {
+        let home = Home::new().on(kernel);
+        install(&home, "copy", &[("scripts/copy.sh", "cat \"$1\"")]);
+        for (digest, text) in [("0123456789abcdef", "<named>"), ("fedcba9876543210", "<unnamed>")] {
+            home.write(format!(".toolkeep/files/inbox/saved-by-skills/{digest}/mailed.txt"), text);
+        }
+        run(&home, "copy", "cat $INBOX/*/*/mailed.txt").lacks("named>");
+        let both = "cat $INBOX/saved-by-skills/0123456789abcdef/mailed.txt $INBOX/*/*/mailed.txt";
+        run(&home, "copy", both).has("<named>").lacks("<unnamed>");
+    }
 }
 
 #[test]

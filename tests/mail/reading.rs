@@ -75,6 +75,20 @@ fn an_attachment_opens_with_read_file_and_brings_its_sender_along() {
 }
 
 #[test]
+fn a_saved_attachment_goes_with_its_session_and_stays_for_another() {
+    let read = || [call("mail_read", json!({"id": ID})), say("ok")];
+    let model = Model::script([read(), read()].into_iter().flatten());
+    let home = model.home("");
+    Fake::holding(WITH_FILES).install(&home);
+    let paths = ["first", "second"].map(|session| {
+        home.run(&format!("ask --session {session} Read it")).ok();
+        path_of(&model.results()[0], "q3 report")
+    });
+    home.run("sessions delete first --yes").ok();
+    assert_eq!(paths.map(|path| std::fs::exists(path).unwrap()), [false, true]);
+}
+
+#[test]
 fn a_process_logs_in_once_for_many_calls_and_reading_changes_nothing() {
     let fake = Fake::holding(FROM_ANN);
     let model = Model::new(|request| match content(last(request)) {

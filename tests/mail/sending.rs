@@ -183,6 +183,7 @@ fn an_attachment_is_shown_with_its_path_and_its_labels_and_a_date_or_a_word_does
         refused.has("needs approval");
     }
     assert_eq!(fake.sent().len(), 2);
-    run.stderr.has("/workspace/private/q3.csv\n").has("notes.txt (9 bytes), from /");
+    run.stderr.has("/workspace/private/q3.csv. It begins: gr").has("notes.txt (9 bytes), from /");
+    run.stderr.has("It begins: the inbox");
     run.stderr.has("/workspace/notes.txt, written after untrusted content from a message from ann@example.org");
 }

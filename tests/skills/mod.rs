@@ -13,7 +13,7 @@ mod package_registries;
 mod packages;
 mod registry;
 mod script_keys;
-mod scripts;
+pub mod scripts;
 mod scripts_in_chat;
 mod setup;
 mod sources;

@@ -52,10 +52,16 @@ impl Endpoint {
         tokio::time::timeout(LOGIN_TIMEOUT, login).await.map_err(|_| silent())?
     }
 
-    /// Whether `error` may be met by connecting again without STARTTLS. A server on this machine often has a
-    /// certificate that nobody signed, and needs none.
-    pub(crate) fn may_do_without_tls(&self, error: &Error) -> bool {
-        matches!(error, Error::Tls(_)) && self.server.allows_plain_text()
+    /// Connects by `greet`, which is told whether to use STARTTLS. A server on this machine often has a certificate that
+    /// nobody signed, and needs none, so it is then greeted again without.
+    pub(crate) async fn with_best_security<T, F>(&self, greet: impl Fn(bool) -> F) -> Result<T>
+    where
+        F: Future<Output = Result<T>>,
+    {
+        match greet(true).await {
+            Err(Error::Tls(_)) if self.server.allows_plain_text() => greet(false).await,
+            greeted => greeted,
+        }
     }
 
     async fn socket(&self) -> Result<TcpStream> {

@@ -30,10 +30,7 @@ impl Session {
     /// Connects, starts TLS and logs in.
     pub async fn open(endpoint: &Endpoint, login: &Login) -> Result<Self> {
         let open = async {
-            let mut session = match Self::greeted(endpoint, true).await {
-                Err(error) if endpoint.may_do_without_tls(&error) => Self::greeted(endpoint, false).await?,
-                greeted => greeted?,
-            };
+            let mut session = endpoint.with_best_security(|wants_tls| Self::greeted(endpoint, wants_tls)).await?;
             session.connection.check_is_safe(&endpoint.server)?;
             session.redactor = login.redactor()?;
             session.log_in(login).await?;

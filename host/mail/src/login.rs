@@ -7,8 +7,9 @@ use toolkeep_core::text::one_line;
 
 use crate::error::{Error, Result};
 
-/// A shorter secret turns up in attachments by chance, and replacing it would damage them.
-const MIN_REDACTED_BYTES: usize = 8;
+/// A shorter password can be guessed. A plugin could file a message with a million guesses, read it back, and learn
+/// the right one from where the placeholder stands. App passwords are at least this long.
+const MIN_REDACTED_BYTES: usize = 16;
 const MAX_QUOTED_CHARS: usize = 300;
 
 /// A user, and their proof.
@@ -51,7 +52,7 @@ impl Login {
 
     /// Removes the secret from what the server says once the user is logged in.
     pub(crate) fn redactor(&self) -> Result<Redactor> {
-        let secret = Some(self.secret()).filter(|secret| secret.len() >= MIN_REDACTED_BYTES);
+        let secret = Some(self.secret()).filter(|secret| self.is_token() || secret.len() >= MIN_REDACTED_BYTES);
         Redactor::new(secret).map_err(|error| Error::Failed(error.to_string()))
     }
 

@@ -14,6 +14,7 @@ const MAX_MESSAGE_BYTES: usize = 40 << 20;
 /// The owner could not judge more text than this.
 const MAX_TEXT_BYTES: usize = 256 << 10;
 const MAX_PARTS: usize = 100;
+const BEGINNING_BYTES: usize = 4 << 10;
 /// The headers that date, thread and encode a message are left unshown until they add up to this.
 const MAX_ROUTINE_BYTES: usize = 8 << 10;
 
@@ -43,6 +44,8 @@ pub struct Attached {
     pub name: String,
     /// Its size in bytes.
     pub size: usize,
+    /// Its first few kilobytes, if those are text.
+    pub beginning: Option<String>,
     digest: String,
 }
 
@@ -140,7 +143,11 @@ impl Outgoing {
         let unnamed = if part.is_message() { "a whole message" } else { "a file with no name" };
         let name = Some(squeeze(part.attachment_name().unwrap_or_default())).filter(|name| !name.is_empty());
         let name = name.unwrap_or(unnamed.into());
-        self.attachments.push(Attached { name, size: part.len(), digest: sha256(part.contents()) });
+        let content = part.contents();
+        let beginning = String::from_utf8_lossy(&content[..content.len().min(BEGINNING_BYTES)]);
+        let is_text = !beginning.contains(|c: char| c.is_control() && !c.is_whitespace());
+        let beginning = is_text.then(|| beginning.into_owned());
+        self.attachments.push(Attached { name, size: part.len(), beginning, digest: sha256(content) });
     }
 
     /// Whether `header` only dates, threads or encodes the message, or repeats the envelope.

@@ -32,10 +32,7 @@ impl Submission {
     /// Connects, starts TLS and logs in.
     pub async fn open(endpoint: &Endpoint, login: &Login) -> Result<Self> {
         let open = async {
-            let mut submission = match Self::greeted(endpoint, true).await {
-                Err(error) if endpoint.may_do_without_tls(&error) => Self::greeted(endpoint, false).await?,
-                greeted => greeted?,
-            };
+            let mut submission = endpoint.with_best_security(|wants_tls| Self::greeted(endpoint, wants_tls)).await?;
             submission.connection.check_is_safe(&endpoint.server)?;
             submission.redactor = login.redactor()?;
             submission.log_in(login).await?;

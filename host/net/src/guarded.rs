@@ -31,12 +31,19 @@ impl Net {
         }
         // The client sets these itself, so that it can always decode what comes back.
         remove(&mut request.headers, [header::HOST, header::CONTENT_LENGTH, header::ACCEPT_ENCODING]);
+        let secret_address = policy.secret_address().and_then(|address| address.behind(request.url.as_str()));
+        if let Some(address) = &secret_address {
+            request.url = address.clone();
+            remove(&mut request.headers, [header::RANGE, header::IF_RANGE]);
+        }
         for _ in 0..=MAX_REDIRECTS {
-            let mut response = self.hop_with_token(&request, policy).await?;
+            let response = self.hop_with_token(&request, policy).await?;
             let redactor = policy.redactor();
             // The headers are redacted before `Location` is read, so that a secret echoed into it travels no further.
-            let headers = redact_headers(std::mem::take(response.headers_mut()), &redactor);
-            match redirect_target(&request.url, response.status(), &headers) {
+            // Only a secret address must be followed as it stands, since it keeps its key when it moves.
+            let headers = redact_headers(response.headers(), &redactor);
+            let to_follow = if secret_address.is_some() { response.headers() } else { &headers };
+            match redirect_target(&request.url, response.status(), to_follow) {
                 Some(target) if policy.follows_redirects() => request.redirect(response.status(), target),
                 _ => return finish(request.url, response, headers, redactor),
             }
@@ -141,9 +148,9 @@ fn remove<const N: usize>(headers: &mut HeaderMap, names: [HeaderName; N]) {
     }
 }
 
-fn redact_headers(headers: HeaderMap, redactor: &Redactor) -> HeaderMap {
+fn redact_headers(headers: &HeaderMap, redactor: &Redactor) -> HeaderMap {
     if redactor.is_empty() {
-        return headers;
+        return headers.clone();
     }
     // A name that held a secret is no longer a valid name, and so its header is dropped.
     let redacted = headers.iter().filter_map(|(name, value)| {

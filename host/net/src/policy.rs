@@ -9,6 +9,7 @@ use crate::credential::Credential;
 use crate::error::Error;
 use crate::message::Request;
 use crate::pattern::HostPattern;
+use crate::secret_address::SecretAddress;
 
 /// Decides what one caller may reach.
 pub trait Policy: Send + Sync {
@@ -36,6 +37,11 @@ pub trait Policy: Send + Sync {
     /// The secrets to add, each for its own origin.
     fn credentials(&self) -> &[Credential] {
         &[]
+    }
+
+    /// The address to request in place of its stand-in.
+    fn secret_address(&self) -> Option<&SecretAddress> {
+        None
     }
 
     /// The bearer token for `origin`, if it is sent one. With `refused`, it is one to try in place of that token.

@@ -12,8 +12,10 @@ use crate::remedies::{grant_command, set_secret_command, set_setting_command};
 impl Access {
     /// Keeps what a channel's callbacks get: the service's hosts and secrets, the store, the settings and the limits.
     pub fn for_channel(self) -> Self {
-        let Self { channel, hosts, secrets, auth, store, limits, empty_settings, settings, is_copy, .. } = self;
-        Self { channel, hosts, secrets, auth, store, limits, empty_settings, settings, is_copy, ..Self::default() }
+        let Self { channel, hosts, secrets, auth, store, limits, .. } = self;
+        let permissions = Self { channel, hosts, secrets, auth, store, limits, ..Self::default() };
+        let Self { empty_settings, settings, secret_address, is_copy, .. } = self;
+        Self { empty_settings, settings, secret_address, is_copy, ..permissions }
     }
 
     /// Whether each setting that a grant names has a value.
@@ -81,6 +83,9 @@ impl Access {
         let mut grants = call.grants;
         for secret in secrets.sent_earlier(self)? {
             grants.sandbox.hide_secret(secret.expose_secret())?;
+        }
+        if let Some(address) = &self.secret_address {
+            grants.sandbox.set_secret_address(address.clone())?;
         }
         for (key, value) in &self.settings {
             grants.sandbox.set_setting(key, value);

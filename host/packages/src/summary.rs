@@ -75,7 +75,7 @@ pub struct Summary {
     /// The signs of a bad skill in the files that would be installed.
     #[serde(skip)]
     pub signs: Vec<Sign>,
-    /// Its settings, with the owner's values.
+    /// Its settings, with the owner's values. A secret address has its stand-in.
     pub settings: BTreeMap<String, String>,
     grants: Granted,
     /// The folders that it holds.
@@ -97,7 +97,7 @@ pub struct Summary {
 impl Summary {
     pub(crate) fn new(setup: &Setup, name: &str, entry: &LockEntry, version: &Version, pins: &Pins) -> Result<Self> {
         let manifest = version.manifest()?;
-        let settings = entry.effective_settings(&manifest);
+        let mut settings = entry.effective_settings(&manifest);
         let context = GrantContext { setup, settings: &settings, pins };
         let resolved = entry.access_with(setup, &manifest, pins);
         let notes = match &resolved {
@@ -112,6 +112,7 @@ impl Summary {
         with_requested.grant_requested(&manifest.requested());
         let mut not_granted = with_requested.resolve(&context).unwrap_or_default().abilities();
         not_granted.retain(|ability| !abilities.contains(ability));
+        manifest.setup.hide_address(&mut settings, &access);
 
         let source = match entry.own_path() {
             Some(path) => own_skills_folder(setup).join(path).display().to_string(),

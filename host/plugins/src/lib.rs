@@ -37,7 +37,7 @@ pub use crate::events::EventSource;
 pub use crate::files::{how_to_reach, inbox_of};
 pub use crate::loader::Loader;
 pub use crate::plugins::Plugins;
-pub use crate::saved::SAVED_FOLDER;
+pub use crate::saved::{SAVED_FOLDER, SavedFiles};
 pub use crate::snippet::EarlierResults;
 pub use crate::sql::run_sql;
 pub use crate::testing::CaseResult;

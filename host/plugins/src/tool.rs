@@ -251,6 +251,9 @@ impl Tool for PluginTool {
         let reads = Arc::new(Reads::new(context, setup.inbox()));
         let CallGrants { sandbox: mut grants, may_attach, mail_passwords, folders, notices } =
             access.grants_for_call(setup, skill, folder_mode, reads.clone())?;
+        if !folders.is_empty() {
+            self.installed.close_saved_files(args, &mut grants);
+        }
         context.report.lock().folders.extend(folders);
         for notice in notices {
             context.report.lock().deny(notice);

@@ -1,12 +1,13 @@
 //! What the embedding program lets one call touch.
 
 use std::collections::BTreeMap;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use toolkeep_core::Redactor;
-use toolkeep_net::{Credential, HostPattern, Placement, Reach};
+use toolkeep_net::{Credential, HostPattern, Placement, Reach, SecretAddress};
 
 use crate::host::Store;
 use crate::limits::Limit;
@@ -19,6 +20,7 @@ pub struct Grants(pub(crate) Arc<Granted>);
 pub(crate) struct Granted {
     pub(crate) hosts: Vec<(HostPattern, Reach)>,
     pub(crate) credentials: Vec<Credential>,
+    pub(crate) secret_address: Option<SecretAddress>,
     hidden: Vec<String>,
     pub(crate) keeps_redirects: bool,
     pub(crate) redactor: Arc<Redactor>,
@@ -36,6 +38,29 @@ pub(crate) struct Folder {
     /// Where `path` must lead.
     pub(crate) real: Option<PathBuf>,
     pub(crate) writable: bool,
+    pub(crate) closed: Option<Closed>,
+}
+
+/// A folder within a granted one that the plugin cannot open.
+#[derive(Clone)]
+pub(crate) struct Closed {
+    path: PathBuf,
+    except: Vec<PathBuf>,
+}
+
+impl Folder {
+    fn real(&self) -> &Path {
+        self.real.as_ref().unwrap_or(&self.path)
+    }
+
+    /// Whether `path` within it leads into its closed part, or may do so.
+    pub(crate) fn is_closed_at(&self, path: &Path) -> bool {
+        let Some(closed) = &self.closed else { return false };
+        match self.real().join(path).canonicalize() {
+            Ok(real) => real.starts_with(&closed.path) && !closed.except.iter().any(|open| real.starts_with(open)),
+            Err(error) => error.kind() != ErrorKind::NotFound,
+        }
+    }
 }
 
 /// Where in a request a secret goes.
@@ -84,6 +109,13 @@ impl Grants {
         self.renew_redactor()
     }
 
+    /// Sends each request for the stand-in of `address` to the real address, and redacts that from every response. Its
+    /// host must be allowed too.
+    pub fn set_secret_address(&mut self, address: SecretAddress) -> Result<&mut Self> {
+        self.edit().secret_address = Some(address);
+        self.renew_redactor()
+    }
+
     /// Redacts `secret` from every response without sending it, for one that an allowed host has been sent before.
     pub fn hide_secret(&mut self, secret: &str) -> Result<&mut Self> {
         self.edit().hidden.push(secret.into());
@@ -109,13 +141,13 @@ impl Grants {
 
     /// Allows reading a folder, which the plugin sees at the same path.
     pub fn allow_read(&mut self, folder: impl Into<PathBuf>) -> &mut Self {
-        self.edit().folders.push(Folder { path: folder.into(), real: None, writable: false });
+        self.edit().folders.push(Folder { path: folder.into(), real: None, writable: false, closed: None });
         self
     }
 
     /// Allows reading and writing a folder, which the plugin sees at the same path.
     pub fn allow_write(&mut self, folder: impl Into<PathBuf>) -> &mut Self {
-        self.edit().folders.push(Folder { path: folder.into(), real: None, writable: true });
+        self.edit().folders.push(Folder { path: folder.into(), real: None, writable: true, closed: None });
         self
     }
 
@@ -124,6 +156,17 @@ impl Grants {
         for allowed in &mut self.edit().folders {
             if allowed.path == folder {
                 allowed.real = Some(real.into());
+            }
+        }
+        self
+    }
+
+    /// Takes `path` out of each allowed folder above it, but for the folders in `except`. These paths have no links.
+    pub fn close_folder(&mut self, path: PathBuf, except: Vec<PathBuf>) -> &mut Self {
+        let closed = Closed { path, except };
+        for allowed in &mut self.edit().folders {
+            if closed.path.ancestors().skip(1).any(|above| above == allowed.real()) {
+                allowed.closed = Some(closed.clone());
             }
         }
         self
@@ -167,7 +210,9 @@ impl Grants {
 impl Granted {
     /// The texts that no response may show.
     pub(crate) fn secrets(&self) -> impl Iterator<Item = &str> {
-        self.credentials.iter().flat_map(Credential::spellings).chain(self.hidden.iter().map(String::as_str))
+        let sent = self.credentials.iter().flat_map(Credential::spellings);
+        let address = self.secret_address.iter().flat_map(SecretAddress::spellings);
+        sent.chain(address).chain(self.hidden.iter().map(String::as_str))
     }
 
     pub(crate) fn limit(&self, limit: Limit) -> u32 {

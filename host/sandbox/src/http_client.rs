@@ -12,7 +12,7 @@ use http_body::Frame;
 use http_body_util::{BodyExt, Full, StreamBody};
 use tokio::time::timeout;
 use toolkeep_core::Redactor;
-use toolkeep_net::{Credential, Error as NetError, HostPattern, Net, Policy, Reach, Request, Response};
+use toolkeep_net::{Credential, Error as NetError, HostPattern, Net, Policy, Reach, Request, Response, SecretAddress};
 use toolkeep_protocol::channel::HttpRequest;
 use wasmtime::component::ResourceTable;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpCtx, WasiHttpCtxView, WasiHttpHooks};
@@ -260,6 +260,10 @@ impl Policy for Call {
 
     fn credentials(&self) -> &[Credential] {
         &self.grants.credentials
+    }
+
+    fn secret_address(&self) -> Option<&SecretAddress> {
+        self.grants.secret_address.as_ref()
     }
 
     fn token<'a>(

@@ -29,6 +29,7 @@ mod tokens;
 mod trap;
 
 pub use toolkeep_core::ImapPart;
+pub use toolkeep_net::SecretAddress;
 
 pub use crate::binary::{embedded_manifest, interfaces};
 pub use crate::compile::run_compiler;

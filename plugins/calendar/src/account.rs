@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use ical::Calendar;
 use ical::jiff::Timestamp;
+use markup::one_line;
 use markup::xml::Element;
-use markup::{one_line, resolve};
 use toolkeep_sdk::{Result, http, setting};
 
-use crate::dav::{self, Listing};
+use crate::dav::{self, Listing, resolve};
 use crate::times::{days, shifted};
 
 const OF_A_COLLECTION: &str =
@@ -36,6 +36,13 @@ pub(crate) struct Collection {
     pub(crate) url: String,
     pub(crate) name: String,
     is_writable: bool,
+}
+
+/// What an account has within a range of time.
+pub(crate) struct Contents {
+    pub(crate) objects: Vec<Object>,
+    /// A line for each calendar that the server would not show.
+    pub(crate) refusals: Vec<String>,
 }
 
 /// One file: on a server, that is one event with its changed occurrences.
@@ -66,16 +73,12 @@ pub(crate) fn names_a_file(url: &str) -> bool {
 impl Account {
     pub(crate) fn open() -> Result<Self> {
         let written = setting("url").ok_or("no calendar is set up yet")?;
-        Self::at(&written).map_err(|error| without_path(&error.to_string(), &web_address(&written)).into())
-    }
-
-    fn at(written: &str) -> Result<Self> {
-        let url = web_address(written);
-        let is_public_file = names_a_file(written) && setting("user").is_none();
+        let url = web_address(&written);
+        let is_public_file = names_a_file(&written) && setting("user").is_none();
         if !is_public_file {
             match Server::at(&url) {
                 Ok(Some(server)) => return Ok(Self::Server(server)),
-                Err(error) if !names_a_file(written) => return Err(error),
+                Err(error) if !names_a_file(&written) => return Err(error),
                 // Some servers name their calendars as files, and a plain web server may do anything about WebDAV.
                 Ok(None) | Err(_) => {}
             }
@@ -103,10 +106,10 @@ impl Account {
     }
 
     /// The objects that may have an event within `range`.
-    pub(crate) fn objects(self, range: &Range<Timestamp>) -> Result<Vec<Object>> {
+    pub(crate) fn contents(self, range: &Range<Timestamp>) -> Result<Contents> {
         match self {
-            Self::File(object) => Ok(vec![object]),
-            Self::Server(server) => server.objects(range),
+            Self::File(object) => Ok(Contents { objects: vec![object], refusals: Vec::new() }),
+            Self::Server(server) => server.contents(range),
         }
     }
 
@@ -154,10 +157,20 @@ impl Server {
     }
 
     pub(crate) fn objects(&self, range: &Range<Timestamp>) -> Result<Vec<Object>> {
+        Ok(self.contents(range)?.objects)
+    }
+
+    /// An account may list a calendar that it cannot read, such as a colleague's that shows only when they are busy.
+    fn contents(&self, range: &Range<Timestamp>) -> Result<Contents> {
         let wider = shifted(range.start, days(-MARGIN_DAYS))..shifted(range.end, days(MARGIN_DAYS));
         let mut objects = Vec::new();
+        let mut refusals = Vec::new();
         for collection in &self.calendars {
-            let listing = dav::events(&collection.url, &wider).map_err(|why| format!("{}: {why}", collection.name))?;
+            let name = &collection.name;
+            let Some(listing) = dav::events(&collection.url, &wider).map_err(|why| format!("{name}: {why}"))? else {
+                refusals.push(format!("[The server refuses to show the calendar {name}, so its events are missing.]"));
+                continue;
+            };
             for (url, resource) in listing.resources() {
                 let text_of = |name: &str| resource.find(name).map(Element::text).unwrap_or_default();
                 let Some(calendar) = Calendar::parse(&text_of("calendar-data")) else { continue };
@@ -165,7 +178,10 @@ impl Server {
                 objects.push(Object { calendar, url, tag: text_of("getetag"), within, note: None });
             }
         }
-        Ok(objects)
+        if refusals.len() == self.calendars.len() {
+            return Err("the server refuses to show the events of any of the account's calendars".into());
+        }
+        Ok(Contents { objects, refusals })
     }
 
     /// The calendar that is called `name` or, with none, the one that is most likely the owner's own.
@@ -203,15 +219,6 @@ impl Collection {
         let is_own = !self.url.contains("calendar.google.com");
         is_own && ["personal", "home", "default", "events"].contains(&last_segment(&self.url).to_lowercase().as_str())
     }
-}
-
-/// Whoever knows the address of a published calendar can read it, so an error, which the model sees, names only its host.
-fn without_path(error: &str, url: &str) -> String {
-    let after_host = url.splitn(4, '/').nth(3).unwrap_or_default();
-    let parts = after_host.split(['?', '#']).map(|part| part.trim_end_matches('/')).filter(|part| !part.is_empty());
-    parts.fold(error.into(), |shown: String, part| {
-        shown.replace(&format!("/{part}"), "/…").replace(&format!("?{part}"), "")
-    })
 }
 
 fn last_segment(url: &str) -> &str {

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use ical::jiff::Timestamp;
+use markup::one_line;
 use markup::xml::{self, Document, Element};
-use markup::{one_line, resolve};
 use toolkeep_sdk::http::{self, Response};
 use toolkeep_sdk::{Result, setting};
 
@@ -51,6 +51,12 @@ impl Listing {
     }
 }
 
+/// The host writes a placeholder for the secret part of an address, and its brackets are not valid in a path.
+pub(crate) fn resolve(base: &str, reference: &str) -> String {
+    let escaped = |address: &str| address.replace("[REDACTED]", "%5BREDACTED%5D");
+    markup::resolve(&escaped(base), &escaped(reference))
+}
+
 /// Asks for the `properties` of `url`, and with a `depth` of 1 for those of its members. Returns `None` if `url` does
 /// not speak WebDAV.
 pub(crate) fn properties(url: &str, depth: u8, properties: &str) -> Result<Option<Listing>> {
@@ -63,8 +69,9 @@ pub(crate) fn properties(url: &str, depth: u8, properties: &str) -> Result<Optio
     }
 }
 
-/// The objects of the calendar at `url` that have an event within `range`.
-pub(crate) fn events(url: &str, range: &Range<Timestamp>) -> Result<Listing> {
+/// The objects of the calendar at `url` that have an event within `range`. Returns `None` if the calendar is closed to
+/// this account, or gone.
+pub(crate) fn events(url: &str, range: &Range<Timestamp>) -> Result<Option<Listing>> {
     let report = |condition: &str| {
         let filter = format!(
             r#"<c:comp-filter name="VCALENDAR"><c:comp-filter name="VEVENT">{condition}</c:comp-filter></c:comp-filter>"#
@@ -83,7 +90,11 @@ pub(crate) fn events(url: &str, range: &Range<Timestamp>) -> Result<Listing> {
     if matches!(response.status, 400 | 500 | 501) {
         response = report("")?;
     }
-    if response.status == MULTI_STATUS { listing(url, &response) } else { Err(failure(&response).into()) }
+    match response.status {
+        MULTI_STATUS => listing(url, &response).map(Some),
+        403 | 404 => Ok(None),
+        _ => Err(failure(&response).into()),
+    }
 }
 
 pub(crate) fn put(url: &str, expected: Expected<'_>, calendar: &str) -> Result<()> {

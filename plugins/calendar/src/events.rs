@@ -29,7 +29,7 @@ pub(crate) fn soon(poll: Poll) -> Result<Batch> {
     let zone = owners_zone();
     let now = now();
     let range = shifted(now, -GRACE)..shifted(now, before + SignedDuration::from_secs(1));
-    let objects = Account::open()?.objects(&range)?;
+    let objects = Account::open()?.contents(&range)?.objects;
     let is_due = |entry: &&Entry<'_>| {
         let start = &entry.occurrence.start;
         range.contains(&start.instant()) && (wants_whole_days || !start.is_day) && !is_declined(entry)

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toolkeep_sdk::{Result, setting};
 
-use crate::account::Account;
+use crate::account::{Account, Contents};
 use crate::entry::Entries;
 use crate::times::{self, days, owners_zone};
 
@@ -40,7 +40,7 @@ pub(crate) fn calendar_free(args: Free) -> Result<String> {
         Some(hours) => daily_windows(hours, &range, &zone)?,
         None => vec![range.clone()],
     };
-    let objects = Account::open()?.objects(&range)?;
+    let Contents { objects, refusals } = Account::open()?.contents(&range)?;
     let Entries { mut found, notes } = Entries::within(&objects, &range, &zone);
     found.retain(|entry| takes_up_time(&entry.occurrence));
     let busy: Vec<_> = found.iter().map(|one| one.occurrence.start.instant()..one.occurrence.end.instant()).collect();
@@ -61,6 +61,7 @@ pub(crate) fn calendar_free(args: Free) -> Result<String> {
         entry.note_sender();
         lines.push(format!("[Counted as busy: {}]", entry.occurrence.headline(&zone)));
     }
+    lines.extend(refusals);
     lines.extend(notes);
     Ok(lines.join("\n"))
 }

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toolkeep_sdk::Result;
 
-use crate::account::Account;
+use crate::account::{Account, Contents};
 use crate::entry::Entries;
 use crate::times::{self, owners_zone};
 
@@ -28,7 +28,7 @@ pub(crate) struct List {
 pub(crate) fn calendar_list(List { from, to }: List) -> Result<String> {
     let zone = owners_zone();
     let range = times::range(&from, &to, &zone)?;
-    let objects = Account::open()?.objects(&range)?;
+    let Contents { objects, refusals } = Account::open()?.contents(&range)?;
     let Entries { found, notes } = Entries::within(&objects, &range, &zone);
 
     let count = found.len();
@@ -39,6 +39,7 @@ pub(crate) fn calendar_list(List { from, to }: List) -> Result<String> {
         1 => format!("1 event. Times are in {zone_name}."),
         _ => format!("{count} events. Times are in {zone_name}."),
     }];
+    lines.extend(refusals);
     lines.extend(notes);
     lines.extend(found.iter().take(MAX_EVENTS).map(|entry| entry.show(detail, &zone)));
     if count > MAX_EVENTS {

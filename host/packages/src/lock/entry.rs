@@ -123,7 +123,9 @@ impl LockEntry {
         let mut access =
             self.grants.resolve(&GrantContext { setup, settings: &self.effective_settings(manifest), pins })?;
         access.empty_settings.retain(|key| !manifest.setup.optional.contains(key));
-        Ok(Access { is_copy: self.copy_of.is_some(), ..access })
+        let mut settings = std::mem::take(&mut access.settings);
+        let secret_address = manifest.setup.hide_address(&mut settings, &access);
+        Ok(Access { settings, secret_address, is_copy: self.copy_of.is_some(), ..access })
     }
 
     /// Whether the skill holds the wildcard for every host.

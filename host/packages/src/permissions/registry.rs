@@ -3,6 +3,7 @@
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use toolkeep_net::SecretAddress;
 
 use super::call::Call;
 use super::flag::{Flag, GrantChange};
@@ -39,6 +40,8 @@ macro_rules! permissions {
             pub(crate) empty_settings: Vec<String>,
             /// The settings as the plugin gets them.
             pub(crate) settings: Settings,
+            /// The address for which those settings have a stand-in.
+            pub(crate) secret_address: Option<SecretAddress>,
             /// Whether the skill is a second copy, which is for another account and so gets no shared secret.
             pub(crate) is_copy: bool,
         }
@@ -95,6 +98,7 @@ macro_rules! permissions {
                     $($field: <$kind>::resolve(&self.$field, context)?,)*
                     empty_settings: self.empty_settings(context.settings),
                     settings: self.folders.expand_settings(context),
+                    secret_address: None,
                     is_copy: false,
                 }
                 .without_replaced_secrets())
@@ -102,7 +106,8 @@ macro_rules! permissions {
         }
 
         impl Access {
-            pub(crate) fn exceeds(&self, old: &Self) -> bool {
+            /// Whether this allows anything that `old` does not.
+            pub fn exceeds(&self, old: &Self) -> bool {
                 $(<$kind>::exceeds(&self.$field, &old.$field))||*
             }
 

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 use toolkeep_core::names::nearest;
+use toolkeep_net::SecretAddress;
 use url::Url;
 
 use super::setup::SetupProgress;
@@ -84,6 +85,7 @@ impl Proposal {
         self.check_secrets_keep_their_hosts()?;
         self.check_password_keeps_its_servers()?;
         self.check_token_keeps_its_socket()?;
+        self.check_address_stays_secret()?;
         self.notes = notes;
         if self.version.takes_commands() {
             self.notes.extend(Declared::in_files_of(&package).notes);
@@ -187,6 +189,23 @@ impl Proposal {
     pub(super) fn running_access(&self) -> Access {
         let Some(RunningSkill { entry, version }) = &self.running else { return Access::default() };
         version.manifest().and_then(|manifest| entry.access(&self.packages.setup, &manifest)).unwrap_or_default()
+    }
+
+    /// Refuses new files that would be shown the address which is kept from the installed ones.
+    fn check_address_stays_secret(&self) -> Result<()> {
+        let Some(address) = self.running_access().secret_address else { return Ok(()) };
+        let is_that_address = |value: &str| {
+            let stand_in = address.stand_in();
+            SecretAddress::of(value).is_some_and(|other| other.behind(&stand_in) == address.behind(&stand_in))
+        };
+        match self.access()?.settings.iter().find(|(_, value)| is_that_address(value)) {
+            Some((key, _)) => bail!(
+                "it would be shown the secret address in the setting {key}. If that is right, first run: toolkeep \
+                 skill set {} {key} ''",
+                self.name
+            ),
+            None => Ok(()),
+        }
     }
 
     /// Refuses new files that would log in with the installed skill's own password at other mail servers.

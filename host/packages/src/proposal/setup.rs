@@ -6,13 +6,13 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use toolkeep_core::sha256;
 use toolkeep_core::text::one_line;
-use toolkeep_net::HostPattern;
+use toolkeep_net::{HostPattern, SecretAddress};
 use toolkeep_sandbox::Grants;
 use url::Url;
 
 use super::draft::Proposal;
 use crate::catalogue::ToolSpec;
-use crate::permissions::with_web_scheme;
+use crate::permissions::{Access, with_web_scheme};
 
 const MAX_QUESTION_CHARS: usize = 200;
 const MAX_NOTE_CHARS: usize = 380;
@@ -44,7 +44,7 @@ pub struct ServerSearch {
     pub file: String,
     /// That file's content.
     pub bytes: Vec<u8>,
-    /// What the owner gave.
+    /// What the owner gave, or its stand-in if that may be a secret address.
     pub address: String,
     /// The owner has not consented yet, so these hold only the settings and the address's own domain.
     pub grants: Grants,
@@ -123,16 +123,20 @@ impl Proposal {
         for host in hosts_of(address) {
             grants.allow_host(&host.to_string())?;
         }
-        for (key, value) in self.entry.effective_settings(&self.manifest) {
-            grants.set_setting(&key, &value);
+        let mut settings = self.entry.effective_settings(&self.manifest);
+        plan.hide_address(&mut settings, &Access::default());
+        let shown = self.typed_secret_address().map_or_else(|| address.clone(), |secret| secret.stand_in());
+        for (key, value) in &settings {
+            grants.set_setting(key, if value == address { &shown } else { value });
         }
-        Ok(Some(ServerSearch {
-            tool: tool.clone(),
-            file: file.into(),
-            bytes: bytes.into(),
-            address: address.clone(),
-            grants,
-        }))
+        Ok(Some(ServerSearch { tool: tool.clone(), file: file.into(), bytes: bytes.into(), address: shown, grants }))
+    }
+
+    /// The owner's answer to the first question, if that may turn out to be the skill's secret address.
+    fn typed_secret_address(&self) -> Option<SecretAddress> {
+        let plan = &self.manifest.setup;
+        plan.secret_address.as_ref()?;
+        SecretAddress::of(self.entry.settings.get(plan.address.as_ref()?)?)
     }
 
     /// Takes over what the search returned, except where the owner has set a value. Returns what to tell the owner. A
@@ -151,7 +155,13 @@ impl Proposal {
 
     fn take_found(&mut self, json: &str) -> Result<String> {
         let Found { settings, ask, note } = serde_json::from_str(json).context("the skill's answer is malformed")?;
-        for (key, value) in settings {
+        let typed = self.typed_secret_address();
+        for (key, mut value) in settings {
+            if self.manifest.setup.secret_address.as_ref() == Some(&key)
+                && let Some(real) = typed.as_ref().zip(value.as_ref()).and_then(|(typed, found)| typed.behind(found))
+            {
+                value = Some(real.into());
+            }
             let is_address = self.manifest.setup.address.as_ref() == Some(&key);
             let is_owners =
                 self.entry.settings.iter().any(|(own, set)| own.eq_ignore_ascii_case(key.trim()) && !set.is_empty());

@@ -9,6 +9,7 @@ use toolkeep_mail::Attached;
 use crate::host::CallHost;
 
 const MAX_NAME_CHARS: usize = 200;
+const MAX_QUOTED_CHARS: usize = 200;
 
 /// One attachment, for each of those who judge it.
 pub(super) struct Described {
@@ -21,9 +22,14 @@ pub(super) struct Described {
 impl CallHost {
     pub(super) fn describe_attachment(&self, attached: &Attached) -> Result<Described> {
         let name_and_size = format!("{} ({} bytes)", one_line(&attached.name, MAX_NAME_CHARS), attached.size);
+        let redactor = self.base.installed.setup().secrets.redactor()?;
+        let content = match &attached.beginning {
+            Some(text) => format!("It begins: {}", one_line(&redactor.redact(text), MAX_QUOTED_CHARS)),
+            None => "It is not plain text".into(),
+        };
         let Some(path) = self.source_of(attached) else {
-            let shown = format!("{name_and_size}, which the skill has made");
-            return Ok(Described { to_be_named: shown.clone(), shown });
+            let made = format!("{name_and_size}, which the skill has made");
+            return Ok(Described { shown: format!("{made}. {content}"), to_be_named: made });
         };
 
         let mut shown = format!("{name_and_size}, from {}", path.display());
@@ -33,7 +39,7 @@ impl CallHost {
         }
         // A file can be called after a date, which needs no naming, or after any word of the owner's message.
         let to_be_named = if has_file_ending(&path) { attached.name.clone() } else { name_and_size };
-        Ok(Described { shown, to_be_named })
+        Ok(Described { shown: format!("{shown}. {content}"), to_be_named })
     }
 
     /// The file that the call has opened, and that has the attachment's name and content.

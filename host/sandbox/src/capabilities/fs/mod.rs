@@ -106,6 +106,9 @@ impl State {
             self.permit_change(descriptor, &path).await?;
         }
         let place = self.place_of(descriptor, &path);
+        if place.as_ref().is_some_and(|place| self.call.grants.folders[place.folder].is_closed_at(&place.path)) {
+            return Err(ErrorCode::Access.into());
+        }
         let opened = self.filesystem().open_at(dir, path_flags, path, open_flags, flags).await;
         let opened = opened.inspect_err(|error| self.report_refusal(descriptor, writes, error))?;
         if let Some(place) = place {

@@ -34,7 +34,7 @@ mod tests {
     fn a_folder_that_became_a_link_is_not_opened() {
         let top = tempfile::tempdir().unwrap();
         let path = top.path().canonicalize().unwrap().join("out");
-        let folder = Folder { real: Some(path.clone()), path: path.clone(), writable: true };
+        let folder = Folder { real: Some(path.clone()), path: path.clone(), writable: true, closed: None };
         std::fs::create_dir(&path).unwrap();
         assert!(with(&folder, |_| Ok(())).is_ok());
         std::fs::remove_dir(&path).and_then(|()| std::os::unix::fs::symlink(".", &path)).unwrap();

@@ -13,6 +13,7 @@ use toolkeep_journal::Target;
 use toolkeep_packages::permissions::{Access, Folder};
 use toolkeep_packages::remedies::impossible_grant;
 use toolkeep_packages::{Catalogue, CommandGrants, Dependency, LockEntry, OpenFolders, Skill};
+use toolkeep_plugins::SavedFiles;
 use toolkeep_skills::{Environment, Environments};
 
 use super::line::{script_arguments, with_full_paths};
@@ -238,6 +239,11 @@ impl<'a> SkillCommand<'a> {
 
         read.extend(environment.folders);
         let mut confinement = Confinement::for_program(places, environment.home, read, written);
+        if !self.skill.is_trusted() {
+            let SavedFiles { closed, named } = SavedFiles::for_call(&self.machine.setup, self.request.line);
+            confinement.hidden.push(closed);
+            confinement.read.extend(named);
+        }
         for interpreter in INTERPRETERS.iter().filter_map(|name| environment::find_program(name, places)) {
             confinement.allow_program(&interpreter, places);
         }
