@@ -10,7 +10,7 @@ use toolkeep_config::{Home, expand_tilde};
 
 use crate::confine::Confinement;
 use crate::environment::find_program;
-use crate::places::Places;
+use crate::places::{Places, secret_names};
 
 /// The settings that change what git shows or records, and that name no program.
 const HARMLESS_SETTINGS: &str = r"^(user\.(name|email)|safe\.directory|init\.defaultbranch|log\.date|color\.ui|core\.(autocrlf|eol|editor|excludesfile|quotepath|ignorecase|filemode)|diff\.(algorithm|renames))$";
@@ -71,13 +71,36 @@ pub fn lend_settings(confinement: &mut Confinement, places: &Places, home: &Home
         confinement.read.push(ignore_file);
     }
 
-    let file = home.cache().join("gitconfig");
-    if files::read_text(&file, MAX_FILE_BYTES).ok().flatten().as_ref() != Some(&text) {
-        files::write_atomic(&file, text.as_bytes())?;
-    }
+    let file = cached(home, "gitconfig", &text)?;
     confinement.variables.insert("GIT_CONFIG_GLOBAL".into(), file.clone().into());
     confinement.read.push(file);
     Ok(())
+}
+
+/// A file for `core.attributesFile`, with which git takes each file that is named like a secret for a binary one. A
+/// difference or a search then names such a file, and shows none of its lines.
+pub fn attributes_hiding_secrets(home: &Home) -> Result<PathBuf> {
+    let in_any_case = |name: &str| -> String {
+        let either =
+            |c: char| if c.is_ascii_lowercase() { format!("[{c}{}]", c.to_ascii_uppercase()) } else { c.into() };
+        name.chars().map(either).collect()
+    };
+    // The last line that matches a file decides.
+    let [files, public_files, folders] = secret_names();
+    let mut text = String::new();
+    text.extend(files.iter().map(|name| format!("{} -diff\n", in_any_case(name))));
+    text.extend(public_files.iter().map(|name| format!("{} !diff\n", in_any_case(name))));
+    text.extend(folders.iter().map(|name| format!("**/{}/** -diff\n", in_any_case(name))));
+    cached(home, "gitattributes", &text)
+}
+
+/// The file `name` in the cache, which then holds `text`.
+fn cached(home: &Home, name: &str, text: &str) -> Result<PathBuf> {
+    let file = home.cache().join(name);
+    if files::read_text(&file, MAX_FILE_BYTES).ok().flatten().as_deref() != Some(text) {
+        files::write_atomic(&file, text.as_bytes())?;
+    }
+    Ok(file)
 }
 
 fn setting(key: &str, value: &str) -> String {

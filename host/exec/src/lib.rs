@@ -3,6 +3,7 @@
 
 pub mod agents;
 pub mod confine;
+mod credentials;
 pub mod environment;
 pub mod git;
 mod places;
@@ -13,5 +14,6 @@ pub mod risk;
 mod shell;
 mod toolchains;
 
+pub use credentials::without_credentials;
 pub use places::Places;
 pub use process::{Job, Launch, Running, Supervisor, TOKEN_VARIABLE as JOB_VARIABLE};

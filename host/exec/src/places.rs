@@ -179,6 +179,11 @@ pub(crate) fn is_secret_name(name: &str) -> bool {
     among(&SECRETS.folders) || among(&SECRETS.files) && !among(&SECRETS.public_files)
 }
 
+/// The patterns for the names of secret files, of the public ones among those, and of secret folders.
+pub(crate) fn secret_names() -> [&'static [String]; 3] {
+    [&SECRETS.files, &SECRETS.public_files, &SECRETS.folders]
+}
+
 pub(crate) fn is_system_secret(path: &Path) -> bool {
     let path = &*without_private_prefix(path);
     let is_device = path.starts_with("/dev") && !SECRETS.public_devices.iter().any(|public| path.starts_with(public));

@@ -120,7 +120,8 @@ impl Budget {
             for entry in self.list(&folder)? {
                 let Ok(kind) = entry.file_type() else { continue };
                 let name = entry.file_name();
-                if kind.is_file() && !is_special && !is_secret_name(&name.to_string_lossy()) {
+                let may_be_backup = [".gz", ".tgz", ".tar"].iter().any(|end| name.to_string_lossy().ends_with(end));
+                if kind.is_file() && !is_special && !may_be_backup && !is_secret_name(&name.to_string_lossy()) {
                     continue;
                 }
                 let mut stops = if kind.is_symlink() { route(&folder, name.as_ref()) } else { vec![entry.path()] };

@@ -153,8 +153,11 @@ impl Assessor<'_> {
         if matches!(kind, Operands::None | Operands::Text) || word.text == "-" {
             return;
         }
-        // A secret's name may follow a colon, as in git's `HEAD:.env`.
-        if kind != Operands::Names && word.text.split([':', '/']).skip(1).last().is_some_and(is_secret_name) {
+        // A secret's name may follow a colon, as in git's `HEAD:.env` and `HEAD:.aws/config`.
+        let is_in_key_folder =
+            word.text.rsplit_once(':').is_some_and(|(_, path)| self.places.why_private(path.as_ref()).is_some());
+        let has_secret_name = word.text.split([':', '/']).skip(1).last().is_some_and(is_secret_name);
+        if kind != Operands::Names && (has_secret_name || is_in_key_folder) {
             self.note_private(word.text.as_ref(), "may hold keys or credentials");
         }
         for path in matches.iter().map(PathBuf::as_path).chain([word.text.as_ref()]) {

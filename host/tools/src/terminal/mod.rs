@@ -16,7 +16,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::time::timeout;
 use toolkeep_core::text::one_line;
-use toolkeep_exec::Job;
+use toolkeep_exec::{Job, without_credentials};
 use toolkeep_gate::{Action, ActionParameters, Builtin, Change, Context, Data, Principal};
 use toolkeep_packages::{Catalogue, Packages};
 use toolkeep_skills::Skills;
@@ -152,14 +152,16 @@ impl Terminal {
             recording.await?;
         } else {
             job.detach(context.caller.cancel.clone());
+            if let Some(run) = &skill_run {
+                run.end_when_revoked(&job, &self.packages);
+            }
             self.remember_run(&job, skill_run.clone());
         }
         context.report.lock().succeeded = job.ending().map(|_| job.succeeded());
 
-        let mut text = self.progress_of(&job, context)?;
+        let mut text = self.progress_of(&job, skill_run.as_ref(), context)?;
         let has_failed_confined = is_confined && is_done && !job.succeeded();
         if let Some(run) = skill_run {
-            run.report(&text, context);
             if has_failed_confined && let Some(advice) = run.advice(&text) {
                 text += &format!("\n[{advice}]");
             }
@@ -178,12 +180,8 @@ impl Terminal {
     }
 
     fn progress_in_background(&self, job: &Job, context: &Context) -> Result<String> {
-        let text = self.progress_of(job, context)?;
         let run = self.skill_runs.lock().get(&job.pid()).cloned();
-        if let Some(run) = run {
-            run.report(&text, context);
-        }
-        Ok(text)
+        self.progress_of(job, run.as_ref(), context)
     }
 
     /// The background job of this conversation that `pid` names.
@@ -202,7 +200,7 @@ impl Terminal {
     }
 
     /// How `job` stands, and what it has printed since the last such report.
-    fn progress_of(&self, job: &Job, context: &Context) -> Result<String> {
+    fn progress_of(&self, job: &Job, skill_run: Option<&SkillRun>, context: &Context) -> Result<String> {
         let setup = &self.machine.setup;
         let pid = job.pid();
         let next = format!("with pid {pid}: check gives more output, and kill ends it.");
@@ -216,6 +214,13 @@ impl Terminal {
             text.extend(["\n", label, output.strip_suffix('\n').unwrap_or(&output)]);
         }
         context.pass_on_labels(&job.labels);
+        if let Some(run) = skill_run {
+            run.report(&text, context);
+        } else if !context.was_approved()
+            && let Some(hidden) = without_credentials(&text)
+        {
+            text = hidden + "\n[What looked like a credential is hidden here. Do not write the placeholder to a file.]";
+        }
         Ok(text)
     }
 }

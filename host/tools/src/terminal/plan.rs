@@ -22,13 +22,7 @@ const MAX_SCRIPT_BYTES: u64 = 16 << 20;
 /// This much output is kept beyond what is shown, so that a secret at the cut is still whole when it is redacted.
 const OUTPUT_MARGIN: usize = 64 << 10;
 /// A stranger's repository can track a folder that looks like a bare one, with settings that name a program.
-const WARY_GIT: [(&str, &str); 5] = [
-    ("GIT_CONFIG_COUNT", "2"),
-    ("GIT_CONFIG_KEY_0", "safe.bareRepository"),
-    ("GIT_CONFIG_VALUE_0", "explicit"),
-    ("GIT_CONFIG_KEY_1", "core.fsmonitor"),
-    ("GIT_CONFIG_VALUE_1", "false"),
-];
+const WARY_GIT: [(&str, &str); 2] = [("safe.bareRepository", "explicit"), ("core.fsmonitor", "false")];
 
 /// A command as its caller asked for it.
 pub(super) struct Request<'a> {
@@ -90,19 +84,21 @@ impl Request<'_> {
             context.report.lock().folders.extend(held.chain(only_reads));
         }
 
-        let folders: Vec<&Path> = command.risk.reach.exposed.iter().chain(&written).map(PathBuf::as_path).collect();
+        let on_path = changed_on_path(machine, &command.risk, &command.containment)?;
+        let folders: Vec<&Path> =
+            command.risk.reach.exposed.iter().chain(&written).chain(&on_path).map(PathBuf::as_path).collect();
         let another_is_steered = machine.supervisor.detached().iter().any(|job| job.is_marked && !job.is_done());
         let is_marked = context.note_command_start(&command, &folders, another_is_steered)?;
         let downloads = Downloads::before(&command.risk, |path| written.iter().any(|folder| path.starts_with(folder)));
 
         let is_safe = command.risk.level == Level::Safe;
+        let shows_history = !command.risk.reach.shows_history_of.is_empty();
         let confinement = self.confinement(machine, &command, &open, written)?;
         let mut launch = Launch { confinement, is_marked, labels, ..launch_of(*command, machine, context)? };
         if is_safe {
-            launch.variables.insert("PATH".into(), trusted_search_path(machine, &open)?);
-            let own =
-                launch.confinement.as_mut().map_or(&mut launch.variables, |confinement| &mut confinement.variables);
-            own.extend(WARY_GIT.map(|(name, value)| (name.into(), value.into())));
+            launch.variables.insert("PATH".into(), OpenFolders::current_search_path(&machine.setup)?);
+            let attributes = shows_history.then(|| git::attributes_hiding_secrets(&machine.setup.home)).transpose()?;
+            make_git_wary(&mut launch, attributes);
         }
         Ok(Prepared { launch, downloads, skill_run: None })
     }
@@ -124,7 +120,7 @@ impl Request<'_> {
         }
 
         let mut written_folders = Vec::new();
-        for folder in &risk.reach.exposed {
+        for folder in risk.reach.exposed.iter().chain(&changed_on_path(machine, &risk, &containment)?) {
             written_folders.extend(written::find(&machine.setup.store, folder)?);
         }
         Ok(Command {
@@ -181,7 +177,12 @@ impl Request<'_> {
             Confinement::for_reading(places, &command.risk.reach)
         };
         if command.risk.reach.programs.iter().any(|program| Path::new(program).ends_with("git")) {
-            git::lend_settings(&mut confinement, places, &setup.home, &trusted_search_path(machine, open)?)?;
+            git::lend_settings(
+                &mut confinement,
+                places,
+                &setup.home,
+                &OpenFolders::current_search_path(&machine.setup)?,
+            )?;
         }
         Ok(Some(confinement))
     }
@@ -199,8 +200,32 @@ pub(super) fn launch_of(command: Command, machine: &Machine, context: &Context) 
     })
 }
 
-fn trusted_search_path(machine: &Machine, open: &OpenFolders) -> Result<OsString> {
-    Ok(open.trusted_search_path(&written::folders(&machine.setup.store)?))
+/// Gives git the settings for a safe command. These outrank those of its repository.
+fn make_git_wary(launch: &mut Launch, attributes: Option<PathBuf>) {
+    let mut settings = WARY_GIT.map(|(key, value)| (key, OsString::from(value))).to_vec();
+    settings.extend(attributes.clone().map(|file| ("core.attributesFile", file.into())));
+    let variables = match &mut launch.confinement {
+        Some(confinement) => {
+            confinement.read.extend(attributes);
+            &mut confinement.variables
+        }
+        None => &mut launch.variables,
+    };
+    variables.insert("GIT_CONFIG_COUNT".into(), settings.len().to_string().into());
+    for (number, (key, value)) in settings.into_iter().enumerate() {
+        variables.insert(format!("GIT_CONFIG_KEY_{number}").into(), key.into());
+        variables.insert(format!("GIT_CONFIG_VALUE_{number}").into(), value);
+    }
+}
+
+/// The changed folders on `PATH`, from which a command with the owner's rights may take a program wherever it runs.
+fn changed_on_path(machine: &Machine, risk: &Risk, containment: &Containment) -> Result<Vec<PathBuf>> {
+    if risk.level == Level::Safe || matches!(containment, Containment::Confined) {
+        return Ok(Vec::new());
+    }
+    let mut folders = machine.written_on_path()?;
+    folders.retain(|folder| !risk.reach.exposed.contains(folder));
+    Ok(folders)
 }
 
 /// The places in the owner's open folders that `command` may change.
