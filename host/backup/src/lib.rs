@@ -7,9 +7,10 @@ mod key;
 mod restore;
 mod rows;
 mod save;
+mod scratch;
 mod secret_files;
 mod without_key;
 
 pub use crate::find::{backups_in, backups_of, is_backup};
 pub use crate::restore::{Restored, Unpacked};
-pub use crate::save::save;
+pub use crate::save::{remove_unfinished, save};

@@ -21,6 +21,7 @@ use crate::format::{
 };
 use crate::key::Key;
 use crate::rows::{self, Original};
+use crate::scratch::Scratch;
 use crate::without_key::WithoutKey;
 
 /// A backup that is ready to replace a home. Dropping it leaves that home as it was.
@@ -47,9 +48,6 @@ pub struct Restored {
     pub to_enter_again: Option<Vec<String>>,
 }
 
-/// The folder in which a backup is unpacked. It has a fixed name, so the next restore deletes what a kill has left.
-struct Scratch(PathBuf);
-
 impl Unpacked {
     /// Unpacks `file` for `home`. Its secrets are opened with `given_key`, or else with the home's key if that fits.
     pub fn new(home: &Home, file: &Path, given_key: Option<&SecretString>) -> Result<Self> {
@@ -69,7 +67,7 @@ impl Unpacked {
                 Some(recipient) => fitting_key(home, given_key, recipient)?,
                 None => None,
             };
-            let scratch = Scratch::new(home)?;
+            let scratch = Scratch::new(home, "restore")?;
             let (files, store) = scratch.unpack(file, key.as_ref())?;
             let mut without_key = None;
             if manifest.recipient.is_some() && key.is_none() {
@@ -131,14 +129,6 @@ impl Unpacked {
 }
 
 impl Scratch {
-    fn new(home: &Home) -> Result<Self> {
-        let folder = home.cache().join("restore");
-        let _ = fs::remove_dir_all(&folder);
-        ensure!(!folder.exists(), "an earlier restore has left {}; delete it", folder.display());
-        create_private_dir(&folder)?;
-        Ok(Self(folder))
-    }
-
     fn unpack(&self, file: &Path, key: Option<&Key>) -> Result<(Home, Store)> {
         self.unpack_tar(format::open(file)?)?;
         if let Some(key) = key {
@@ -174,12 +164,6 @@ impl Scratch {
     fn read<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
         let read = || anyhow::Ok(serde_json::from_reader(BufReader::new(File::open(self.0.join(name))?))?);
         read().with_context(|| format!("its {name} is damaged"))
-    }
-}
-
-impl Drop for Scratch {
-    fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.0);
     }
 }
 

@@ -1,8 +1,7 @@
 //! Writes a backup.
 
-use std::fs::{File, Permissions};
+use std::fs::{self, File};
 use std::io::{BufWriter, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -11,9 +10,10 @@ use flate2::write::GzEncoder;
 use secrecy::{ExposeSecret, SecretString};
 use tar::Builder;
 use tempfile::NamedTempFile;
+use toolkeep_config::Home;
 use toolkeep_config::edit::Withholder;
 use toolkeep_config::files::{Lock, real_path};
-use toolkeep_core::Redactor;
+use toolkeep_core::{Redactor, sha256};
 use toolkeep_secrets::Listed;
 use toolkeep_setup::Setup;
 use toolkeep_store::Store;
@@ -26,10 +26,13 @@ use crate::format::{
 };
 use crate::key::Key;
 use crate::rows::{self, Original};
+use crate::scratch::Scratch;
 use crate::secret_files::{SecretFiles, stripped_lock_file};
 
 /// Replacing a shorter secret wherever it stands would garble more than it hid.
 const MIN_SOUGHT_BYTES: usize = 8;
+/// The name of its lock, and of its scratch folder.
+const BACKUP: &str = "backup";
 
 /// Writes all of the home but its caches and its key to `file`, which only this user can read. A home that has no key
 /// gets one, which is returned.
@@ -43,16 +46,16 @@ pub fn save(setup: &Setup, file: &Path) -> Result<Option<SecretString>> {
     let folder = folder.with_context(|| format!("there is no folder for {}", file.display()))?;
 
     // Two first backups must not make a key each.
-    let _only_backup = Lock::wait(&home.lock("backup"))?;
+    let _only_backup = Lock::wait(&home.lock(BACKUP))?;
     let stored_key = Key::all_of(home)?.into_iter().next();
     let is_first = stored_key.is_none();
     let key = stored_key.unwrap_or_else(Key::generate);
     let write = || -> Result<()> {
         note_backups(home, std::slice::from_ref(&file))?;
-        let new = NamedTempFile::new_in(folder)?;
-        let scratch = tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir_in(folder)?;
-        let skipped = vec![file.clone(), new.path().into(), scratch.path().into(), real_path(&home.backup_key())];
-        write_parts(setup, &key, new.reopen()?, scratch.path(), skipped)?;
+        let new = partial_file(home, folder)?;
+        let scratch = Scratch::new(home, BACKUP)?;
+        let skipped = vec![file.clone(), new.path().into(), real_path(&scratch.0), real_path(&home.backup_key())];
+        write_parts(setup, &key, new.reopen()?, &scratch.0, skipped)?;
         new.as_file().sync_all()?;
         // A key is only made by a backup that succeeds, since no later one shows it.
         if is_first {
@@ -63,6 +66,23 @@ pub fn save(setup: &Setup, file: &Path) -> Result<Option<SecretString>> {
     };
     write().with_context(|| format!("no backup was written to {}, perhaps since a disk is full", file.display()))?;
     Ok(is_first.then(|| key.text()))
+}
+
+/// Deletes the copy of the database that a killed backup has left in `home`.
+pub fn remove_unfinished(home: &Home) -> Result<()> {
+    if home.cache().join(BACKUP).exists()
+        && let Some(_only_backup) = Lock::try_take(&home.lock(BACKUP))?
+    {
+        drop(Scratch::new(home, BACKUP)?);
+    }
+    Ok(())
+}
+
+/// Makes the file in `folder` that becomes the backup. A home always gives it one name, so kills do not pile such files up.
+fn partial_file(home: &Home, folder: &Path) -> Result<NamedTempFile> {
+    let name = format!(".toolkeep-{}.partial", &sha256(home.path().as_os_str().as_encoded_bytes())[..8]);
+    let _ = fs::remove_file(folder.join(&name));
+    Ok(tempfile::Builder::new().prefix(&name).rand_bytes(0).tempfile_in(folder)?)
 }
 
 fn write_parts(setup: &Setup, key: &Key, output: File, scratch: &Path, mut skipped: Vec<PathBuf>) -> Result<()> {
@@ -99,6 +119,9 @@ fn add_all(archive: &mut Archive<'_>, setup: &Setup, key: &Key, scratch: &Path) 
     }
     for sign_in in setup.secrets.sign_ins().unwrap_or_default() {
         values.extend(sign_in.secrets().map(SecretString::from));
+    }
+    for name in setup.secrets.webhooks().unwrap_or_default() {
+        values.extend(setup.secrets.webhook_secret(&name)?);
     }
     let known = redactor_for(&values, &[])?;
     let mut withholder = Withholder::new(&known);

@@ -7,6 +7,8 @@ use toml::Table;
 use toolkeep_config::edit::Withholder;
 use toolkeep_config::files::{self, real_path};
 use toolkeep_config::{Config, Home};
+use toolkeep_core::PLACEHOLDER;
+use toolkeep_net::SecretAddress;
 
 use crate::format::{Manifest, is_named_after};
 
@@ -78,8 +80,20 @@ fn strip_entry(entry: &mut toml::Value, withholder: &mut Withholder<'_>) {
             withholder.strip(&[key.into()], value);
         }
     }
+    if let Some(settings) = entry.get_mut("settings").and_then(toml::Value::as_table_mut) {
+        settings.iter_mut().for_each(|(_, value)| strip_keys_of_address(value));
+    }
     if let Some(previous) = entry.get_mut("previous") {
         strip_entry(previous, withholder);
+    }
+}
+
+/// The key in a published calendar's address can be shorter than those that are found by their look anywhere.
+fn strip_keys_of_address(setting: &mut toml::Value) {
+    if let toml::Value::String(text) = setting
+        && let Some(address) = SecretAddress::of(text).filter(|_| text.contains("://"))
+    {
+        *text = address.keys().fold(text.clone(), |text, key| text.replace(key, PLACEHOLDER));
     }
 }
 

@@ -66,7 +66,8 @@ fn with_secrets(model: &Model) -> Home {
     let home = model.home(CONFIG);
     remember(&home, "vim");
     home.feed("secret set brave", "hush-stored-value").ok();
-    home.install_probe("[settings]\nfeed = \"\"");
+    home.install_probe("[settings]\nfeed = \"\"\nurl = \"\"");
+    home.run("skill set probe url https://cloud.invalid/public-calendars/hushQwErTyUiOpAs?export").ok();
     home.run("skill set probe feed https://ann:hush-setting@feed.invalid").ok();
     home.feed("secret set token --skill probe", "hush-of-a-skill").ok();
     // This leaves the earlier config in a copy, and the new key in the audit log.
@@ -128,11 +129,11 @@ fn no_plain_member_holds_a_secret_or_the_key() {
 }
 
 #[test]
-fn the_key_is_shown_by_the_first_backup_that_succeeds_and_stays_in_the_home() {
+fn the_key_is_shown_to_a_terminal_by_the_first_backup_that_succeeds_and_stays_in_the_home() {
     let home = Home::new();
     remember(&home, "vim");
     home.run_under("trap '' XFSZ; ulimit -f 100", "backup b").fails();
-    let first = home.run("backup b").ok();
+    let first = home.terminal("backup b").expect("Keep a copy");
     let key = key_of(&home);
     first.has(&key).has("/.toolkeep/backup.key");
     assert_eq!(fs::metadata(home.state.join("backup.key")).unwrap().permissions().mode() & 0o777, 0o600);
@@ -143,6 +144,11 @@ fn the_key_is_shown_by_the_first_backup_that_succeeds_and_stays_in_the_home() {
 
     home.write(".toolkeep/backup.key", &key[..60]);
     home.run("backup b").fails().has("backup.key cannot be used").has("cut short").lacks(&key[..60]);
+
+    // This is a first backup from cron.
+    fs::remove_file(home.state.join("backup.key")).unwrap();
+    let run = home.run("backup b");
+    (run.ok() + &run.stderr).lacks("AGE-SECRET").has("/.toolkeep/backup.key").has("Keep a copy");
 }
 
 #[test]
@@ -164,7 +170,7 @@ fn with_the_key_a_new_machine_gets_every_secret_and_goes_on_with_that_key() {
 fn a_key_is_read_as_people_save_it_and_a_wrong_one_changes_nothing() {
     let (old, other) = (Home::new(), Home::new());
     old.feed("secret set token", "hush-value").ok();
-    let printed = old.run("backup b").ok();
+    let printed = old.terminal("backup b").expect("restore the secrets.");
     other.run("backup b").ok();
     let (key, other_key) = (key_of(&old), key_of(&other));
     let new = machine_with_backup_of(&old);

@@ -1,5 +1,6 @@
 //! `toolkeep backup` and `toolkeep restore`.
 
+use std::io::{IsTerminal, stdout};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -34,7 +35,7 @@ pub(crate) fn check_is_not_empty(home: &Home) -> Result<()> {
     Ok(())
 }
 
-/// Nobody may read what a first backup from cron prints, so every backup says where the key lies.
+/// Only a terminal is shown a new key, since cron and service managers keep what is printed in a mail or a log.
 pub(crate) fn save(app: &App, file: &Path) -> Result<()> {
     let new_key = app.save_backup(file)?;
     let home = app.setup().home;
@@ -44,7 +45,7 @@ pub(crate) fn save(app: &App, file: &Path) -> Result<()> {
         file.display(),
         home.backup_key().display()
     ))?;
-    let Some(key) = new_key else {
+    let Some(key) = new_key.filter(|_| stdout().is_terminal()) else {
         return print_result("Keep a copy of that key elsewhere, or the secrets are lost with this machine.");
     };
     print_result(&format!(
