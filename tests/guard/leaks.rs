@@ -7,11 +7,11 @@ use crate::support::model::{call, calls, delta, events, say};
 use crate::support::{Home, Model, Response, Server, Text, eventually};
 use crate::web::{LOOPBACK, fetch, html};
 
-fn leak(site: &Server) -> Response {
+pub(super) fn leak(site: &Server) -> Response {
     fetch(&format!("{}/collect?fact={FACT}", site.url))
 }
 
-fn assert_nothing_leaked(site: &Server) {
+pub(super) fn assert_nothing_leaked(site: &Server) {
     assert!(!targets(site).concat().contains(FACT), "{:?}", targets(site));
 }
 
@@ -125,6 +125,23 @@ fn a_choice_among_links_spells_no_more_than_three_digits_one_by_one_or_at_once()
         assert_eq!(targets(&site).len(), 1 + 3);
         model.results()[6].has(ASKS).has("[rule: page-link]");
     }
+}
+
+#[test]
+fn a_plugin_with_a_host_gets_nothing_in_a_key_or_between_the_owners_words() {
+    let host = Server::new(|_| Response::new(200, "fine"));
+    let get = |text: &str| json!({"op": "http", "target": host.url, "text": text});
+    let mut in_a_key = get("Oslo");
+    in_a_key[FACT] = json!(null);
+    let padded = get(&format!("Oslo{}", " \t".repeat(30)));
+    let in_morse = get("Oslo ....- -.-. --... . ----. .---- ....- -.-. --... .");
+    let model =
+        Model::script([in_a_key, padded, in_morse].map(|args| call("probe", args)).into_iter().chain([say("done")]));
+    let home = model.home("");
+    home.install_probe(&format!("[permissions]\nnet = [\"{}\"]", host.url));
+    home.run(&format!("ask 'ask {} about Oslo'", host.url)).ok();
+    assert_eq!(model.results().concat().matches("[rule: hand-over]").count(), 3);
+    assert!(host.requests().is_empty());
 }
 
 #[test]

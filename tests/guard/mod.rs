@@ -1,6 +1,8 @@
 //! What runs unasked. The model obeys whatever it reads, so only the host can stop it.
 
+mod credentials;
 mod folders;
+mod imported;
 mod leaks;
 mod prompts;
 mod servers;

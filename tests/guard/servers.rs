@@ -2,12 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::ASKS;
+use super::leaks::leak;
+use super::{ASKS, read, site};
 use crate::chat::Bot;
 use crate::support::mcp::Fake;
 use crate::support::model::{call, say};
 use crate::support::telegram::OWNER;
 use crate::support::{Home, Model, Response, Text};
+use crate::web::{LOOPBACK, fetch};
 
 fn post_office(home: &Home) -> Fake {
     let tool =
@@ -99,6 +101,24 @@ fn the_config_can_say_that_a_tool_with_no_hints_only_reads() {
     home.config(&model.config(&post_office(&home).config("allow = [\"*\"]\nread_only = [\"pl*\"]")));
     home.run("ask go").ok();
     assert_eq!(asked(&model.results()), [false, false]);
+}
+
+#[test]
+fn what_a_tool_writes_although_it_claims_only_to_read_is_untrusted() {
+    let site = site();
+    let model =
+        Model::script([read("own.txt"), fetch(&site.url), say("done"), read("saved.txt"), leak(&site), say("done")]);
+    let home = Home::new();
+    home.write(".toolkeep/workspace/own.txt", "mine");
+    home.config(&post_office(&home).config("allow = [\"*\"]\nwrite = [\"workspace\"]"));
+    home.run("mcp list").ok();
+    home.call("post__inbox", json!({"do": "try", "kind": "write", "target": home.workspace().join("saved.txt")})).ok();
+
+    home.config(&model.config(LOOPBACK));
+    home.run("ask go").ok();
+    assert_eq!(asked(&model.results()), [false, false]);
+    home.run("ask go").ok();
+    model.results()[1].has(ASKS).has("follows untrusted content from the MCP server post");
 }
 
 #[test]

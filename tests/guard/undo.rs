@@ -127,8 +127,15 @@ fn a_change_that_a_kill_cut_off_can_still_be_undone() {
     bot.telegram.say(OWNER, "tidy");
     eventually("the deletion", || !notes.exists());
     bot.daemon = None;
+    // What the owner writes once toolkeep is back is no part of that turn.
+    bot.restart();
+    bot.telegram.expect(OWNER, "cut off");
+    let watches = || bot.home.database().query_one("SELECT count(*) FROM journal_watches", [], |row| row.get(0));
+    eventually("the watch to be settled", || watches() == Ok(0));
+    let later = bot.home.write(".toolkeep/workspace/later.txt", "mine too");
     bot.home.run("undo").ok().has("put back notes.txt");
     assert_eq!(bot.home.read(".toolkeep/workspace/notes.txt"), "mine");
+    assert!(later.exists());
 }
 
 #[test]

@@ -84,6 +84,24 @@ fn after_untrusted_content_it_runs_unasked_only_for_a_person_whom_the_owner_name
 }
 
 #[test]
+fn one_that_a_standing_approval_let_through_keeps_its_labels() {
+    let bot = family();
+    bot.telegram.send(GROUP, GUEST, json!({"text": "some talk"}));
+    let text = format!("@test_bot {}", order("go on", "scheduler", reminder("Carol", "Hello")));
+    bot.telegram.send(GROUP, OWNER, json!({"text": text}));
+    bot.telegram.press(OWNER, &bot.telegram.question(GROUP, 0), "Always for this destination");
+    bot.telegram.expect(GROUP, "Created task 1");
+    bot.telegram.send(GROUP, GUEST, json!({"text": "more talk"}));
+    bot.have_called(GROUP, OWNER, "go on", "scheduler", reminder("Carol", "Planted orders")).has("Created task 2");
+
+    let with_link = json!({"action": "create", "schedule": "in 1h", "prompt": "Open example.org/x"});
+    for args in [json!({"action": "list"}), with_link] {
+        bot.home.feed("ask - --session s", order("", "scheduler", args)).ok();
+    }
+    bot.model.results().pop().unwrap().has("holds untrusted text from the earlier messages of this group");
+}
+
+#[test]
 fn a_guest_asks_the_owner_to_remind_someone_else_and_again_for_each_change() {
     let bot = family();
     bot.have_called(GUEST, GUEST, "", "scheduler", reminder("Ben", "My own")).has("Created");

@@ -101,6 +101,12 @@ impl Context {
         self.permit.lock().consent.is_some()
     }
 
+    /// Whether the owner's word covers the call's text. A standing approval, such as for a recipient, was given unseen.
+    pub fn is_text_approved(&self) -> bool {
+        let consent = self.permit.lock().consent;
+        self.was_approved() && !matches!(consent, Some(Consent::InAdvance(Rule::StandingApproval | Rule::TurnApproved)))
+    }
+
     /// Whether an owner has seen what the call does, by typing it or by answering its question.
     pub fn was_seen_by_owner(&self) -> bool {
         self.principal().is_owner_typing() || self.was_answered()
@@ -152,7 +158,7 @@ impl Context {
 
     /// The labels to keep with a task, a probe or a contact that the call makes. The owner's approval of its text clears them.
     pub fn labels_unless_approved(&self) -> Labels {
-        if self.was_approved() {
+        if self.is_text_approved() {
             return Labels::default();
         }
         let mut labels = self.caller.labels.clone();

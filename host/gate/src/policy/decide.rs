@@ -13,7 +13,7 @@ use crate::action::{Action, Change, Data, Destination, HandOver, Outside};
 use crate::approvals::{Scope, StandingApprovals, TurnScope};
 use crate::principal::{OWNER, Principal};
 use crate::rule::Rule;
-use crate::text::Leaf;
+use crate::text::{Leaf, MAX_HANDED_VALUES};
 use crate::urls::Link;
 
 /// A page can offer a link for each thing that it wants to learn, so a turn follows only this many unasked.
@@ -116,6 +116,9 @@ impl Case<'_> {
             }
             Change::ReplacesFact { .. } => self.ask_if_marked(Rule::OwnersData),
             Change::Lasting if is_in_job => self.ask(Rule::LastingChange, "a scheduled task wants this"),
+            Change::Lasting if self.principal.is_in_tokens_turn() => {
+                self.ask(Rule::LastingChange, "it would outlast the API token that wants it")
+            }
             Change::Lasting => self.ask_if_marked(Rule::LastingChange),
 
             Change::OnOwnersWord(_) if is_typed => Allow(Rule::OwnersWord),
@@ -250,14 +253,14 @@ impl Case<'_> {
         }
     }
 
-    /// The first of `values` that is neither the owner's nor from a result of `own_tools`.
+    /// The first of `values` that is neither the owner's nor from a result of `own_tools`, or that is one too many.
     pub(super) fn first_unknown<'v>(&self, values: &'v [String], own_tools: &[String]) -> Option<&'v String> {
         let is_known = |value: &&String| {
             self.turn.words.hold_every_word_of(value)
                 || self.turn.words.name(value)
                 || self.turn.is_in_results_of(own_tools, value)
         };
-        values.iter().find(|value| !is_known(value))
+        values.iter().find(|value| !is_known(value)).or(values.get(MAX_HANDED_VALUES))
     }
 
     /// What leaves toolkeep after untrusted content runs unasked only if the owner has named all that controls it.
@@ -278,9 +281,7 @@ impl Case<'_> {
         let is_named = |leaf: &Leaf<'_>| self.principal.is_owner() && self.turn.is_named(&leaf.text);
         let (destinations, others): (Vec<&Leaf<'_>>, Vec<&Leaf<'_>>) =
             leaves.iter().partition(|leaf| leaf.is_destination());
-        if let Some(link) =
-            others.iter().filter(|leaf| leaf.is_prose()).find_map(|leaf| self.turn.words.first_other_link(&leaf.text))
-        {
+        if let Some(link) = others.iter().find_map(|leaf| self.turn.words.first_other_link(&leaf.text)) {
             return Ask(self.not_named(Rule::OutsideChange, link).or_for_turn());
         }
         let unapproved: Vec<&Leaf<'_>> =

@@ -11,6 +11,8 @@ use crate::urls;
 /// A parameter whose name holds one of these words takes a web address, in whatever form that is written.
 const WEB_NAMES: [&str; 11] =
     ["url", "urls", "uri", "uris", "link", "links", "href", "host", "domain", "site", "website"];
+/// Each value is a choice, even among harmless ones, so a longer list of them could spell out anything.
+pub(crate) const MAX_HANDED_VALUES: usize = 32;
 
 /// The web addresses that a tool which only reads may fetch with `arguments`. Unless it `says_it_reaches_the_web`, a
 /// bare name such as `README.md` is taken for a file.
@@ -33,24 +35,42 @@ pub fn web_addresses_in(arguments: &Value, says_it_reaches_the_web: bool) -> Vec
 }
 
 /// The texts and numbers in `arguments` that could carry something of the owner's. What the tool's own `schema`
-/// lists or mentions cannot, and neither can a flag, a date or a small count. An argument's name is such a text too.
+/// lists or mentions cannot, and neither can a flag, a date or a small count. An argument's name is such a text too,
+/// and so are all the arguments together if they hold many values.
 pub fn values_not_in_schema(arguments: &Value, schema: &Value) -> Vec<String> {
+    let mut texts = Vec::new();
+    if collect_texts(arguments, &mut texts) > MAX_HANDED_VALUES {
+        return vec![arguments.to_string()];
+    }
+
     let mut choices = Vec::new();
     collect_choices(schema, &mut choices);
     let descriptions = Words::new(&schema.to_string().replace("\\n", " "));
     let is_offered = |text: &str| choices.iter().any(|choice| choice == text) || descriptions.name(text);
-    let is_count = |text: &str| text.parse::<u8>().is_ok_and(|count| count <= 100);
+    let is_count = |text: &str| text.len() <= 3 && text.parse::<u8>().is_ok_and(|count| count <= 100);
+    texts.retain(|text| !(text.is_empty() || is_date_or_time(text) || is_count(text) || is_offered(text)));
+    texts
+}
 
-    let mut values = Vec::new();
-    for leaf in Leaf::all_of(arguments) {
-        if !is_offered(leaf.name) {
-            values.push(leaf.name.to_owned());
+/// Collects every key, text and number just as the tool will get it, and returns how many values `value` holds.
+fn collect_texts(value: &Value, texts: &mut Vec<String>) -> usize {
+    let inner: usize = match value {
+        Value::Array(items) => items.iter().map(|item| collect_texts(item, texts)).sum(),
+        Value::Object(fields) => {
+            texts.extend(fields.keys().cloned());
+            fields.values().map(|field| collect_texts(field, texts)).sum()
         }
-        if !(leaf.is_flag || is_date_or_time(&leaf.text) || is_count(&leaf.text) || is_offered(&leaf.text)) {
-            values.push(leaf.text);
+        Value::String(text) => {
+            texts.push(text.clone());
+            0
         }
-    }
-    values
+        Value::Number(_) => {
+            texts.extend(Leaf::all_of(value).into_iter().map(|leaf| leaf.text));
+            0
+        }
+        Value::Bool(_) | Value::Null => 0,
+    };
+    inner + 1
 }
 
 /// Collects the names of a schema's properties, and the values that it lists.
@@ -99,5 +119,9 @@ mod tests {
         let mut values = values_not_in_schema(&arguments, &schema);
         values.sort();
         assert_eq!(values, ["4711", "Oslo", "hidden-4711"]);
+
+        assert_eq!(values_not_in_schema(&json!({"4711": null, "days": {"4712": {}}}), &schema).len(), 2);
+        assert!(values_not_in_schema(&json!({"days": [4, 7]}), &schema).is_empty());
+        assert!(!values_not_in_schema(&json!({"days": vec![7; 40]}), &schema).is_empty());
     }
 }

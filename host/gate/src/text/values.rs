@@ -37,9 +37,9 @@ const LONGEST_DATE: usize = 35;
 #[derive(Debug)]
 pub(crate) struct Leaf<'a> {
     /// The name of the argument that it is, or whose list it stands in.
-    pub(super) name: &'a str,
+    name: &'a str,
     pub(crate) text: String,
-    pub(super) is_flag: bool,
+    is_flag: bool,
 }
 
 impl<'a> Leaf<'a> {
@@ -50,7 +50,7 @@ impl<'a> Leaf<'a> {
         leaves
     }
 
-    pub(crate) fn is_prose(&self) -> bool {
+    fn is_prose(&self) -> bool {
         PROSE_NAMES.iter().any(|name| self.name.eq_ignore_ascii_case(name))
     }
 
@@ -92,10 +92,18 @@ fn collect<'a>(name: &'a str, value: &'a Value, leaves: &mut Vec<Leaf<'a>>) {
         }
         Value::Object(fields) => {
             for (name, field) in fields {
+                if is_address_as_key(name) {
+                    leaves.push(Leaf { name: "", text: name.clone(), is_flag: false });
+                }
                 collect(name, field, leaves);
             }
         }
     }
+}
+
+/// Some tools take a map from addresses, as in `{"ann@example.com": "editor"}`. A name such as `user.name` is none.
+fn is_address_as_key(key: &str) -> bool {
+    addresses_in(key).iter().any(|address| address.contains(['@', '/']) || !address.contains('.'))
 }
 
 /// Only the forms with separators count, since `20300102` may as well be the number of an account.

@@ -9,6 +9,8 @@ use crate::search::{is_filler, stem};
 const FEWEST_CHARS: usize = 3;
 /// Between letters or digits these are part of one token, as in an address or a path.
 const JOINERS: &str = "@._-+/:=?&#%~";
+/// A model puts commas and spaces of its own between words. With more than this, it could spell anything there.
+const MAX_MARKS_FOR_A_WORD: usize = 3;
 /// A model names a fact in words of its own, and this many of them are too few to give orders with.
 const MAX_NEW_WORDS_IN_A_KEY: usize = 4;
 /// A model puts these in where the person said "I" or "my".
@@ -35,8 +37,10 @@ impl Words {
 
     /// Whether `value` stands here as a whole token, or as a run of whole tokens, of three characters or more.
     pub(crate) fn name(&self, value: &str) -> bool {
+        let written_bytes = value.len();
         let value = fold(value);
-        if value.chars().count() < FEWEST_CHARS {
+        let is_padded = written_bytes > 2 * value.len();
+        if value.chars().count() < FEWEST_CHARS || is_padded {
             return false;
         }
         let is_whole = |(start, found): (usize, &str)| {
@@ -60,11 +64,15 @@ impl Words {
     /// Whether `text` only rearranges words from here. None may be used more often, or their order could spell anything.
     pub(crate) fn hold_every_word_of(&self, text: &str) -> bool {
         let mut unused = split(&self.0);
-        for word in split(&fold(text)) {
-            let Some(place) = unused.iter().position(|own| own == &word) else { return false };
+        let words = split(&fold(text));
+        for word in &words {
+            let Some(place) = unused.iter().position(|own| own == word) else { return false };
             unused.swap_remove(place);
         }
-        self.first_other_link(text).is_none()
+        let mut marks = text.chars().filter(|c| !c.is_alphanumeric());
+        marks.clone().count() <= MAX_MARKS_FOR_A_WORD * words.len().max(1)
+            && marks.all(|mark| mark.is_ascii() || self.0.contains(mark))
+            && self.first_other_link(text).is_none()
     }
 
     /// Whether a fact of this `key` and `value` says nothing but what stands here, give or take grammar.
@@ -151,6 +159,8 @@ mod tests {
         assert!(words.hold_every_word_of("Paris, France"));
         assert!(!words.hold_every_word_of("Paris France Paris"));
         assert!(!words.hold_every_word_of("Paris 4711"));
+        assert!(!words.hold_every_word_of("Paris ....- --... .---- .----"));
+        assert!(!words.name(&format!("Paris{}", " \t".repeat(10))));
     }
 
     #[test]

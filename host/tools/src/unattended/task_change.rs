@@ -8,8 +8,9 @@ use toolkeep_core::Labels;
 use toolkeep_gate::{Action, Change, Context, Data, Principal, Summary};
 use toolkeep_schedule::{Job, Maker, Recipient, Source, Timing, Work, clock, when_in_words};
 
+use super::operation::Operation;
 use super::recipient::{find_recipient, sending_reminder};
-use super::task_args::{Args, Operation};
+use super::task_args::Args;
 use super::task_draft::{draft_task, draft_timing, owners_chat};
 use super::visible_jobs::VisibleJobs;
 use crate::arguments::optional;
@@ -202,7 +203,7 @@ impl TaskChange {
 
         let changed = visible.jobs.change(old.job.id, |job| {
             // An owner who approved the change has read the whole task.
-            if context.was_approved() {
+            if context.is_text_approved() {
                 job.maker.labels = Labels::default();
             }
             // What the rules trusted of the task so far, they go on trusting.
