@@ -112,3 +112,22 @@ fn its_skills_load_and_those_switched_off_stay_off() {
     home.run("ask 'is the disk full?'").ok();
     model.posts()[0].body.has("steps of admin").has("steps of deploy").lacks("steps of old").lacks("steps of gone");
 }
+
+#[test]
+fn its_skills_are_trusted_only_in_the_version_that_the_owner_names() {
+    let home = Home::new();
+    let write = |name: &str, more: &str| {
+        home.write(format!(".toolkeep/skills/{name}.md"), format!("---\ndescription: Steps\n{more}\n---\nDo it."))
+    };
+    let is_trusted = |name: &str| home.run(&format!("skill show {name} --json")).json()["trusted"] == true;
+    write("learnt", "source: url");
+    write("mine", "");
+    assert_eq!(["learnt", "mine"].map(is_trusted), [false, true]);
+    home.run("skill trust learnt").ok();
+    assert!(is_trusted("learnt"));
+    write("learnt", "source: url\ntriggers: changed");
+    assert!(!is_trusted("learnt"));
+
+    home.write(".toolkeep/aidaemon.db", "");
+    assert!(!is_trusted("mine"));
+}

@@ -18,6 +18,7 @@ const MAX_PATHS: usize = 50_000;
 const MAX_DOCUMENT_BYTES: u64 = 256 << 20;
 /// Checking one path takes about a twentieth of this.
 const CHECK_INTERVAL_PER_PATH: Duration = Duration::from_micros(60);
+const AIDAEMONS_DATABASE: &str = "aidaemon.db";
 const NOT_SKILLS: [&str; 5] = ["readme.md", "license.md", "changelog.md", "contributing.md", "node_modules"];
 
 /// The folder in which the owner keeps skills that need no install.
@@ -138,6 +139,12 @@ fn is_document(root: &Path, path: &str) -> bool {
     // A skill in the wrong encoding must still be recognised, so that the owner is told about it.
     let text = files::decode(&bytes, &file).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into_owned());
     !claims_to_be_a_skill(&text)
+}
+
+/// Whether aidaemon has run in the home, or beside the owner's folder, and so may have written any skill there.
+pub(crate) fn is_shared_with_aidaemon(setup: &Setup) -> bool {
+    let beside_skills = own_skills_folder(setup).with_file_name(AIDAEMONS_DATABASE);
+    beside_skills.exists() || setup.home.resolve(AIDAEMONS_DATABASE).exists()
 }
 
 /// Whether the skill at `path` has the empty file with which aidaemon switches a skill off.

@@ -13,9 +13,10 @@ use toolkeep_setup::Setup;
 use super::contents::{Catalogue, Skill};
 use super::version::Version;
 use crate::inspector::Inspector;
+use crate::instructions::is_written_by_aidaemon;
 use crate::lock::{LockEntry, LockFile};
 use crate::names::skill_name;
-use crate::own_folder::{Scan, is_switched_off, own_skills_folder};
+use crate::own_folder::{Scan, is_shared_with_aidaemon, is_switched_off, own_skills_folder};
 use crate::package::Package;
 
 const MAX_CACHE_BYTES: u64 = 256 << 20;
@@ -26,7 +27,8 @@ impl Catalogue {
         let lock_text = LockFile::read_text(&setup.home)?;
         let own_folder = own_skills_folder(setup);
         let release = release_id();
-        let cache_key = format!("{release} {} {own_folder:?}", sha256(&lock_text));
+        let is_aidaemons_folder = is_shared_with_aidaemon(setup);
+        let cache_key = format!("{release} {} {own_folder:?} {is_aidaemons_folder}", sha256(&lock_text));
         let cache_file = setup.home.cache().join("catalogue.json");
         let cached = read_cache(&cache_file).unwrap_or_default();
         if cached.cache_key == cache_key && cached.own_folder.is_current(&own_folder) {
@@ -40,6 +42,7 @@ impl Catalogue {
         let mut builder = Builder {
             setup,
             inspector,
+            is_aidaemons_folder,
             lock_file: LockFile::parse(&setup.home.skills_lock(), &lock_text)?.with_built_ins()?,
             known_versions: versions.map(|version| (version.digest.clone(), version)).collect(),
             catalogue: Self { cache_key, ..Self::default() },
@@ -70,6 +73,7 @@ fn read_cache(file: &Path) -> Option<Catalogue> {
 struct Builder<'a> {
     setup: &'a Setup,
     inspector: &'a dyn Inspector,
+    is_aidaemons_folder: bool,
     lock_file: LockFile,
     /// These versions, by digest, need not be described again.
     known_versions: HashMap<String, Version>,
@@ -123,6 +127,12 @@ impl Builder<'_> {
             Some(locked) if locked.own_path() == Some(path) => locked.clone(),
             _ => LockEntry { enabled: !is_switched_off(root, path), ..LockEntry::own(path) },
         };
+        // aidaemon makes skills of web pages, so one of its skills is trusted only in a version that the owner has named.
+        let is_aidaemons =
+            package.instructions()?.is_some_and(|(_, text)| self.is_aidaemons_folder || is_written_by_aidaemon(&text));
+        if is_aidaemons && entry.digest != version.digest {
+            entry.trusted = false;
+        }
         entry.digest.clone_from(&version.digest);
         let version = version.named_for(&name, &entry);
         if entry.enabled {

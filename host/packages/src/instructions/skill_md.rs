@@ -95,3 +95,11 @@ pub(crate) fn claims_to_be_a_skill(text: &str) -> bool {
     let has = |key: &str| !front.text(key).is_empty();
     has("name") || has("triggers") || (has("description") && !has("title"))
 }
+
+/// Whether the front matter says where the skill came from in the words that aidaemon writes into each that it saves.
+pub(crate) fn is_written_by_aidaemon(text: &str) -> bool {
+    let Ok((front, _)) = FrontMatter::split(text) else { return false };
+    let says = |key: &str, words: &[&str]| words.contains(&front.text(key).to_lowercase().as_str());
+    says("origin", &["custom", "contrib"])
+        || says("source", &["url", "inline", "auto", "registry", "docs", "openapi", "graphql_introspection"])
+}
