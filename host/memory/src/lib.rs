@@ -12,7 +12,7 @@ pub mod words;
 
 pub use crate::export::{export_all, export_session};
 pub use crate::facts::Fact;
-pub use crate::import::{Imported, import};
+pub use crate::import::{History, Imported, import, read_openclaw};
 pub use crate::index::{IndexProgress, remove_deleted_terms, text_files_in};
 pub use crate::memory::Memory;
 pub use crate::search::{Found, Hit, MAX_HITS, Source};

@@ -6,8 +6,8 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use serde_json::{Deserializer, Map, Value};
 use toolkeep_config::exact_time;
-use toolkeep_core::Labels;
 use toolkeep_core::text::one_line;
+use toolkeep_core::{Labels, Origin};
 
 use super::{History, time_from_count};
 use crate::facts::Fact;
@@ -72,8 +72,15 @@ impl<'a> Line<'a> {
         };
         let text = self.text("text")?;
         ensure!(text.len() <= MAX_TEXT_BYTES, "a text holds at most {} KiB", MAX_TEXT_BYTES >> 10);
-        let labels = self.labels()?;
-        Ok(Said { id, session: self.name("session")?, at: self.time()?, speaker: self.name("speaker")?, text, labels })
+        let session = self.name("session")?;
+        let at = self.time()?;
+        let speaker = self.name("speaker")?;
+        let mut labels = self.labels()?;
+        // Others' words, and an answer whose sources are unknown, could hold planted instructions.
+        if !speaker.eq_ignore_ascii_case("user") && !self.fields.contains_key("labels") {
+            labels.add(Origin::Described("an imported conversation".into()).carried());
+        }
+        Ok(Said { id, session, at, speaker, text, labels })
     }
 
     fn fact(&self) -> Result<Fact> {

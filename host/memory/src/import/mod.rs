@@ -12,6 +12,7 @@ use anyhow::{Context, Result, bail, ensure};
 use toolkeep_config::files;
 use toolkeep_setup::Setup;
 
+pub use self::openclaw::read_openclaw;
 use crate::facts::Fact;
 use crate::sessions::Said;
 
@@ -30,14 +31,38 @@ pub struct Imported {
     pub known: usize,
 }
 
-/// What a file holds.
+/// What an import has read, and not stored yet.
 #[derive(Default)]
-struct History {
+pub struct History {
     messages: Vec<Said>,
     /// The names of sessions, each with its title.
     titles: Vec<(String, String)>,
     /// Each fact with what it said before.
     facts: Vec<(Fact, Vec<Fact>)>,
+}
+
+impl History {
+    /// Its facts.
+    pub fn facts(&self) -> impl Iterator<Item = &Fact> {
+        self.facts.iter().map(|(fact, _)| fact)
+    }
+
+    /// How many messages it holds.
+    pub fn message_count(&self) -> usize {
+        self.messages.len()
+    }
+
+    /// Stores what is not there yet. This blocks.
+    pub fn save(self, setup: &Setup) -> Result<Imported> {
+        store::save(setup, self)
+    }
+
+    /// Takes out the messages that are stored already, and each fact whose name is taken. Returns how many that were.
+    pub fn drop_known(&mut self, setup: &Setup) -> Result<usize> {
+        let before = self.facts.len() + self.messages.len();
+        store::drop_known(setup, self)?;
+        Ok(before - self.facts.len() - self.messages.len())
+    }
 }
 
 /// The time that `count` gives as seconds or milliseconds since 1970. A small number is more likely a year or an id.
@@ -53,7 +78,7 @@ fn time_from_count(count: f64) -> Option<jiff::Timestamp> {
 /// Imports the file or folder at `path` as the owner's own. This blocks.
 pub fn import(setup: &Setup, path: &Path) -> Result<Imported> {
     let history = read(setup, path).with_context(|| format!("nothing was imported from {}", path.display()))?;
-    store::save(setup, history)
+    history.save(setup)
 }
 
 fn read(setup: &Setup, path: &Path) -> Result<History> {
@@ -67,7 +92,7 @@ fn read(setup: &Setup, path: &Path) -> Result<History> {
     ensure!(extension != "zip", "it is an archive; unpack it, and name the conversations.json in it");
 
     let history = if path.is_dir() || extension == "md" || extension == "markdown" {
-        openclaw::read(path, &zone)?
+        openclaw::read(setup, path)?
     } else {
         let text = files::read_text(path, MAX_FILE_BYTES)?.unwrap_or_default();
         match text.trim_start().chars().next() {

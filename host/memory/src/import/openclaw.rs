@@ -5,10 +5,10 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use jiff::tz::TimeZone;
 use toolkeep_config::files;
 use toolkeep_core::text::{head, squeeze};
-use toolkeep_core::{Labels, sha256};
+use toolkeep_core::{Origin, sha256};
+use toolkeep_setup::Setup;
 
 use super::History;
 use crate::facts::{Fact, MAX_NAME_CHARS, MAX_VALUE_CHARS};
@@ -25,11 +25,25 @@ struct Item {
 }
 
 /// `path` is one file, the `memory` folder, or the workspace that holds both, or the folder that holds that.
-pub(super) fn read(path: &Path, zone: &TimeZone) -> Result<History> {
+pub(super) fn read(setup: &Setup, path: &Path) -> Result<History> {
+    read_files(setup, files_at(path))
+}
+
+/// Reads the memory in OpenClaw's `workspace`, which may have none.
+pub fn read_openclaw(setup: &Setup, workspace: &Path) -> Result<History> {
+    let curated = ["MEMORY.md", "memory.md"].map(|name| workspace.join(name)).into_iter().find(|file| file.is_file());
+    let notes = text_files_in(&workspace.join("memory"), &["md", "markdown"]).into_iter().map(|(file, _)| file);
+    read_files(setup, curated.into_iter().chain(notes).collect())
+}
+
+fn read_files(setup: &Setup, files: Vec<PathBuf>) -> Result<History> {
+    let zone = setup.config.time_zone()?;
+    let redactor = setup.secrets.redactor()?;
     let mut history = History::default();
-    for file in files_at(path) {
-        let items = items(&files::read_text(&file, MAX_FILE_BYTES)?.unwrap_or_default());
-        let at = date_in_name(&file, zone).unwrap_or(file.metadata()?.mtime() * 1000);
+    for file in files {
+        // A fact's key is made of its words in lower case, in which a secret would no longer be found.
+        let items = items(&redactor.redact(files::read_text(&file, MAX_FILE_BYTES)?.unwrap_or_default()));
+        let at = date_in_name(&file, &zone).unwrap_or(file.metadata()?.mtime() * 1000);
         for item in items {
             if is_curated(&file) && item.text.chars().count() <= MAX_VALUE_CHARS {
                 add_fact(&mut history, &item, at)?;
@@ -122,5 +136,7 @@ fn add_message(history: &mut History, file: &Path, item: &Item, at: i64) {
     let is_about_something = item.heading.contains(char::is_alphabetic);
     let text = if is_about_something { format!("{}: {}", item.heading, item.text) } else { item.text.clone() };
     let id = format!("{name}#{}", &sha256(text.as_bytes())[..8]).into();
-    history.messages.push(Said { id, session, at, speaker: "assistant".into(), text, labels: Labels::default() });
+    // The agent may have copied a stranger's text into its notes.
+    let labels = Origin::Agent("OpenClaw".into()).carried().into();
+    history.messages.push(Said { id, session, at, speaker: "assistant".into(), text, labels });
 }

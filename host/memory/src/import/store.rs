@@ -1,14 +1,14 @@
 //! Stores what an import has read, without what is there already.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
 use rusqlite::types::Value as SqlValue;
 use rusqlite::{Connection, OptionalExtension, params};
 use serde_json::{Value, json};
-use toolkeep_core::Message;
 use toolkeep_core::names::OWNER;
 use toolkeep_core::text::one_line;
+use toolkeep_core::{Message, Redactor};
 use toolkeep_setup::Setup;
 
 use super::{History, Imported};
@@ -31,13 +31,8 @@ pub(super) fn save(Setup { store, secrets, .. }: &Setup, history: History) -> Re
     }
 
     let titles: HashMap<String, String> = history.titles.into_iter().collect();
-    let mut by_session: BTreeMap<String, Vec<Said>> = BTreeMap::new();
-    for mut said in history.messages {
-        said.text = redactor.redact(&said.text).into_owned();
-        by_session.entry(said.session.clone()).or_default().push(said);
-    }
-    for (name, mut messages) in by_session {
-        let session = format!("{IMPORTED}{}", name.strip_prefix(IMPORTED).unwrap_or(&name));
+    for (name, mut messages) in by_session(history.messages, &redactor) {
+        let session = stored_name(&name);
         let title = titles.get(&name).map(|title| one_line(&redactor.redact(title), MAX_TITLE_CHARS));
         messages.sort_by_key(|said| said.at);
         let new = store.read(|db| not_yet_stored(db, [&name, &session], messages))?;
@@ -49,6 +44,29 @@ pub(super) fn save(Setup { store, secrets, .. }: &Setup, history: History) -> Re
     imported.known = total - imported.messages - imported.facts;
     store.sync()?;
     Ok(imported)
+}
+
+pub(super) fn drop_known(Setup { store, secrets, .. }: &Setup, history: &mut History) -> Result<()> {
+    let taken: HashSet<String> = facts::all(store, OWNER)?.iter().map(Fact::name).collect();
+    history.facts.retain(|(fact, _)| !taken.contains(&fact.name()));
+    for (name, messages) in by_session(std::mem::take(&mut history.messages), &*secrets.redactor()?) {
+        history.messages.extend(store.read(|db| not_yet_stored(db, [&name, &stored_name(&name)], messages))?);
+    }
+    Ok(())
+}
+
+/// Sorts `messages` by the names of their sessions, and takes the secrets out of them.
+fn by_session(messages: Vec<Said>, redactor: &Redactor) -> BTreeMap<String, Vec<Said>> {
+    let mut sessions: BTreeMap<String, Vec<Said>> = BTreeMap::new();
+    for mut said in messages {
+        said.text = redactor.redact(&said.text).into_owned();
+        sessions.entry(said.session.clone()).or_default().push(said);
+    }
+    sessions
+}
+
+fn stored_name(session: &str) -> String {
+    format!("{IMPORTED}{}", session.strip_prefix(IMPORTED).unwrap_or(session))
 }
 
 /// Returns whether the fact was new. Of two values for one name the newer holds, and the other becomes its history.
@@ -90,7 +108,7 @@ fn not_yet_stored(db: &Connection, sessions: [&str; 2], messages: Vec<Said>) -> 
         }
     }
     let mut new: Vec<Said> = Vec::new();
-    let mut in_file = std::collections::HashSet::new();
+    let mut in_file = HashSet::new();
     for said in messages {
         let mut namesakes = known.get(&said.id.to_string()).into_iter().flatten();
         let is_stored = namesakes.any(|old| {
