@@ -6,6 +6,7 @@ mod doctor;
 mod init;
 mod logging;
 mod manage_config;
+mod openclaw;
 mod prune;
 mod reference;
 mod send_file;

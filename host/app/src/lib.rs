@@ -22,6 +22,7 @@ mod doctor;
 mod events;
 mod facts;
 mod family;
+mod import;
 mod inbox;
 mod jobs;
 mod listening;
@@ -68,10 +69,9 @@ pub use crate::connect_model::{
 pub use crate::doctor::{Finding, diagnose};
 pub use crate::events::Event;
 pub use crate::family::Announcement;
+pub use crate::import::{ImportPlan, ImportStep};
 pub use crate::jobs::JobRunner;
 pub use crate::mcp::{ImportedServers, NewMcpServer, import_mcp_servers};
-pub use crate::memory::Forgetting;
-pub use crate::model_check::check_model;
 pub use crate::page::{
     CallStatus, ClientMessage, ClientRole, Completion, Content, FileSender, FoundSession, Item, ItemCursor,
     LiveChanges, PageFile, PageMessage, Tone, TurnUpdate, is_writable,

@@ -6,8 +6,8 @@ use clap::{Parser, Subcommand};
 use toolkeep_agent::SessionId;
 
 use crate::commands::{
-    approvals, ask, audit, backup, browser, doctor, init, login, mcp, memory, secret, send, service, sessions, skill,
-    tool, undo, usage, web, webhook,
+    approvals, ask, audit, backup, browser, doctor, import, init, login, mcp, memory, secret, send, service, sessions,
+    skill, tool, undo, usage, web, webhook,
 };
 
 /// A self-hosted AI agent that can safely be given a stranger's tools
@@ -29,6 +29,9 @@ pub(crate) struct Args {
 pub(crate) enum Command {
     /// Connect a model and a chat: ask for them, check them, and write the config
     Init(init::Args),
+    /// Move in from another agent
+    #[command(subcommand)]
+    Import(import::Command),
     /// Talk in the terminal
     Chat {
         /// Continue this session, or start one with this name

@@ -11,7 +11,7 @@ use toolkeep_config::Home;
 
 use crate::args::Command;
 use crate::commands::{
-    approvals, ask, audit, backup, browser, chat, doctor, init, login, mcp, memory, run, secret, send, service,
+    approvals, ask, audit, backup, browser, chat, doctor, import, init, login, mcp, memory, run, secret, send, service,
     sessions, skill, tool, undo, usage, web, webhook,
 };
 use crate::reference;
@@ -40,6 +40,7 @@ pub(crate) async fn run_command(home: Option<PathBuf>, command: Command) -> Resu
             with_app(&home, Fail, async |app| chat::run(app, session, continues).await).await
         }
         Command::Ask(args) => with_app(&home()?, Fail, async |app| ask::run(app, args).await).await,
+        Command::Import(command) => with_app(&home()?, Fail, async |app| import::run(app, command).await).await,
         Command::Send(args) => with_app(&home()?, Fail, async |app| send::run(app, &args)).await,
         Command::Webhook(command) => with_app(&home()?, Fail, async |app| webhook::run(app, command).await).await,
         Command::Tool(command) => {

@@ -7,6 +7,7 @@ pub(crate) mod backup;
 pub(crate) mod browser;
 pub(crate) mod chat;
 pub(crate) mod doctor;
+pub(crate) mod import;
 pub(crate) mod init;
 pub(crate) mod login;
 pub(crate) mod mcp;

@@ -1,0 +1,112 @@
+//! Plans the MCP servers. Each is confined, reaches no host, and asks before the first call of each tool.
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Map, Value, json};
+use toolkeep_config::McpServer;
+use toolkeep_config::toml_file::normal;
+
+use super::openclaw::{entries, items, text};
+use super::plan::{Change, Planner};
+use crate::mcp::import_mcp_servers;
+
+pub(super) fn plan(planner: &mut Planner<'_>) {
+    let openclaw = planner.openclaw;
+    for (name, entry) in entries(&openclaw.config["mcp"]["servers"]) {
+        let planned = plan_server(planner, name, entry);
+        planner.leave_if_failed(&format!("The MCP server {name}"), planned);
+    }
+}
+
+fn plan_server(planner: &mut Planner<'_>, name: &str, entry: &Value) -> Result<()> {
+    let mut common = entry.as_object().context("its settings are no object")?.clone();
+    // These keys are OpenClaw's own. The rest are the ones that all clients share.
+    for key in ["enabled", "toolFilter", "auth", "requestTimeoutMs", "connectionTimeoutMs"] {
+        common.remove(key);
+    }
+    if let Some(folder) = common.remove("workingDirectory") {
+        common.entry("cwd").or_insert(folder);
+    }
+    resolve_secrets(planner, &mut common)?;
+    let mut imported = import_mcp_servers(&json!({"mcpServers": {name: common}}).to_string(), None)?;
+    let mut server = imported.servers.pop().context("it has no settings")?;
+    let title = format!("The MCP server {}", server.name);
+    if planner.setup.config.mcp.keys().any(|own| normal(own) == normal(&server.name)) {
+        planner.keep(&title);
+        return Ok(());
+    }
+
+    let settings = &mut server.settings;
+    let words: Vec<&str> =
+        [&settings.command, &settings.url].into_iter().chain(&settings.args).map(String::as_str).collect();
+    let line = words.join(" ").trim().to_owned();
+    ensure!(
+        planner.app.redact(&line)? == line,
+        "its arguments or its address hold a key, which would stand in the config; `toolkeep mcp add` takes it"
+    );
+    let mut notes = vec![shown_line(settings)];
+    notes.extend(imported.notes);
+    notes.extend(set_own_keys(settings, entry));
+    if settings.url.is_empty() {
+        notes.push(format!("It is confined. To give it hosts and folders: toolkeep mcp grant {}", server.name));
+    } else {
+        toolkeep_config::check_base_url(&settings.url).context("its url")?;
+    }
+    if entry["auth"] == "oauth" {
+        notes.push(format!("Sign in again: toolkeep login {}", server.name));
+    }
+    toolkeep_mcp::client::check_grants(&planner.setup, &server.name, settings)?;
+    planner.add(&title, notes, Change::Server(Box::new(server)));
+    Ok(())
+}
+
+/// Puts the values in the place of the references among a server's variables and headers.
+fn resolve_secrets(planner: &Planner<'_>, settings: &mut Map<String, Value>) -> Result<()> {
+    for table in ["env", "headers"] {
+        let Some(Value::Object(values)) = settings.get_mut(table) else { continue };
+        for value in values.values_mut() {
+            if let Some(secret) = planner.openclaw.secret(value)? {
+                *value = secret.into();
+            }
+        }
+        values.retain(|_, value| !value.is_null() && value != "");
+    }
+    Ok(())
+}
+
+/// Sets what OpenClaw says in keys of its own, and returns what the owner should know of that.
+fn set_own_keys(settings: &mut McpServer, entry: &Value) -> Option<String> {
+    let seconds = |key: &str| u32::try_from(entry[key].as_u64()?.div_ceil(1000)).ok().filter(|seconds| *seconds > 0);
+    settings.timeout_secs = seconds("requestTimeoutMs").unwrap_or(settings.timeout_secs);
+    // Here the start also covers downloading the server, so it is never shortened.
+    settings.start_timeout_secs = settings.start_timeout_secs.max(seconds("connectionTimeoutMs").unwrap_or(0));
+    let filter = &entry["toolFilter"];
+    settings.hide = items(&filter["exclude"]).iter().filter_map(text).map(Into::into).collect();
+
+    if entry["enabled"] == false || !settings.enabled {
+        settings.enabled = false;
+        return Some("It stays disabled.".into());
+    }
+    if !items(&filter["include"]).is_empty() {
+        settings.enabled = false;
+        return Some(
+            "It is disabled, since only some of its tools were offered. List the others in `hide`, and enable it."
+                .into(),
+        );
+    }
+    None
+}
+
+/// What is run or reached, without a query or the value of an option, where a key that nobody has named may stand.
+fn shown_line(settings: &McpServer) -> String {
+    if let Ok(url) = url::Url::parse(&settings.url) {
+        return url.origin().ascii_serialization();
+    }
+    let mut words = vec![settings.command.as_str()];
+    let mut follows_option = false;
+    for word in &settings.args {
+        let is_hidden = follows_option || word.contains('=') || word.contains("://");
+        words.push(if is_hidden { "…" } else { word });
+        follows_option = word.starts_with('-') && crate::connect_model::is_credential(word.trim_start_matches('-'));
+    }
+    words.join(" ")
+}
