@@ -1,7 +1,10 @@
 //! Opens a raw connection under the same rules as a request, for a program that speaks HTTP itself.
 
+use std::io;
 use std::net::{IpAddr, SocketAddr};
+use std::time::Duration;
 
+use futures::stream::{FuturesUnordered, StreamExt};
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
 use hyper_util::client::proxy::matcher::Intercept;
@@ -17,6 +20,9 @@ use crate::policy::Reach;
 use crate::resolver::addresses_of;
 use crate::route::Route;
 use crate::upstream::intercept;
+
+/// How long an address has to itself before the next one is tried too.
+const HEAD_START: Duration = Duration::from_millis(250);
 
 impl Net {
     /// Connects to the host and port of `url`, at an address that `reach` allows.
@@ -41,11 +47,27 @@ impl Net {
                 [] => Err(Error::Private(origin.clone())),
                 addresses => {
                     let sockets: Vec<SocketAddr> = addresses.iter().map(|&address| (address, port).into()).collect();
-                    TcpStream::connect(&sockets[..]).await.map_err(|error| failed(&error))
+                    connect_to_any(&sockets).await.map_err(|error| failed(&error))
                 }
             }
         };
         timeout(CONNECT_TIMEOUT, connect).await.map_err(|_| failed(&"it does not answer"))?
+    }
+}
+
+/// Connects to whichever of `sockets` answers first. On a network with broken IPv6, the first may never answer.
+async fn connect_to_any(sockets: &[SocketAddr]) -> io::Result<TcpStream> {
+    let mut attempts = FuturesUnordered::new();
+    let mut waiting = sockets.iter().copied();
+    let mut last_error = io::ErrorKind::NotFound.into();
+    loop {
+        attempts.extend(waiting.next().map(TcpStream::connect));
+        match timeout(HEAD_START, attempts.next()).await {
+            Ok(Some(Ok(stream))) => return Ok(stream),
+            Ok(Some(Err(error))) => last_error = error,
+            Ok(None) => return Err(last_error),
+            Err(_) => {}
+        }
     }
 }
 
@@ -72,4 +94,25 @@ async fn through_proxy(proxy: &Intercept, target: &str) -> anyhow::Result<TcpStr
         _ => anyhow::bail!("only an http or socks5 proxy can carry this"),
     };
     Ok(stream.into_inner())
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use tokio::net::{TcpListener, TcpSocket};
+
+    use super::*;
+
+    /// A server whose queue is full answers nobody.
+    #[tokio::test]
+    async fn an_address_that_does_not_answer_does_not_hold_up_the_next() {
+        let socket = TcpSocket::new_v4().unwrap();
+        socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+        let full = socket.listen(0).unwrap();
+        let _queued = TcpStream::connect(full.local_addr().unwrap()).await.unwrap();
+        let open = TcpListener::bind("127.0.0.1:0").await.unwrap();
+
+        let sockets = [full.local_addr().unwrap(), open.local_addr().unwrap()];
+        let stream = timeout(CONNECT_TIMEOUT, connect_to_any(&sockets)).await.unwrap().unwrap();
+        assert_eq!(stream.peer_addr().unwrap(), sockets[1]);
+    }
 }

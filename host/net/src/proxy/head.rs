@@ -56,8 +56,10 @@ fn parse(bytes: &[u8]) -> Result<Option<Head>> {
     // A later request on this connection would reach the same server whatever it names, so the connection is closed.
     let is_upgrade = request.headers.iter().any(|header| header.name.eq_ignore_ascii_case("upgrade"));
     let connection = if is_upgrade { "upgrade, close" } else { "close" };
+    // A client of HTTP/1.0 cannot read the chunks in which a server may answer HTTP/1.1.
+    let version = request.version.unwrap_or(1);
     let mut for_server =
-        format!("{method} {path} HTTP/1.1\r\nHost: {host}\r\nConnection: {connection}\r\n").into_bytes();
+        format!("{method} {path} HTTP/1.{version}\r\nHost: {host}\r\nConnection: {connection}\r\n").into_bytes();
     for header in request.headers.iter() {
         if !DROPPED_HEADERS.iter().any(|dropped| header.name.eq_ignore_ascii_case(dropped)) {
             for_server.extend([header.name.as_bytes(), b": ", header.value, b"\r\n"].concat());

@@ -11,7 +11,6 @@ use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use tokio::io::{AsyncWriteExt, copy_bidirectional};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use url::Url;
@@ -50,7 +49,7 @@ pub struct Traffic {
 /// The proxy of one program.
 pub struct Proxy {
     net: Arc<Net>,
-    grants: watch::Sender<ProxyGrants>,
+    grants: ProxyGrants,
     traffic: Mutex<Traffic>,
     /// The origin of each connection. It is open for as long as its task holds the other reference.
     connections: Mutex<Vec<Arc<HostPattern>>>,
@@ -70,17 +69,7 @@ impl ProxyGrants {
 impl Proxy {
     /// Listens nowhere until it is served.
     pub fn new(net: Arc<Net>, grants: ProxyGrants) -> Arc<Self> {
-        Arc::new(Self {
-            net,
-            grants: watch::Sender::new(grants),
-            traffic: Mutex::default(),
-            connections: Mutex::default(),
-        })
-    }
-
-    /// Replaces the grants, and cuts the connections that they no longer cover.
-    pub fn set_grants(&self, grants: ProxyGrants) {
-        self.grants.send_replace(grants);
+        Arc::new(Self { net, grants, traffic: Mutex::default(), connections: Mutex::default() })
     }
 
     /// Takes the record of the traffic since the last call. A connection that is still open counts again next time.
@@ -113,7 +102,7 @@ impl Proxy {
             Ok(head) => head,
             Err(error) => return refuse(&mut client, 400, &error.to_string()).await,
         };
-        let (mut server, origin, reach) = match self.connect(&head).await {
+        let (mut server, origin) = match self.connect(&head).await {
             Ok(connected) => connected,
             Err(error) => {
                 let (status, why) = match &error {
@@ -125,40 +114,26 @@ impl Proxy {
                 return refuse(&mut client, status, &why).await;
             }
         };
-        let origin = self.note_connection(origin);
+        let _open = self.note_connection(origin);
 
         client.set_nodelay(true)?;
         server.set_nodelay(true)?;
         if head.is_tunnel {
             client.write_all(b"HTTP/1.1 200 Connection established\r\n\r\n").await?;
         }
-        let mut grants = self.grants.subscribe();
-        let revoked = async {
-            grants
-                .wait_for(|grants| ![Some(reach), Some(Reach::Private)].contains(&grants.reach(&origin)))
-                .await
-                .is_ok()
-        };
-        let relayed = async {
-            server.write_all(&head.for_server).await?;
-            copy_bidirectional(&mut client, &mut server).await
-        };
-        tokio::select! {
-            biased;
-            _ = revoked => Ok(()),
-            result = relayed => Ok(result.map(drop)?),
-        }
+        server.write_all(&head.for_server).await?;
+        copy_bidirectional(&mut client, &mut server).await?;
+        Ok(())
     }
 
     /// Connects to the first target of `head` that is granted. No name is looked up before that, since a lookup can
     /// carry data too.
-    async fn connect(&self, head: &Head) -> Result<(TcpStream, HostPattern, Reach), Error> {
+    async fn connect(&self, head: &Head) -> Result<(TcpStream, HostPattern), Error> {
         let with_origin = |url| Some((url, HostPattern::origin_of(url)?));
         let targets: Vec<(&Url, HostPattern)> = head.targets.iter().filter_map(with_origin).collect();
         for (url, origin) in &targets {
-            let reach = self.grants.borrow().reach(origin);
-            if let Some(reach) = reach {
-                return Ok((self.net.connect(url, reach).await?, origin.clone(), reach));
+            if let Some(reach) = self.grants.reach(origin) {
+                return Ok((self.net.connect(url, reach).await?, origin.clone()));
             }
         }
         let likeliest = targets.into_iter().next();

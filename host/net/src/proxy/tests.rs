@@ -47,16 +47,16 @@ async fn a_plain_request_reaches_only_the_host_that_its_address_names() {
     let scene = Scene::granting(&["http://127.0.0.1:{}"]).await;
     let target = scene.target;
     let headers = "Host: other.test\r\nProxy-Authorization: x\r\nContent-Length: 4";
-    let _client = scene.send(&format!("POST http://{target}/a?b HTTP/1.1\r\n{headers}\r\n\r\nbody")).await;
+    let _client = scene.send(&format!("POST http://{target}/a?b HTTP/1.0\r\n{headers}\r\n\r\nbody")).await;
     let arrived = read_until(&mut scene.server.accept().await.unwrap().0, "body").await;
     assert_eq!(
         arrived,
-        format!("POST /a?b HTTP/1.1\r\nHost: {target}\r\nConnection: close\r\nContent-Length: 4\r\n\r\nbody")
+        format!("POST /a?b HTTP/1.0\r\nHost: {target}\r\nConnection: close\r\nContent-Length: 4\r\n\r\nbody")
     );
 }
 
 #[tokio::test]
-async fn a_tunnel_counts_while_it_is_open_and_ends_with_its_grant() {
+async fn a_tunnel_counts_while_it_is_open() {
     let scene = Scene::granting(&["127.0.0.1:{}"]).await;
     let mut client = scene.send(&format!("CONNECT {} HTTP/1.1\r\n\r\nearly", scene.target)).await;
     assert!(read_until(&mut client, "\r\n\r\n").await.starts_with("HTTP/1.1 200"));
@@ -65,9 +65,6 @@ async fn a_tunnel_counts_while_it_is_open_and_ends_with_its_grant() {
     for _ in 0..2 {
         assert_eq!(scene.proxy.take_traffic().reached, [scene.target.to_string().parse().unwrap()]);
     }
-
-    scene.proxy.set_grants(ProxyGrants::default());
-    assert_eq!(client.read(&mut [0]).await.unwrap(), 0);
 }
 
 #[tokio::test]
