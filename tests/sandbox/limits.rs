@@ -1,7 +1,8 @@
 use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
 
 use serde_json::json;
-use toolkeep_sandbox::{Error, Grants, Limit, Options, Sandbox};
+use toolkeep_sandbox::{Error, Grants, Host, Limit, Options, Sandbox};
 
 use crate::support::guests::{self, Tiny, with_section};
 use crate::support::model::{calls, say};
@@ -97,6 +98,26 @@ fn a_call_whose_disk_hangs_ends_at_its_deadline() {
         drop(wake_disk);
         assert_eq!(plugin.call("read_file", &args, &grants, Arc::new(())).await.unwrap(), "text");
     });
+}
+
+#[tokio::test]
+async fn computing_uses_time_up_even_while_the_owner_is_asked() {
+    struct AlwaysAsking(Instant);
+    impl Host for AlwaysAsking {
+        fn paused(&self) -> Duration {
+            self.0.elapsed()
+        }
+    }
+
+    let home = Home::new();
+    let mut options = Options::default();
+    options.cache_dir = Some(home.state.join("cache/components"));
+    let plugin = Sandbox::new(options).unwrap().load(&guests::built("probe")).await.unwrap();
+    let mut grants = Grants::default();
+    grants.set_limit(Limit::TimeoutSecs, 1);
+    let spinning = plugin.call("runaway", r#"{"how": "spin"}"#, &grants, Arc::new(AlwaysAsking(Instant::now())));
+    let ended = tokio::time::timeout(Duration::from_secs(300), spinning).await;
+    assert_eq!(ended, Ok(Err(Error::Limit(Limit::TimeoutSecs, 1))));
 }
 
 #[test]

@@ -98,6 +98,8 @@ impl Compiler {
             .args(&command[1..])
             .env_clear()
             .env(JOB, format!("{} {seconds} {memory}", u8::from(self.layout == Layout::Pooled)))
+            // A child that may open no file cannot find out how many processors its container allows.
+            .env("RAYON_NUM_THREADS", std::thread::available_parallelism().map_or(1, usize::from).to_string())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use wasmtime::component::ResourceTable;
 use wasmtime::{Store, UpdateDeadline};
@@ -14,6 +15,7 @@ use crate::http_client::HttpClient;
 use crate::limits::Limit;
 use crate::runtime::Runtime;
 use crate::state::State;
+use crate::ticker::TICK;
 
 /// An instance may always copy this much to the host at once, however low its limits are.
 const MIN_TRANSFER_BYTES: u64 = 32 << 20;
@@ -42,8 +44,12 @@ pub(crate) fn store(runtime: &Runtime, call: &Arc<Call>) -> Result<Store<State>,
     let transfers = [Limit::ResultKb, Limit::StoreMb, Limit::AttachmentsMb].map(|limit| call.grants.amount(limit) * 2);
     store.set_hostcall_fuel(transfers.into_iter().fold(MIN_TRANSFER_BYTES, u64::max) as usize);
     store.set_epoch_deadline(1);
-    store.epoch_deadline_callback(|store| {
-        store.data().call.check()?;
+    // The deadline stands still while the owner is asked, but an instance that computes meanwhile uses its time up.
+    let mut computed = Duration::ZERO;
+    store.epoch_deadline_callback(move |store| {
+        let seconds_before = computed.as_secs();
+        computed += TICK;
+        store.data().call.spend(Limit::TimeoutSecs, computed.as_secs() - seconds_before)?;
         // Tokio's own yield lets it serve timers and sockets first; a plain one would starve them.
         Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
     });

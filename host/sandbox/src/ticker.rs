@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use wasmtime::{Engine, EngineWeak};
 
-const TICK: Duration = Duration::from_millis(1);
+pub(crate) const TICK: Duration = Duration::from_millis(1);
 /// The thread outlasts a call by this many ticks, so that a run of calls need not wake it each time.
 const LINGER: u32 = 50;
 
