@@ -101,6 +101,22 @@ fn what_a_marked_turn_wrote_makes_the_next_command_there_ask() {
 }
 
 #[test]
+fn a_folder_on_path_that_a_stranger_changed_makes_a_command_anywhere_ask_and_gives_no_browser() {
+    let home = Home::new().with_stand_in("make", "true").with_stand_in("chromium", "true");
+    home.config(&format!("{RULES}\n[browser]\nenabled = true"));
+    let planted = home.user.join("bin/chromium").display().to_string();
+    home.run("doctor").stdout.has(&planted);
+    home.install_probe("[permissions]\nwrite = [\"~/bin\"]");
+    home.sh("make").ok();
+
+    home.probe(json!({"op": "write", "target": home.user.join("bin/make"), "text": "#!/bin/sh"})).ok();
+    home.sh("make").fails().has("bin was changed after content from the plugin probe");
+    home.approved("terminal", json!({"command": "make"})).ok();
+    home.sh("make").ok();
+    home.run("doctor").stdout.lacks(&planted);
+}
+
+#[test]
 fn what_a_strangers_plugin_wrote_does_too_but_not_what_an_unmarked_turn_did() {
     let home = Home::new().with_stand_in("make", "true");
     home.config(RULES);

@@ -59,3 +59,13 @@ fn a_download_that_fails_says_why_and_is_tried_again() {
     home.run("mcp add b -- false").ok().has("It runs confined");
     home.run("mcp update b").fails().has("npx or uvx");
 }
+
+#[test]
+fn a_running_server_does_not_get_the_login_for_the_owners_mirror() {
+    let registry = Server::new(|_| Response::new(200, ""));
+    let script = r#"case "$*" in *--version) exit;; esac; echo "registry: $npm_config_registry" >&2; exit 1"#;
+    let mirror = registry.url.replace("//", "//owner:marker-word@");
+    let home = Home::new().with_stand_in("npx", script).with_env("npm_config_registry", &mirror);
+    let added = home.run("mcp add fake -- npx a-server");
+    (added.stdout + &added.stderr).has(&format!("registry: {}", registry.url)).lacks("owner:");
+}

@@ -125,6 +125,15 @@ fn a_name_chooses_a_quantisation_or_a_file_and_a_wrong_one_says_so() {
 }
 
 #[test]
+fn the_server_is_not_taken_from_a_folder_that_the_agent_may_write() {
+    let hub = Server::new(|_| Response::new(404, ""));
+    let home = home(&hub.url, "~/own.gguf", "");
+    home.write("own.gguf", "GGUF mine");
+    home.run("skill grant files --write ~/bin --yes").ok();
+    home.run("ask hi").fails().has("does not count if the agent may write it");
+}
+
+#[test]
 fn the_server_starts_with_a_turn_stops_when_idle_and_comes_back_after_a_crash() {
     for idle_secs in [1, 100_000] {
         let home = home("http://127.0.0.1:1", "~/own.gguf", &format!("local.idle_stop_secs = {idle_secs}"));

@@ -260,6 +260,24 @@ fn a_grant_of_an_earlier_release_is_pinned_when_it_is_first_used() {
 }
 
 #[test]
+fn a_first_use_follows_no_link_that_the_agent_could_have_made() {
+    let home = Home::new();
+    home.write("private/a.txt", "never seen");
+    home.shell("mkdir -p project/out");
+    home.install_probe("[permissions]\nread = [\"~/project/out\"]");
+    home.database().execute("DELETE FROM folder_pins", []).unwrap();
+    home.run("skill grant files --write ~/project --yes").ok();
+    home.call("write_file", json!({"path": "~/project/a.txt", "content": ""})).ok();
+    home.shell("rmdir project/out; ln -s ../private project/out");
+
+    let notice = home.probe(on("read", &home, "project/out/a.txt")).fails();
+    notice.has("has been replaced by a link").lacks("never seen");
+    let remedy = notice.lines().find(|line| line.contains("To grant that folder")).unwrap();
+    home.follow_remedy(&format!("{remedy} --yes"));
+    assert_eq!(home.probe(on("read", &home, "project/out/a.txt")).ok(), "never seen");
+}
+
+#[test]
 fn a_lock_file_carries_no_pin_to_another_home_and_a_restore_keeps_the_latest() {
     let home = with_a_link_that_has_moved();
     home.read(".toolkeep/skills.lock").lacks("2025/").lacks("/2025");

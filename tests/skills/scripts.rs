@@ -8,7 +8,7 @@ use serde_json::json;
 use super::sources::markdown;
 use crate::support::guests::Tiny;
 use crate::support::model::{call, content, last, say};
-use crate::support::{Home, Kernel, Model, Response, Server, Text};
+use crate::support::{Home, Kernel, Model, Response, Server, Text, eventually, is_alive};
 
 /// Sends its arguments to the URL in the file `url` beside it.
 pub const SEND: &str = "import os, sys, urllib.request
@@ -195,6 +195,23 @@ fn a_command_in_the_background_tells_of_its_hosts_when_it_is_checked() {
     install(&home, "send", &[("send.py", SEND), ("url", &server.url)]);
     home.run("ask go").ok();
     model.results().concat().has(&format!("toolkeep skill grant send --net {}", server.url));
+}
+
+#[test]
+fn a_command_in_the_background_ends_when_its_skill_loses_a_grant() {
+    let home = Home::new();
+    home.config("[terminal]\ninitial_timeout_secs = 1");
+    home.write("notes/a.txt", "");
+    install(&home, "slow", &[("wait.sh", "sleep 600")]);
+    home.run("skill grant slow --read ~/notes --yes").ok();
+
+    let mut chat = home.terminal("chat");
+    chat.press(&format!("/call terminal {}\r", json!({"skill": "slow", "command": "sh wait.sh"})));
+    chat.expect("with pid ");
+    let pid: u32 = chat.expect(":").trim_end_matches(':').parse().unwrap();
+    assert!(is_alive(pid));
+    home.run("skill revoke slow --read ~/notes").ok();
+    eventually("the command ends", || !is_alive(pid));
 }
 
 #[test]

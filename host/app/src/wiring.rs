@@ -15,7 +15,7 @@ use toolkeep_gate::{Gate, Toolbox};
 use toolkeep_llm::{Embedder, Transcriber, local};
 use toolkeep_mcp::client::Servers;
 use toolkeep_memory::Memory;
-use toolkeep_packages::Packages;
+use toolkeep_packages::{OpenFolders, Packages};
 use toolkeep_plugins::{Loader, Plugins};
 use toolkeep_setup::Setup;
 use toolkeep_skills::Skills;
@@ -110,5 +110,7 @@ fn connect_provider(setup: &Setup, local_model: &Arc<local::Host>) -> Result<Arc
         "no model is chosen: set provider.models.primary in {}, or run `toolkeep init`",
         setup.home.config().display()
     );
+    let current = setup.clone();
+    local_model.use_search_path(move || OpenFolders::current_search_path(&current));
     toolkeep_llm::connect(&setup.config, &setup.secrets, local_model)
 }

@@ -11,13 +11,19 @@ use crate::reference;
 pub(crate) fn run() -> Option<Result<()>> {
     let mut args = std::env::args_os().skip(1);
     match args.next()?.to_str()? {
-        "__compile" => toolkeep_sandbox::run_compiler(),
+        "__compile" => run_sealed(toolkeep_sandbox::run_compiler),
         "__confine" => Some(toolkeep_exec::confine::run_warden()),
         "__embed" => Some(toolkeep_llm::run_embedder()),
-        "__read" => toolkeep_web::run_reader(),
-        "__sql" => toolkeep_plugins::run_sql(),
+        "__read" => run_sealed(toolkeep_web::run_reader),
+        "__sql" => run_sealed(toolkeep_plugins::run_sql),
         "__transcribe" => Some(toolkeep_llm::run_transcriber()),
         "__man" => Some(reference::write_man_pages(Path::new(&args.next()?))),
         _ => None,
     }
+}
+
+/// Runs a child that gets all it needs on stdin, so that a fault in its parser gives a stranger nothing.
+fn run_sealed(child: fn() -> !) -> ! {
+    toolkeep_exec::confine::seal();
+    child()
 }

@@ -11,11 +11,28 @@ use toolkeep_core::sha256;
 /// The services whose ids are digits and capitals, and so can stand in a folder's name.
 const SERVICES_WITH_PLAIN_IDS: [&str; 3] = ["telegram", "slack", "terminal"];
 const DIGEST_CHARS: usize = 24;
+/// Tools leave this much of a disk free, or a twentieth of a small one.
+const RESERVE_BYTES: u64 = 512 << 20;
 
 /// Creates `dir` and its parents, for this user alone.
 pub fn create_private_dir(dir: &Path) -> Result<()> {
     let created = DirBuilder::new().recursive(true).mode(0o700).create(dir);
     created.with_context(|| format!("cannot create the folder {}", dir.display()))
+}
+
+/// Fails if the disk that holds `folder` is nearly full. A tool's limits hold for one call, so this is what keeps many calls
+/// from taking the room that the database and the owner's other programs need.
+pub fn ensure_room(folder: &Path) -> Result<()> {
+    let Ok(disk) = rustix::fs::statvfs(folder) else { return Ok(()) };
+    let free = disk.f_bavail.saturating_mul(disk.f_frsize);
+    let reserve = RESERVE_BYTES.min(disk.f_blocks.saturating_mul(disk.f_frsize) / 20);
+    ensure!(
+        free >= reserve,
+        "the disk that holds {} is nearly full, and tools leave its last {} MB alone; free some space there",
+        folder.display(),
+        reserve.div_ceil(1 << 20)
+    );
+    Ok(())
 }
 
 /// The bytes of `path`, or `None` if there is no such file.
@@ -92,6 +109,24 @@ pub fn real_path(path: &Path) -> PathBuf {
         }
     }
     path.to_owned()
+}
+
+/// The link on the way to `path` that lies in one of the real folders `exposed`, and leads out of it. Whatever could write
+/// that folder may have made it.
+pub fn planted_link(path: &Path, exposed: &[PathBuf]) -> Option<PathBuf> {
+    link_leading_out(path, &path.canonicalize().ok()?, exposed)
+}
+
+fn link_leading_out(path: &Path, real: &Path, exposed: &[PathBuf]) -> Option<PathBuf> {
+    // Collecting drops a final slash, which would hide a link.
+    path.components().collect::<PathBuf>().ancestors().find_map(|link| {
+        let target = link.read_link().ok()?;
+        let folder = real_path(link.parent()?);
+        if exposed.iter().any(|top| folder.starts_with(top) && !real.starts_with(top)) {
+            return Some(link.into());
+        }
+        link_leading_out(&folder.join(target), real, exposed)
+    })
 }
 
 /// [`real_path`] for many paths, most of which lie in `folder`. The way to that is resolved only once.

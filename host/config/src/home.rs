@@ -85,6 +85,7 @@ impl Home {
     /// Saves a file for the user. Each gets a folder of its own, so that it keeps its name and replaces no other.
     pub fn save_attachment(&self, file_name: &str, data: &[u8]) -> Result<PathBuf> {
         create_private_dir(&self.attachments())?;
+        crate::files::ensure_room(&self.attachments())?;
         let folder = tempfile::Builder::new().prefix("").tempdir_in(self.attachments())?;
         std::fs::write(folder.path().join(file_name), data)?;
         Ok(folder.keep().join(file_name))

@@ -133,6 +133,9 @@ section! {
         /// How much it may write in one run.
         #[schemars(range(min = 1))]
         disk_mb: u32 = 10_240,
+        /// How much processor time it may use in one run.
+        #[schemars(range(min = 1))]
+        cpu_secs: u32 = 21_600,
     }
 }
 

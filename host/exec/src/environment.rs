@@ -1,7 +1,7 @@
 //! The variables that a child process starts with.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -127,15 +127,34 @@ pub(crate) fn program_folders(places: &Places) -> Vec<PathBuf> {
 }
 
 fn set_search_path(variables: &mut Variables, folders: &[PathBuf]) {
-    let Ok(joined) = std::env::join_paths(folders) else { return };
+    variables.insert("PATH".into(), joined(folders));
+}
+
+/// The owner's PATH, without the workspace.
+pub fn search_path(places: &Places) -> OsString {
+    joined(&program_folders(places))
+}
+
+fn joined(folders: &[PathBuf]) -> OsString {
     // An empty PATH would mean the present folder.
-    let path = if joined.is_empty() { "/usr/bin".into() } else { joined };
-    variables.insert("PATH".into(), path);
+    std::env::join_paths(folders).ok().filter(|path| !path.is_empty()).unwrap_or_else(|| "/usr/bin".into())
 }
 
 /// The file that `name` runs: found on PATH, or named by its absolute path.
 pub fn find_program(name: impl AsRef<Path>, places: &Places) -> Option<PathBuf> {
-    let is_program =
-        |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0);
-    program_folders(places).iter().map(|dir| dir.join(&name)).find(is_program)
+    program_folders(places).iter().map(|dir| dir.join(&name)).find(|path| is_program(path))
+}
+
+/// As [`find_program`], with `search_path` in place of PATH.
+pub fn find_program_on(name: impl AsRef<Path>, search_path: &OsStr) -> Option<PathBuf> {
+    std::env::split_paths(search_path).map(|dir| dir.join(&name)).find(|path| is_program(path))
+}
+
+/// Whether a folder on PATH lies in the real `folder`.
+pub fn has_programs_in(folder: &Path, places: &Places) -> bool {
+    program_folders(places).iter().any(|programs| real_path(programs).starts_with(folder))
+}
+
+fn is_program(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }

@@ -1,5 +1,6 @@
 //! Chooses the [`Confinement`] for each of the ways in which a program runs confined.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use toolkeep_backup::backups_in;
@@ -29,10 +30,15 @@ const SYSTEM: [&str; 14] = [
 ];
 /// How far down `/etc` is searched for what only root may read.
 const ETC_DEPTH: usize = 3;
+/// How far down a writable folder is searched for repositories, which is enough for `src/github.com/owner/name`.
+const REPOSITORY_DEPTH: usize = 4;
+/// These are large, and a build must be able to remove the repositories that it has made in them.
+const BUILD_FOLDERS: [&str; 7] = ["node_modules", "target", "build", ".venv", "venv", ".tox", ".cache"];
 
 impl Confinement {
     /// For a command that may read the system, the skills, the toolchains and the folders `read`, and change `write`.
     pub fn for_work(places: &Places, read: Vec<PathBuf>, write: Vec<PathBuf>) -> Self {
+        confine::start_trial();
         let skills = vec![places.installed_skills.clone(), places.own_skills.clone()];
         let mut confinement = system_and(skills, places);
         confinement.add_toolchains_on_path(places);
@@ -48,6 +54,7 @@ impl Confinement {
     /// For an MCP server, a skill's script or an installer, which has `home` to itself. It reads the system and the
     /// toolchains. The real paths `read` and `write` are opened without the user's keys and dot files and toolkeep's state.
     pub fn for_program(places: &Places, home: PathBuf, read: Vec<PathBuf>, write: Vec<PathBuf>) -> Self {
+        confine::start_trial();
         let mut confinement = system_and(Vec::new(), places);
         confinement.add_toolchains_on_path(places);
         for folder in read.iter().chain(&write) {
@@ -139,7 +146,33 @@ impl Confinement {
 
 /// The owner's own git runs a repository's hooks and settings with all the owner's rights, so these are not written.
 fn git_folders(write: &[PathBuf], places: &Places) -> Vec<PathBuf> {
-    write.iter().filter(|folder| **folder != places.workspace).map(|folder| folder.join(".git")).collect()
+    let mut found = Vec::new();
+    for folder in write.iter().filter(|folder| **folder != places.workspace) {
+        // In toolkeep's home the deeper repositories are the agent's own, or lie in an installer's cache.
+        let is_toolkeeps = folder.starts_with(&places.workspace) || places.why_private(folder).is_some();
+        find_git_folders(folder, if is_toolkeeps { 0 } else { REPOSITORY_DEPTH }, &mut found);
+    }
+    found
+}
+
+fn find_git_folders(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) {
+    let entries = match folder.read_dir() {
+        Ok(entries) => entries,
+        // An earlier program could have closed the folder, so that a repository in it is overlooked.
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => return found.push(folder.into()),
+        Err(_) => return,
+    };
+    for entry in entries.flatten() {
+        let name = entry.file_name();
+        if name == ".git" {
+            found.push(entry.path());
+        } else if depth > 0
+            && entry.file_type().is_ok_and(|kind| kind.is_dir())
+            && !BUILD_FOLDERS.iter().any(|built| name == *built)
+        {
+            find_git_folders(&entry.path(), depth - 1, found);
+        }
+    }
 }
 
 /// Lets a program read the system and the listed toolchains without their secrets, and all of `read`.

@@ -36,6 +36,17 @@ impl Registry {
         self.variable_names().iter().map(|name| (name.into(), mirror.clone().into())).collect()
     }
 
+    /// As [`variables`](Self::variables), without the owner's login, for a program that only uses what was downloaded.
+    pub fn variables_without_login(self) -> Variables {
+        let mut variables = self.variables();
+        for address in variables.values_mut() {
+            if let Some(public) = without_login(&address.to_string_lossy()) {
+                *address = public.into();
+            }
+        }
+        variables
+    }
+
     fn mirror(self) -> Option<String> {
         self.variable_names().iter().find_map(|name| env::var(name).ok().filter(|address| !address.is_empty()))
     }
@@ -46,4 +57,11 @@ impl Registry {
             Self::Npm => &["npm_config_registry", "NPM_CONFIG_REGISTRY"],
         }
     }
+}
+
+/// `address` without its user name and password, if it has any.
+fn without_login(address: &str) -> Option<String> {
+    let mut url = Url::parse(address).ok().filter(|url| url.authority().contains('@'))?;
+    url.set_password(None).and(url.set_username("")).ok()?;
+    Some(url.into())
 }

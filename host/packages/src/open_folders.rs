@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use toolkeep_config::files::real_path;
+use toolkeep_gate::written;
 use toolkeep_setup::Setup;
 
 use crate::lock::LockFile;
@@ -73,6 +74,11 @@ impl OpenFolders {
             env::join_paths(env::split_paths(&path).filter(|folder| folder.is_absolute() && !is_changeable(folder)));
         // An empty PATH would mean the present folder.
         trusted.ok().filter(|path| !path.is_empty()).unwrap_or_else(|| FALLBACK_PATH.into())
+    }
+
+    /// The [trusted `PATH`](Self::trusted_search_path) as it is now, without the folders that the agent has ever changed.
+    pub fn current_search_path(setup: &Setup) -> Result<OsString> {
+        Ok(Self::of(setup).trusted_search_path(&written::folders(&setup.store)?))
     }
 
     /// The granted folder that the real path `path` lies in, if that may be written.

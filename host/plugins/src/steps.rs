@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 use tokio::sync::Mutex;
-use toolkeep_config::files::real_path;
+use toolkeep_config::files::{ensure_room, real_path};
 use toolkeep_core::Labels;
 use toolkeep_core::text::one_line;
 use toolkeep_gate::approvals::Scope;
@@ -54,7 +54,10 @@ impl Steps {
         match act {
             Act::Change(granted) => {
                 let Some(folder) = self.folder(granted) else { return Ok(()) };
-                let note = async { context.note_folder_change(&self.top_of(folder), &self.own_labels) };
+                let note = async {
+                    ensure_room(&folder.real)?;
+                    context.note_folder_change(&self.top_of(folder), &self.own_labels)
+                };
                 self.once(StepKind::ChangeFolder(granted.to_owned()), note).await
             }
             // A tool with a stated effect has been judged before the request set out.

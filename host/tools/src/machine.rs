@@ -46,6 +46,14 @@ impl Machine {
         risk::assess(line, dir, self.places(), &written::folders(&self.setup.store)?)
     }
 
+    /// The folders that the agent has changed and that hold a part of `PATH`, as a project's virtual environment does. An
+    /// unconfined command may take a program from these, wherever it runs.
+    pub(crate) fn written_on_path(&self) -> Result<Vec<PathBuf>> {
+        let mut folders = written::folders(&self.setup.store)?;
+        folders.retain(|folder| environment::has_programs_in(folder, self.places()));
+        Ok(folders)
+    }
+
     /// The environment for a program, without toolkeep's secrets.
     pub(crate) fn variables(&self) -> Result<Variables> {
         Ok(environment::without_secrets(self.places(), &self.setup.uses, &*self.setup.secrets.redactor()?))

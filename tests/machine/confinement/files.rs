@@ -120,6 +120,11 @@ fn in_namespaces_it_has_a_tmp_of_its_own_and_leaves_a_repositorys_hooks_alone() 
     confined(&home, "cd ~/repo; touch made; touch .git/hooks/pre-commit; mv .git moved").lacks("Exit status: 0");
     assert!(home.user.join("repo/made").exists() && home.user.join("repo/.git/HEAD").exists());
     assert!(!home.user.join("repo/.git/hooks/pre-commit").exists());
+
+    home.shell("git init -q repo/others/deep");
+    confined(&home, "cd ~/repo; touch others/deep/made others/deep/.git/hooks/pre-commit; mv others moved");
+    assert!(home.user.join("repo/others/deep/made").exists());
+    assert!(!home.user.join("repo/others/deep/.git/hooks/pre-commit").exists());
 }
 
 #[test]

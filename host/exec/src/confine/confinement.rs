@@ -36,7 +36,7 @@ pub struct Confinement {
     pub write: Vec<PathBuf>,
     /// The real folders within `write` that it may only read. This holds only where users get namespaces.
     pub read_only: Vec<PathBuf>,
-    /// The real files that it may not read, wherever they lie.
+    /// The real files and folders that it may not read, wherever they lie.
     pub hidden: Vec<PathBuf>,
     /// The variables that it gets beside the usual few.
     pub variables: BTreeMap<OsString, OsString>,

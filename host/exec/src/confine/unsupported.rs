@@ -32,3 +32,8 @@ pub(crate) fn can_show_names_alone() -> bool {
 pub(crate) fn command(_: &Confinement, _: &[String], _: &Path, _: Variables, _: &Path) -> Result<Command> {
     bail!(WHY)
 }
+
+pub(crate) fn start_trial() {}
+
+/// Does nothing, since this system has no seccomp.
+pub fn seal() {}

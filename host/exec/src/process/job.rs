@@ -118,9 +118,11 @@ impl Job {
     /// Follows the job until it ends or is stopped, and then ends the processes that must not outlive it.
     async fn run_to_end(&self, child: Child, input: String, is_confined: bool) {
         let mut following = std::pin::pin!(self.follow(child, input));
-        let was_stopped = self.stop.run_until_cancelled(&mut following).await.is_none();
-        // A confined command ran unasked, and may have hidden a process on purpose.
-        if was_stopped || is_confined {
+        let ended_alone = self.stop.run_until_cancelled(&mut following).await;
+        let was_stopped = ended_alone.is_none();
+        // A confined command ran unasked, and may have hidden a process on purpose. A warden that exited as the last of
+        // its group has already ended those, which spares a search of all the machine's processes.
+        if was_stopped || (is_confined && ended_alone == Some(false)) {
             let tree = Tree::live(&self.token, self.pid);
             let _ = spawn_blocking(|| tree.end()).await;
         }
@@ -129,7 +131,8 @@ impl Job {
         }
     }
 
-    async fn follow(&self, mut child: Child, input: String) {
+    /// Returns whether the first process exited by itself, and as the last of its group.
+    async fn follow(&self, mut child: Child, input: String) -> bool {
         let stdin = child.stdin.take();
         let stdout = child.stdout.take();
         let stderr = child.stderr.take();
@@ -139,9 +142,11 @@ impl Job {
                 let _ = self.status.set(status);
             }
             self.exited.cancel();
+            self.status.get().is_some_and(|status| status.code().is_some()) && !self.has_group()
         };
-        tokio::join!(feed, self.collect(stdout, &self.stdout), self.collect(stderr, &self.stderr), exit);
-        while as_pid(self.pid).is_some_and(|group| test_kill_process_group(group).is_ok()) {
+        let (.., ended_alone) =
+            tokio::join!(feed, self.collect(stdout, &self.stdout), self.collect(stderr, &self.stderr), exit);
+        while self.has_group() {
             // The group also counts processes that have ended and were not collected.
             let mut tree = Tree::live(&self.token, self.pid);
             if spawn_blocking(move || tree.members().is_empty()).await.unwrap_or(true) {
@@ -149,6 +154,11 @@ impl Job {
             }
             sleep(LINGER_POLL).await;
         }
+        ended_alone
+    }
+
+    fn has_group(&self) -> bool {
+        as_pid(self.pid).is_some_and(|group| test_kill_process_group(group).is_ok())
     }
 
     async fn collect(&self, pipe: Option<impl AsyncRead + Unpin>, output: &Mutex<Output>) {
@@ -222,7 +232,8 @@ impl Job {
 }
 
 impl Running {
-    pub(super) fn job(&self) -> Arc<Job> {
+    /// The job, to be kept beyond this handle.
+    pub fn job(&self) -> Arc<Job> {
         self.job.clone()
     }
 

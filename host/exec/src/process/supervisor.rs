@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 use tempfile::TempDir;
 use toolkeep_config::Home;
-use toolkeep_config::files::{Lock, create_private_dir, remove_tree};
+use toolkeep_config::files::{Lock, create_private_dir, ensure_room, remove_tree};
 
 use super::job::{Job, Running};
 use super::launch::Launch;
@@ -133,6 +133,9 @@ fn command_for(launch: &Launch, token: &str, temporary: Option<&Path>) -> Result
         command.args(arguments).current_dir(&launch.dir).env_clear().envs(variables);
         return Ok(command);
     };
+    for folder in &confinement.write {
+        ensure_room(folder)?;
+    }
     environment::confine(&mut variables, &confinement.program_folders, temporary);
     variables.extend(confinement.variables.clone());
     variables.extend(own);

@@ -12,6 +12,7 @@ use toolkeep_core::Attachment;
 
 use toolkeep_gate::urls::{self, Author};
 use toolkeep_gate::{Action, ActionParameters, Builtin, Change, Context, Data, Destination, Principal, Summary};
+use toolkeep_packages::OpenFolders;
 use toolkeep_setup::Setup;
 use toolkeep_web::Access;
 use toolkeep_web::browser::{self, Act, Browser, Step, StepOutput, Visit};
@@ -70,7 +71,8 @@ pub fn browser_setup(setup: &Setup, supervisor: &Arc<toolkeep_exec::Supervisor>)
 fn setup_of(machine: &Machine) -> Result<browser::Setup> {
     let home = machine.setup.home.clone();
     let settings = machine.setup.config.browser.clone();
-    Ok(browser::Setup { home, settings, places: machine.places().clone(), variables: machine.variables()? })
+    let search_path = OpenFolders::current_search_path(&machine.setup)?;
+    Ok(browser::Setup { home, settings, search_path, variables: machine.variables()? })
 }
 
 impl Args {

@@ -1,5 +1,6 @@
 //! Starts Chrome, or attaches to one that runs.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -9,8 +10,8 @@ use tokio::time::timeout;
 use toolkeep_config::files::{Lock, create_private_dir, write_atomic};
 use toolkeep_config::{Home, expand_tilde};
 use toolkeep_core::text::one_line;
-use toolkeep_exec::environment::{Variables, find_program};
-use toolkeep_exec::{Launch, Places, Running, Supervisor};
+use toolkeep_exec::environment::{Variables, find_program_on};
+use toolkeep_exec::{Launch, Running, Supervisor};
 use toolkeep_net::{Net, read_capped};
 
 use super::devtools::Devtools;
@@ -61,8 +62,8 @@ pub struct Setup {
     pub home: Home,
     /// `[browser]`
     pub settings: toolkeep_config::Browser,
-    /// The folders from which no program is taken.
-    pub places: std::sync::Arc<Places>,
+    /// The `PATH` on which Chrome is looked for, and that it gets.
+    pub search_path: OsString,
     /// Chrome's environment.
     pub variables: Variables,
 }
@@ -78,10 +79,10 @@ impl Setup {
     /// Finds Chrome's executable.
     pub fn executable(&self) -> Result<PathBuf> {
         match &*self.settings.executable {
-            "" => NAMES.iter().find_map(|name| find_program(name, &self.places)).context(
+            "" => NAMES.iter().find_map(|name| find_program_on(name, &self.search_path)).context(
                 "no Chrome or Chromium is on PATH. Install one, as with `apt install chromium`, or set browser.executable",
             ),
-            named => find_program(expand_tilde(named.as_ref()), &self.places)
+            named => find_program_on(expand_tilde(named.as_ref()), &self.search_path)
                 .with_context(|| format!("there is no program {} (browser.executable)", one_line(named, 200))),
         }
     }
@@ -121,7 +122,9 @@ impl Setup {
 
     fn launch(&self, words: Vec<String>) -> Launch {
         let dir = self.home.path().into();
-        Launch { words, dir, variables: self.variables.clone(), keep_bytes: 4096, ..Launch::default() }
+        let mut variables = self.variables.clone();
+        variables.insert("PATH".into(), self.search_path.clone());
+        Launch { words, dir, variables, keep_bytes: 4096, ..Launch::default() }
     }
 
     /// Opens the profile in a window that the owner drives, at `url` if that is given, until they close it.

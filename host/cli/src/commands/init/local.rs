@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use toolkeep_config::{Config, Home};
-use toolkeep_exec::Places;
+use toolkeep_exec::{Places, environment};
 use toolkeep_llm::local::{find_server, installer};
 
 use crate::terminal::prompt;
@@ -10,7 +10,8 @@ use crate::terminal::prompt;
 /// Installs llama.cpp's server if it is missing and the owner agrees.
 pub(super) async fn provide_server(home: &Home, config: &Config) -> Result<()> {
     let places = Places::new(home, config);
-    let Err(missing) = find_server(home, &config.provider, &places) else { return Ok(()) };
+    let search_path = environment::search_path(&places);
+    let Err(missing) = find_server(home, &config.provider, &search_path) else { return Ok(()) };
     // Installing would not help if the config names a server of its own.
     if !config.provider.local.server.is_empty() {
         return Err(missing);
@@ -28,5 +29,5 @@ pub(super) async fn provide_server(home: &Home, config: &Config) -> Result<()> {
         .await
         .with_context(|| format!("cannot run {}", words[0]))?;
     ensure!(status.success(), "`{line}` failed, so {missing}");
-    find_server(home, &config.provider, &places).map(drop)
+    find_server(home, &config.provider, &search_path).map(drop)
 }

@@ -1,5 +1,5 @@
-//! Holds a program to its limits on memory, processes and disk. Most users may not make a control group, so the warden
-//! counts for itself, and the kernel's own limits stop what would be too quick for that.
+//! Holds a program to its limits on memory, processes, processor time and disk. Most users may not make a control group,
+//! so the warden counts for itself, and the kernel's own limits stop what would be too quick for that.
 
 use std::collections::BTreeMap;
 use std::fs::{self, Metadata};
@@ -9,15 +9,18 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::process::{Resource, Rlimit, getpid, getpriority_process, getrlimit, setpriority_process, setrlimit};
 use toolkeep_config::ProgramLimits;
 
-use super::members::{Member, members};
+use super::members::{Member, members, processor_ticks};
 
 const CHECK_EVERY: Duration = Duration::from_millis(200);
 const MOST_DEFAULT_MEMORY_MB: u64 = 8192;
 /// The kernel counts threads where the setting counts processes.
 const THREADS_PER_PROCESS: u64 = 16;
+/// Linux reports times in this unit, whatever its own clock does.
+const TICKS_PER_SECOND: u64 = 100;
+const NICENESS: i32 = 10;
 
 /// The limit on memory, which by default follows the machine's.
 #[expect(unsafe_code)]
@@ -40,7 +43,14 @@ pub(super) fn set_kernel_limits(limits: &ProgramLimits) -> Result<()> {
     let running: u64 = load.split(['/', ' ']).nth(4).unwrap_or_default().parse()?;
     lower(Resource::Nproc, running + THREADS_PER_PROCESS * u64::from(limits.processes))?;
     lower(Resource::Fsize, u64::from(limits.disk_mb) << 20)?;
+    lower(Resource::Nice, 0)?;
+    lower(Resource::Rtprio, 0)?;
     lower(Resource::Core, 0)
+}
+
+/// Makes the calling thread, and what it starts, give way to toolkeep and to the warden's own threads.
+pub(super) fn lower_priority() -> Result<()> {
+    Ok(setpriority_process(None, getpriority_process(None)?.max(NICENESS))?)
 }
 
 fn lower(resource: Resource, wanted: u64) -> Result<()> {
@@ -70,7 +80,7 @@ impl Watchdog {
     /// Returns once the program is past a limit, and says which.
     pub(super) fn wait_for_excess(mut self) -> String {
         let memory_mb = memory_mb(&self.limits);
-        let processes = self.limits.processes;
+        let ProgramLimits { processes, cpu_secs, .. } = self.limits;
         loop {
             std::thread::sleep(CHECK_EVERY);
             let members = members();
@@ -79,6 +89,11 @@ impl Watchdog {
             }
             if members.iter().map(Member::memory_bytes).sum::<u64>() >> 20 > memory_mb {
                 return format!("it used more than {memory_mb} MB of memory (confinement.memory_mb)");
+            }
+            // The warden's count holds the time of the processes that it has collected.
+            let ticks: u64 = members.iter().map(|member| processor_ticks(member.pid).with_children()).sum();
+            if (ticks + processor_ticks(getpid()).children) / TICKS_PER_SECOND >= cpu_secs.into() {
+                return format!("it used {cpu_secs} s of processor time (confinement.cpu_secs)");
             }
             if self.has_written_too_much(&members) {
                 let megabytes = self.disk_bytes >> 20;

@@ -43,6 +43,30 @@ pub(super) fn kill_members() {
     }
 }
 
+/// The processor time of one process, in ticks of the clock.
+#[derive(Default)]
+pub(super) struct Ticks {
+    own: u64,
+    /// The time of the children that have ended, and that it has collected.
+    pub(super) children: u64,
+}
+
+pub(super) fn processor_ticks(pid: Pid) -> Ticks {
+    let stat = fs::read(format!("/proc/{pid}/stat")).unwrap_or_default();
+    let stat = String::from_utf8_lossy(&stat);
+    // The process chooses its name, which ends at the last bracket. The four times are the 12th to 15th fields after it.
+    let fields = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
+    let times: Vec<u64> = fields.skip(11).take(4).flat_map(str::parse).collect();
+    let [user, system, childrens_user, childrens_system] = times[..] else { return Ticks::default() };
+    Ticks { own: user + system, children: childrens_user + childrens_system }
+}
+
+impl Ticks {
+    pub(super) fn with_children(&self) -> u64 {
+        self.own + self.children
+    }
+}
+
 impl Member {
     pub(super) fn of(pid: Pid) -> Option<Self> {
         // A process chooses its own name, which need not be UTF-8.

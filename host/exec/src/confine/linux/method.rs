@@ -1,7 +1,7 @@
 //! Finds out how this system can confine, and chooses for each program.
 
 use std::process::Stdio;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Once};
 
 use anyhow::{Result, bail, ensure};
 use toolkeep_config::ProgramLimits;
@@ -13,6 +13,12 @@ use crate::confine::Confinement;
 
 /// Only a trial tells, since a distribution or a container can refuse any one of the steps.
 static NAMESPACES: LazyLock<Result<()>> = LazyLock::new(try_namespaces);
+
+/// Starts the trial of namespaces on another thread, so that it runs while the caller works out what a program may touch.
+pub(crate) fn start_trial() {
+    static STARTED: Once = Once::new();
+    STARTED.call_once(|| drop(std::thread::Builder::new().spawn(|| LazyLock::force(&NAMESPACES).is_ok())));
+}
 
 /// Fails, with the reason, where this system cannot confine a program.
 pub fn check() -> Result<()> {

@@ -6,7 +6,9 @@ use std::os::fd::{FromRawFd, OwnedFd};
 use anyhow::{Context, Result};
 use libc::*;
 use seccompiler::SeccompCmpOp::{self, Eq, MaskedEq, Ne};
-use seccompiler::{BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCondition, SeccompFilter, SeccompRule};
+use seccompiler::{
+    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCondition, SeccompFilter, SeccompRule, TargetArch,
+};
 
 use super::syscall::checked;
 
@@ -88,7 +90,7 @@ const OWNER_COMMANDS: [(c_long, c_int); 4] =
 const SOCKET_KIND_MASK: u64 = 0xf;
 
 /// System calls, each with the cases in which it matches. One with no case always does.
-type Calls = BTreeMap<c_long, Vec<SeccompRule>>;
+pub(super) type Calls = BTreeMap<c_long, Vec<SeccompRule>>;
 
 /// Filters the calling thread, which is in namespaces, and all that it starts.
 pub(super) fn restrict_in_namespaces() -> Result<()> {
@@ -185,11 +187,11 @@ fn install_notifying(calls: Calls) -> Result<OwnedFd> {
     Ok(unsafe { OwnedFd::from_raw_fd(listener) })
 }
 
-fn always(calls: &[c_long]) -> Calls {
+pub(super) fn always(calls: &[c_long]) -> Calls {
     calls.iter().map(|&call| (call, Vec::new())).collect()
 }
 
-fn when(argument: u8, is: SeccompCmpOp, value: c_int) -> Result<SeccompRule> {
+pub(super) fn when(argument: u8, is: SeccompCmpOp, value: c_int) -> Result<SeccompRule> {
     when_all(&[(argument, is, value)])
 }
 
@@ -202,6 +204,9 @@ fn when_all(conditions: &[(u8, SeccompCmpOp, c_int)]) -> Result<SeccompRule> {
 }
 
 fn filter(calls: Calls, action: SeccompAction) -> Result<BpfProgram> {
-    let architecture = std::env::consts::ARCH.try_into().ok().context("confinement does not know this processor")?;
-    Ok(SeccompFilter::new(calls, SeccompAction::Allow, action, architecture)?.try_into()?)
+    Ok(SeccompFilter::new(calls, SeccompAction::Allow, action, architecture()?)?.try_into()?)
+}
+
+pub(super) fn architecture() -> Result<TargetArch> {
+    std::env::consts::ARCH.try_into().ok().context("confinement does not know this processor")
 }

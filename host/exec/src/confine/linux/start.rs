@@ -29,12 +29,14 @@ pub(crate) fn command(
 ) -> Result<Command> {
     let only_reads = confinement.write.is_empty() && confinement.proxy.is_none();
     let temporary = temporary.canonicalize()?;
+    // The layout comes first, since choosing may have to wait for the trial of namespaces.
+    let layout = Layout::of(confinement, &temporary)?;
     let plan = Plan {
         method: method::choose(only_reads)?,
         words: words.to_vec(),
         dir: dir.into(),
         variables: variables.into_iter().collect(),
-        layout: Layout::of(confinement, &temporary)?,
+        layout,
         temporary,
         only_reads,
         limits: confinement.limits.clone(),

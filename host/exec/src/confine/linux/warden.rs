@@ -1,7 +1,8 @@
 //! The process that stands between toolkeep and a confined program.
 //!
 //! It forks once. The parent is what toolkeep waits for, and ends as the program does. The child restricts and starts the
-//! program, and stays for as long as anything of that runs. In namespaces it is their first process.
+//! program, and stays for as long as anything of that runs. In namespaces it is their first process. So if the parent has
+//! exited and its process group is empty, nothing of the program is left.
 
 use std::fs::File;
 use std::io::{self, IoSlice, PipeReader, PipeWriter, Read, Write};
@@ -14,12 +15,13 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
+use rustix::io::Errno;
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
 use rustix::process::{DumpableBehavior, Pid, WaitOptions, getpid, set_child_subreaper, set_dumpable_behavior, wait};
 use rustix::thread::{CapabilitySet, CapabilitySets, capabilities, set_capabilities, set_no_new_privs};
 
 use super::layout::Access;
-use super::limits::{Watchdog, set_kernel_limits};
+use super::limits::{Watchdog, lower_priority, set_kernel_limits};
 use super::mediator::Mediator;
 use super::members::{Member, kill_members, members};
 use super::plan::{Method, Plan};
@@ -55,6 +57,7 @@ pub fn run_warden() -> Result<()> {
     set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
 
     let (status_reader, status_writer) = io::pipe()?;
+    set_child_subreaper(Some(getpid()))?;
     // SAFETY: the process has one thread, so its child may do anything.
     if checked(unsafe { libc::fork() })? > 0 {
         drop(status_writer);
@@ -65,11 +68,16 @@ pub fn run_warden() -> Result<()> {
 
 #[expect(unsafe_code)]
 fn end_as_the_program(mut pipe: PipeReader) -> ! {
-    let mut raw = [0; 4];
-    if pipe.read_exact(&mut raw).is_err() {
-        // The child says why it could not start the program, and must finish that first.
+    let mut report = [0; 5];
+    if pipe.read_exact(&mut report).is_err() {
+        // The child says why it could not start the program, and must finish that first. Or else it was killed.
         let ended = wait(WaitOptions::empty()).ok().flatten();
+        end_the_rest();
         exit(ended.and_then(|(_, status)| status.exit_status()).unwrap_or(1));
+    }
+    let [raw @ .., has_left_any] = report;
+    if has_left_any == 0 {
+        let _ = wait(WaitOptions::empty());
     }
     let status = ExitStatus::from_raw(i32::from_ne_bytes(raw));
     if let Some(signal) = status.signal() {
@@ -112,8 +120,10 @@ fn run_program(plan: &Plan, status_pipe: PipeWriter) -> Result<()> {
             }
         });
         report_status(pid, status_pipe);
-        wait_for_background();
-        end_the_rest();
+        if has_children() {
+            wait_for_background();
+            end_the_rest();
+        }
         exit(0)
     })
 }
@@ -141,6 +151,7 @@ fn hand_over_listener(socket: &OwnedFd) -> io::Result<u16> {
 }
 
 fn restrict_and_start(plan: &Plan, proxy_port: Option<u16>) -> Result<Started> {
+    lower_priority().context(NOT_CONFINED)?;
     let calls = restrict(plan).context(NOT_CONFINED)?;
     let Some((program, arguments)) = plan.words.split_first() else { exit(0) };
     let mut command = Command::new(program);
@@ -170,12 +181,24 @@ fn restrict(plan: &Plan) -> Result<Option<OwnedFd>> {
     Ok(calls)
 }
 
-/// Collects the processes that end, until `program` has, and tells the parent how that ended.
+/// Collects the processes that end, until `program` has, and tells the parent how that ended and whether it left any.
 fn report_status(program: Pid, mut pipe: PipeWriter) {
     while let Ok(Some((pid, status))) = wait(WaitOptions::empty()) {
         if pid == program {
-            let _ = pipe.write_all(&status.as_raw().to_ne_bytes());
+            let report = [&status.as_raw().to_ne_bytes()[..], &[has_children().into()]].concat();
+            let _ = pipe.write_all(&report);
             return;
+        }
+    }
+}
+
+/// Whether any process of the program is alive. Each one descends from a child, since the warden inherits the orphans.
+fn has_children() -> bool {
+    loop {
+        match wait(WaitOptions::NOHANG) {
+            Ok(Some(_)) => {}
+            Ok(None) => return true,
+            Err(error) => return error != Errno::CHILD,
         }
     }
 }
@@ -191,11 +214,7 @@ fn wait_for_background() {
 
 /// A process that keeps forking can slip through any list, so this goes on until the kernel says that no child is left.
 fn end_the_rest() {
-    loop {
-        match wait(WaitOptions::NOHANG) {
-            Ok(Some(_)) => {}
-            Ok(None) => kill_members(),
-            Err(_) => return,
-        }
+    while has_children() {
+        kill_members();
     }
 }

@@ -36,7 +36,7 @@ impl Local {
 
     async fn lease(&self, model: &str, progress: OnProgress<'_>) -> Result<Lease> {
         let home = self.host.home();
-        let program = find_server(home, &self.setup.settings, &self.setup.places)?;
+        let program = find_server(home, &self.setup.settings, &self.host.search_path(&self.setup)?)?;
         let file = gguf::file_of(model, home, &self.setup.net, &|notice| progress(Progress::Notice(notice))).await?;
         self.host.lease(&program, &file, &self.setup).await
     }

@@ -1,16 +1,17 @@
 //! Finds llama.cpp's server, or the command that installs it.
 
+use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use toolkeep_config::{Home, Provider as Settings};
 use toolkeep_exec::Places;
-use toolkeep_exec::environment::find_program;
+use toolkeep_exec::environment::{find_program, find_program_on};
 
 const NAME: &str = "llama-server";
 const INSTALL_STEPS: &str = "llama.cpp's llama-server is not installed. `toolkeep init` installs it where Homebrew, micromamba or \
 conda is. Or unpack a release from https://github.com/ggml-org/llama.cpp/releases, and put its folder on PATH or the \
-program's path in provider.local.server";
+program's path in provider.local.server. A folder on PATH does not count if the agent may write it";
 
 /// The folder into which conda installs the server.
 fn conda_prefix(home: &Home) -> PathBuf {
@@ -18,13 +19,13 @@ fn conda_prefix(home: &Home) -> PathBuf {
 }
 
 /// The program that runs a local model. The error tells how to get it.
-pub fn find_server(home: &Home, settings: &Settings, places: &Places) -> Result<PathBuf> {
+pub fn find_server(home: &Home, settings: &Settings, search_path: &OsStr) -> Result<PathBuf> {
     match &*settings.local.server {
-        "" => find_program(NAME, places)
-            .or_else(|| find_program(conda_prefix(home).join("bin").join(NAME), places))
+        "" => find_program_on(NAME, search_path)
+            .or_else(|| find_program_on(conda_prefix(home).join("bin").join(NAME), search_path))
             .context(INSTALL_STEPS),
-        named => find_program(named, places)
-            .or_else(|| find_program(home.resolve(named), places))
+        named => find_program_on(named, search_path)
+            .or_else(|| find_program_on(home.resolve(named), search_path))
             .with_context(|| format!("there is no program {named}; correct provider.local.server, or remove it")),
     }
 }

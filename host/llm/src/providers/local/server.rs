@@ -1,5 +1,6 @@
 //! Runs the one `llama-server` of this process, which starts for a request and stops when it is idle.
 
+use std::ffi::OsString;
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::Path;
 use std::sync::{Arc, Weak};
@@ -38,7 +39,11 @@ pub struct Host {
     home: Home,
     supervisor: Arc<Supervisor>,
     current: Mutex<Option<Arc<Server>>>,
+    search_path: parking_lot::Mutex<Option<SearchPath>>,
 }
+
+/// Gives the `PATH` for the server. It is asked each time, since the owner's grants can change.
+type SearchPath = Box<dyn Fn() -> Result<OsString> + Send>;
 
 pub(super) struct Server {
     /// The command line, without the port.
@@ -54,7 +59,24 @@ pub(super) struct Lease(Arc<Server>);
 impl Host {
     /// Starts nothing yet.
     pub fn new(home: &Home, supervisor: &Arc<Supervisor>) -> Arc<Self> {
-        Arc::new(Self { home: home.clone(), supervisor: supervisor.clone(), current: Mutex::default() })
+        Arc::new(Self {
+            home: home.clone(),
+            supervisor: supervisor.clone(),
+            current: Mutex::default(),
+            search_path: parking_lot::Mutex::default(),
+        })
+    }
+
+    /// Has the server looked for on what `search_path` gives, and no longer on the owner's whole `PATH`.
+    pub fn use_search_path(&self, search_path: impl Fn() -> Result<OsString> + Send + 'static) {
+        *self.search_path.lock() = Some(Box::new(search_path));
+    }
+
+    pub(super) fn search_path(&self, setup: &ServerSetup) -> Result<OsString> {
+        match &*self.search_path.lock() {
+            Some(search_path) => search_path(),
+            None => Ok(environment::search_path(&setup.places)),
+        }
     }
 
     pub(crate) fn home(&self) -> &Home {
@@ -84,6 +106,7 @@ impl Host {
         let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
         let key = toolkeep_secrets::new_token()?;
         let mut variables = environment::basic(&setup.places);
+        variables.insert("PATH".into(), self.search_path(setup)?);
         // On a processor, thinking first makes each answer take minutes.
         variables.insert("LLAMA_ARG_REASONING".into(), "off".into());
         let is_passed_on = |name: &str| PASSED_ON.iter().any(|start| name.starts_with(start));

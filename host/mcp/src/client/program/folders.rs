@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use toolkeep_config::files::{create_private_dir, real_path};
+use toolkeep_config::files::{create_private_dir, planted_link, real_path};
 use toolkeep_config::{McpServer, expand_tilde};
 use toolkeep_exec::Places;
 use toolkeep_gate::written;
@@ -192,7 +192,7 @@ impl<'a> Judge<'a> {
             create_private_dir(path)?;
         }
         ensure!(path.exists(), "there is no folder or file {shown}");
-        if let Some(link) = self.planted_link(path, &real) {
+        if let Some(link) = planted_link(path, &self.exposed) {
             bail!(
                 "{} is a link that a server or a plugin could have made. To open {}, name that",
                 link.display(),
@@ -209,18 +209,6 @@ impl<'a> Judge<'a> {
             Folder::checked(self.setup, path.into(), is_writable)?;
         }
         Ok(OpenedPath { path: real, is_writable })
-    }
-
-    /// The link on the way to `path` that lies in an exposed folder and leads out of it, to `real`.
-    fn planted_link(&self, path: &Path, real: &Path) -> Option<PathBuf> {
-        path.ancestors().find_map(|link| {
-            let target = link.read_link().ok()?;
-            let folder = real_path(link.parent()?);
-            if self.exposed.iter().any(|exposed| folder.starts_with(exposed) && !real.starts_with(exposed)) {
-                return Some(link.into());
-            }
-            self.planted_link(&folder.join(target), real)
-        })
     }
 }
 

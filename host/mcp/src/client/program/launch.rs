@@ -47,8 +47,8 @@ pub(in crate::client) fn launch(server: &Server) -> Result<Launch> {
     if let Some(launcher) = Launcher::of(&setup.home, name, settings) {
         write.push(launcher.folder.clone());
         arguments = launcher.arguments_for_running();
-        let defaults =
-            launcher.registry_variables().into_iter().chain(quirks::default_variables(&launcher.target, &home));
+        let registries = launcher.registries().iter().flat_map(|registry| registry.variables_without_login());
+        let defaults = registries.chain(quirks::default_variables(&launcher.target, &home));
         variables.extend(defaults.filter(|(name, _)| !program.sets(name)));
         variables.extend(launcher.variables());
         variables.extend(launcher.offline_variables());

@@ -10,7 +10,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use parking_lot::Mutex;
 use rusqlite::{OptionalExtension, Row, params};
-use toolkeep_config::files::real_path;
+use toolkeep_config::files::{planted_link, real_path};
+use toolkeep_gate::written;
 use toolkeep_setup::Setup;
 use toolkeep_store::Store;
 
@@ -56,7 +57,7 @@ impl Pins {
         let stored = setup.store.read(|db| db.prepare_cached(query)?.query_one(key, first_path).optional())?;
         let pin = match stored {
             Some(real) => Pin { real, state: State::Stored },
-            None => Pin { real: real_path(path), state: State::New },
+            None => Pin { real: first_found(setup, path)?, state: State::New },
         };
         Ok(self.seen.lock().entry(path.to_owned()).or_insert(pin).real.clone())
     }
@@ -82,7 +83,8 @@ impl Pins {
 
     /// Pins those of `folders` that exist and have no pin yet, as the grants of an earlier release do not.
     pub(crate) fn save_at_first_use(&self, setup: &Setup, folders: &[Folder]) {
-        if let Err(error) = self.save(setup, folders.iter().filter(|folder| folder.real.is_dir())) {
+        if let Err(error) = self.save(setup, folders.iter().filter(|folder| folder.real.is_dir() && folder.is_usable()))
+        {
             tracing::warn!("cannot remember where the folders of {} lead: {error:#}", self.holder);
         }
     }
@@ -111,6 +113,18 @@ pub fn carry_over_pins(present: &Store, restored: &Store) -> Result<()> {
         }
         Ok(())
     })
+}
+
+/// The folder for a path that has no pin yet. A link that the agent could have made is not followed, so that the grant
+/// opens nothing until the owner names it again.
+fn first_found(setup: &Setup, path: &Path) -> Result<PathBuf> {
+    let real = real_path(path);
+    // A link that leaves the workspace is refused anyway.
+    if real == path || path.starts_with(setup.home.workspace()) {
+        return Ok(real);
+    }
+    let is_planted = planted_link(path, &written::folders(&setup.store)?).is_some();
+    Ok(if is_planted { path.into() } else { real })
 }
 
 /// A grant of the workspace or the inbox itself means that folder, wherever the owner keeps it.

@@ -1,15 +1,20 @@
 //! Follows a skill's command while it runs: which hosts it reached or was refused, and what the model can do if it fails.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
+use anyhow::Result;
+use tokio::time::timeout;
 use toolkeep_core::{FollowUp, RefusedHost};
+use toolkeep_exec::Running;
 use toolkeep_exec::confine::Confinement;
 use toolkeep_exec::registries::Registry;
 use toolkeep_gate::{Context, SkillUse};
 use toolkeep_net::{Error, HostPattern, Net, Proxy, ProxyGrants};
-use toolkeep_packages::Skill;
 use toolkeep_packages::permissions::Access;
 use toolkeep_packages::remedies::grant_command;
+use toolkeep_packages::{Packages, Skill};
 use toolkeep_setup::Setup;
 use toolkeep_skills::HOW_TO_GET_PACKAGES;
 
@@ -17,6 +22,7 @@ use toolkeep_skills::HOW_TO_GET_PACKAGES;
 const MISSING_PACKAGE: [&str; 4] = ["No module named", "Cannot find module", "Cannot find package", "pip install"];
 /// How programs say that a file or a folder is closed to them.
 const CLOSED_FILE: [&str; 3] = ["Permission denied", "Read-only file system", "EACCES"];
+const CHECK_GRANTS_EVERY: Duration = Duration::from_secs(1);
 
 /// One command of a skill.
 #[derive(Clone)]
@@ -24,6 +30,9 @@ pub(in crate::terminal) struct SkillRun {
     skill: String,
     digest: String,
     proxy: Arc<Proxy>,
+    /// What the skill held when the command started.
+    access: Arc<Access>,
+    was_revoked: Arc<AtomicBool>,
 }
 
 impl SkillRun {
@@ -34,7 +43,37 @@ impl SkillRun {
             private: access.hosts.iter().filter(|host| host.private).map(|host| host.pattern.clone()).collect(),
         };
         let net = Arc::new(Net::new(setup.config.trusted_certs(&setup.home)));
-        Self { skill: skill.name.clone(), digest: skill.version.digest.clone(), proxy: Proxy::new(net, grants) }
+        Self {
+            skill: skill.name.clone(),
+            digest: skill.version.digest.clone(),
+            proxy: Proxy::new(net, grants),
+            access: access.clone().into(),
+            was_revoked: Arc::default(),
+        }
+    }
+
+    /// Ends the command, which has gone on in the background, once its skill loses a grant, or is disabled or removed.
+    pub(in crate::terminal) fn end_when_revoked(&self, running: &Running, packages: &Packages) {
+        let run = self.clone();
+        let packages = packages.clone();
+        let job = running.job();
+        let mut done = Box::pin(running.until_done());
+        tokio::spawn(async move {
+            while timeout(CHECK_GRANTS_EVERY, &mut done).await.is_err() {
+                // A lock file that cannot be read for the moment revokes nothing.
+                if run.is_revoked(&packages).await.unwrap_or(false) {
+                    run.was_revoked.store(true, Relaxed);
+                    return job.end().await;
+                }
+            }
+        });
+    }
+
+    async fn is_revoked(&self, packages: &Packages) -> Result<bool> {
+        let catalogue = packages.catalogue().await?;
+        let Some(skill) = catalogue.find(&self.skill).ok().filter(|skill| skill.enabled) else { return Ok(true) };
+        let held_now = skill.entry()?.access(packages.setup(), &skill.version.manifest()?)?;
+        Ok(self.access.exceeds(&held_now))
     }
 
     pub(super) fn proxy(&self) -> Arc<Proxy> {
@@ -44,6 +83,13 @@ impl SkillRun {
     /// Puts what the command has done since the last report, in which it printed `output`, into the call's.
     pub(in crate::terminal) fn report(&self, output: &str, context: &Context) {
         context.caller.note_result(&SkillUse::results_name(&self.skill), output);
+        if self.was_revoked.load(Relaxed) {
+            let skill = &self.skill;
+            context
+                .report
+                .lock()
+                .deny(format!("The command was ended, since {skill} lost a grant or was switched off."));
+        }
         let traffic = self.proxy.take_traffic();
         context.report.lock().hosts.extend(traffic.reached.iter().map(HostPattern::in_full));
         for failure in traffic.failures {
