@@ -1,24 +1,21 @@
 //! Finds out who is asking, and refuses them unless the route is for them.
 
-use std::collections::HashMap;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use axum::http::{HeaderMap, StatusCode, header};
-use parking_lot::Mutex;
 use secrecy::SecretString;
 use toolkeep_app::{BrowserSecret, WebKeyKind};
+use toolkeep_core::RateLimit;
 
 use crate::frame::{Access, Credential, Error, Result, Shared};
 
 /// The header with the half of a browser's session that the page keeps.
 pub(crate) const KEY_HEADER: &str = "X-Toolkeep-Key";
-const REQUESTS_PER_SECOND: f64 = 200.0;
-const BURST: f64 = 2000.0;
+const MAX_REQUESTS: u32 = 2000;
+const PERIOD_SECS: u64 = 10;
 
-/// How many requests each key may still make, and when that was worked out. All strangers share the allowance `None`,
-/// so they can slow nobody who is signed in.
-#[derive(Default)]
-struct Allowances(Mutex<HashMap<Option<i64>, (f64, Instant)>>);
+/// Counts the requests of each key. All who try to sign in share the count `None`.
+struct Allowances(RateLimit<Option<i64>>);
 
 /// Returns whoever may make this request. Only for a public route is that nobody.
 pub(crate) fn admit(shared: &Shared, access: Access, headers: &HeaderMap) -> Result<Option<Credential>> {
@@ -33,7 +30,10 @@ pub(crate) fn admit(shared: &Shared, access: Access, headers: &HeaderMap) -> Res
         })?;
         credential = found.map(|key| Credential { key, secret });
     }
-    shared.state::<Allowances>().spend(credential.as_ref().map(|credential| credential.key.id))?;
+    // A request that is only turned away is not counted, or any site could keep the owner from signing in.
+    if credential.is_some() || access == Access::Public {
+        shared.state::<Allowances>().spend(credential.as_ref().map(|credential| credential.key.id))?;
+    }
 
     match (access, credential.as_ref().map(|credential| credential.key.kind)) {
         (Access::Public, _) | (Access::Token, Some(_)) | (Access::Browser, Some(WebKeyKind::Browser)) => Ok(credential),
@@ -75,30 +75,18 @@ pub(crate) fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name)?.to_str().ok()
 }
 
-impl Allowances {
-    fn spend(&self, key: Option<i64>) -> Result<()> {
-        let now = Instant::now();
-        let mut all = self.0.lock();
-        let (left, counted_at) = all.entry(key).or_insert((BURST, now));
-        *left = BURST.min(*left + now.saturating_duration_since(*counted_at).as_secs_f64() * REQUESTS_PER_SECOND);
-        *counted_at = now;
-        if *left < 1.0 {
-            let message = format!("more than {REQUESTS_PER_SECOND} requests a second have come; slow down");
-            return Err(Error::new(StatusCode::TOO_MANY_REQUESTS, "too_many_requests", message));
-        }
-        *left -= 1.0;
-        Ok(())
+impl Default for Allowances {
+    fn default() -> Self {
+        Self(RateLimit::new(MAX_REQUESTS, Duration::from_secs(PERIOD_SECS)))
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn strangers_who_use_up_their_allowance_leave_a_key_its_own() {
-        let allowances = Allowances::default();
-        assert!((0..1_000_000).any(|_| allowances.spend(None).is_err()));
-        assert!(allowances.spend(Some(1)).is_ok());
+impl Allowances {
+    fn spend(&self, key: Option<i64>) -> Result<()> {
+        if self.0.admit(key, Instant::now()) {
+            return Ok(());
+        }
+        let message = format!("more than {MAX_REQUESTS} requests have come in {PERIOD_SECS} seconds; slow down");
+        Err(Error::new(StatusCode::TOO_MANY_REQUESTS, "too_many_requests", message))
     }
 }

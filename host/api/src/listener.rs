@@ -7,14 +7,13 @@ use std::time::Duration;
 
 use axum::Router;
 use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
-use tokio::time::{sleep, timeout};
-use tokio_util::sync::CancellationToken;
+use tokio::task::JoinSet;
+use tokio::time::sleep;
 use toolkeep_app::{App, PageAddress, PublishedPage};
 
 use crate::{connection, router};
 
-const CHECK_CONFIG_EVERY: Duration = Duration::from_secs(1);
+const RETRY_AFTER: Duration = Duration::from_secs(1);
 /// Further connections wait in the system's queue.
 const MAX_CONNECTIONS: usize = 256;
 
@@ -25,7 +24,6 @@ struct Server {
     app: Arc<App>,
     /// This is built for the first connection, so that a daemon whose page nobody opens does not pay for it.
     router: OnceLock<Router>,
-    slots: Arc<Semaphore>,
     published: Option<(PageAddress, Option<PublishedPage>)>,
 }
 
@@ -33,23 +31,25 @@ struct Server {
 pub async fn serve(app: Arc<App>) {
     // A browser that was signed in from a plugin's chat would be turned away until that plugin is known.
     app.refresh_channels().await;
-    if let Err(error) = app.start_page() {
+    let mut server = Server { app, router: OnceLock::new(), published: None };
+    let mut wanted = server.wanted();
+    let mut listener = server.listen(&wanted).await;
+    // The turns that go on after a restart must know whether the page can show their questions, so they start only now.
+    if let Err(error) = server.app.start_page() {
         tracing::warn!("{error:#}");
     }
-    let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS));
-    let mut server = Server { app, router: OnceLock::new(), slots, published: None };
     loop {
-        let wanted = server.wanted();
-        match bind(wanted.clone()).await {
-            Ok((listener, address)) => {
-                server.publish(PageAddress::Listening(address));
-                server.accept_while_wanted(&listener, &wanted).await;
-            }
-            Err(why) => {
-                server.publish(PageAddress::Unavailable(why));
-                sleep(CHECK_CONFIG_EVERY).await;
-            }
+        match listener {
+            Some(listener) => tokio::select! {
+                () = server.accept(&listener) => {}
+                () = server.wait_until_unwanted(&wanted) => {}
+            },
+            // A port that was taken may come free with no change to the config.
+            None if wanted.is_ok() => sleep(RETRY_AFTER).await,
+            None => server.wait_until_unwanted(&wanted).await,
         }
+        wanted = server.wanted();
+        listener = server.listen(&wanted).await;
     }
 }
 
@@ -62,26 +62,34 @@ impl Server {
         config.web.address().map_err(|error| format!("the web page is not served: {error:#}"))
     }
 
-    /// The connections end with their listener, so that switching the page off or moving it leaves no way in.
-    async fn accept_while_wanted(&self, listener: &TcpListener, wanted: &Wanted) {
-        let closed = CancellationToken::new();
-        let _close_connections = closed.clone().drop_guard();
-        while self.wanted() == *wanted {
-            let accept =
-                async { Some((self.slots.clone().acquire_owned().await.ok()?, listener.accept().await.ok()?)) };
-            match timeout(CHECK_CONFIG_EVERY, accept).await {
-                Ok(Some((slot, (stream, _)))) => {
-                    let router = self.router.get_or_init(|| router::build(&self.app)).clone();
-                    let serving = connection::serve(self.app.clone(), router, stream);
-                    let closed = closed.clone();
-                    tokio::spawn(async move {
-                        closed.run_until_cancelled(serving).await;
-                        drop(slot);
-                    });
-                }
-                // The process may have run out of files, which trying again at once would not mend.
-                Ok(None) => sleep(CHECK_CONFIG_EVERY).await,
-                Err(_) => {}
+    async fn listen(&mut self, wanted: &Wanted) -> Option<TcpListener> {
+        let (listener, address) = match bind(wanted.clone()).await {
+            Ok((listener, address)) => (Some(listener), PageAddress::Listening(address)),
+            Err(why) => (None, PageAddress::Unavailable(why)),
+        };
+        self.publish(address);
+        listener
+    }
+
+    async fn wait_until_unwanted(&self, wanted: &Wanted) {
+        let mut config_changes = self.app.watch_config();
+        while self.wanted() == *wanted && config_changes.changed().await.is_ok() {}
+    }
+
+    /// The connections end when this is dropped, so that switching the page off or moving it leaves no way in.
+    async fn accept(&self, listener: &TcpListener) {
+        let mut connections = JoinSet::new();
+        loop {
+            tokio::select! {
+                Some(_) = connections.join_next() => {}
+                accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => match accepted {
+                    Ok((stream, _)) => {
+                        let router = self.router.get_or_init(|| router::build(&self.app)).clone();
+                        connections.spawn(connection::serve(self.app.clone(), router, stream));
+                    }
+                    // The process may have run out of files, which trying again at once would not mend.
+                    Err(_) => sleep(RETRY_AFTER).await,
+                },
             }
         }
     }

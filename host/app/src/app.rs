@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use parking_lot::Mutex;
+use tokio::sync::watch;
 use toolkeep_config::files::Stamp;
 use toolkeep_config::{Config, Home, Loaded, State};
 use toolkeep_secrets::Secrets;
@@ -27,6 +28,7 @@ pub struct App {
     store: Store,
     current: Mutex<Current>,
     config_warning: Mutex<Option<String>>,
+    config_changes: watch::Sender<()>,
 }
 
 struct Current {
@@ -77,6 +79,7 @@ impl App {
             store,
             current: Mutex::new(Current { config_stamp, services }),
             config_warning: Mutex::new(config_warning),
+            config_changes: watch::Sender::new(()),
         }))
     }
 
@@ -118,6 +121,11 @@ impl App {
         self.services().setup.config.clone()
     }
 
+    /// Tells of each new config, once an operation has found it. The daemon looks for one every second.
+    pub fn watch_config(&self) -> watch::Receiver<()> {
+        self.config_changes.subscribe()
+    }
+
     /// The database.
     pub fn store(&self) -> &Store {
         &self.store
@@ -135,7 +143,10 @@ impl App {
         if stamp != current.config_stamp {
             current.config_stamp = stamp;
             match self.reload(&current.services.setup) {
-                Ok(setup) => current.services = wire(setup, &self.resources),
+                Ok(setup) => {
+                    current.services = wire(setup, &self.resources);
+                    self.config_changes.send_replace(());
+                }
                 Err(error) => *self.config_warning.lock() = Some(warn_of_broken_config(&error)),
             }
         }

@@ -3,13 +3,13 @@
 use anyhow::Result;
 use rusqlite::params;
 use toolkeep_core::Labels;
+use toolkeep_core::time::DAY_MS;
 
 use crate::clock;
 use crate::ended::Verdict;
 use crate::job::Job;
 use crate::jobs::{Jobs, remove};
 
-const DAY_MS: i64 = 86_400_000;
 /// A task with no runs to come is kept this long, for its history and to be set again.
 const DONE_KEPT_MS: i64 = 30 * DAY_MS;
 
@@ -66,11 +66,6 @@ impl Jobs {
     /// The last `count` runs of `job`, the newest first.
     pub fn runs(&self, job: &Job, count: u32) -> Result<Vec<Run>> {
         self.runs_after(job, 0, count)
-    }
-
-    /// How many runs of `job` are kept.
-    pub fn count_runs(&self, job: &Job) -> Result<u32> {
-        self.store.read(|db| db.query_one("SELECT count(*) FROM runs WHERE job = ?", [job.id], |row| row.get(0)))
     }
 
     /// As [`runs`](Self::runs), without the newest `skipped`.

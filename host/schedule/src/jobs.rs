@@ -41,19 +41,11 @@ impl Jobs {
         self.store.read(|db| self.select(db, &format!("{OF_KINDS} ORDER BY id"), [kinds_as_json(kinds)]))
     }
 
-    /// Up to `limit` of those jobs after the first `offset`, and how many there are in all. The newest come first, and
-    /// those that are over come last.
-    pub fn page(&self, kinds: &[Kind], offset: u32, limit: u32) -> Result<(Vec<Job>, u32)> {
-        let kinds = kinds_as_json(kinds);
+    /// Up to `limit` of those jobs after the first `offset`. The newest come first, and those that are over come last.
+    pub fn page(&self, kinds: &[Kind], offset: u32, limit: u32) -> Result<Vec<Job>> {
         let order = "coalesce(next_at, wanted_at, holder) IS NULL AND id NOT IN (SELECT job FROM listeners), id DESC";
-        self.store.read_snapshot(|db| {
-            let clause = format!("{OF_KINDS} ORDER BY {order} LIMIT ? OFFSET ?");
-            let jobs = self.select(db, &clause, params![kinds, limit, offset])?;
-            Ok((
-                jobs,
-                db.query_one(&format!("SELECT count(*) FROM jobs WHERE {OF_KINDS}"), [&kinds], |row| row.get(0))?,
-            ))
-        })
+        let clause = format!("{OF_KINDS} ORDER BY {order} LIMIT ? OFFSET ?");
+        self.store.read(|db| self.select(db, &clause, params![kinds_as_json(kinds), limit, offset]))
     }
 
     /// The job with this id.

@@ -3,7 +3,6 @@
 
 mod listener;
 mod proof;
-mod rate;
 
 pub use crate::listener::{Delivery, PATH_PREFIX, Receipt, Receiver, serve};
 pub use crate::proof::new_secret;

@@ -20,14 +20,15 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
+use toolkeep_core::RateLimit;
 
 use crate::proof::{Verified, verify};
-use crate::rate::{MAX_A_MINUTE, Rates};
 
 /// A webhook's path is this and its name.
 pub const PATH_PREFIX: &str = "/hooks/";
 
 const MAX_CONNECTIONS: usize = 64;
+const MAX_A_MINUTE: u32 = 300;
 const MAX_HEAD_BYTES: usize = 64 << 10;
 const MAX_BODY_BYTES: usize = 1 << 20;
 /// A sender has this long for the head of its request, and as long again for the body.
@@ -73,7 +74,8 @@ pub trait Receiver: Send + Sync + 'static {
 
 struct Server {
     receiver: Arc<dyn Receiver>,
-    rates: Rates,
+    /// Only verified deliveries are counted, so that a stranger cannot use up the real sender's share.
+    deliveries: RateLimit<String>,
 }
 
 /// The status of a response, and a sentence for whoever reads the sender's log.
@@ -81,7 +83,7 @@ struct Answer(StatusCode, String);
 
 /// Serves on `listener` until the future is dropped, which also ends its connections.
 pub async fn serve(listener: TcpListener, receiver: Arc<dyn Receiver>) {
-    let server = Arc::new(Server { receiver, rates: Rates::default() });
+    let server = Arc::new(Server { receiver, deliveries: RateLimit::new(MAX_A_MINUTE, Duration::from_secs(60)) });
     let mut connections = JoinSet::new();
     loop {
         while connections.try_join_next().is_some() {}
@@ -126,7 +128,7 @@ impl Server {
         let now_secs = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() as i64;
         let Verified { id } = verify(secret.expose_secret(), &head.headers, &body, now_secs)
             .map_err(|why| Answer(StatusCode::UNAUTHORIZED, why.into()))?;
-        if !self.rates.admit(&name, Instant::now()) {
+        if !self.deliveries.admit(name.clone(), Instant::now()) {
             let why = format!("A webhook takes at most {MAX_A_MINUTE} deliveries a minute.");
             return Err(Answer(StatusCode::TOO_MANY_REQUESTS, why));
         }

@@ -1,6 +1,6 @@
 //! Checks that a request comes from someone who has the webhook's secret. Every comparison takes constant time.
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hmac::{Hmac, KeyInit, Mac};
 use http::HeaderMap;
@@ -27,11 +27,9 @@ pub(crate) struct Verified {
     pub(crate) id: Option<String>,
 }
 
-/// A secret that suits every form of proof.
+/// A secret that suits every form of proof. A token's 48 hexadecimal digits are valid base64 too.
 pub fn new_secret() -> Result<SecretString> {
-    let mut key = [0; 32];
-    getrandom::fill(&mut key).map_err(|error| anyhow!("the system gives no random numbers: {error}"))?;
-    Ok(format!("{KEY_PREFIX}{}", BASE64_STANDARD.encode(key)).into())
+    Ok(format!("{KEY_PREFIX}{}", toolkeep_secrets::new_token()?).into())
 }
 
 /// Accepts a request if any proof that it carries holds. The error is a sentence for its sender.

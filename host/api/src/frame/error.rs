@@ -84,7 +84,7 @@ impl IntoResponse for Error {
         let mut response = (self.status, Json(self.body())).into_response();
         let advice = match self.status {
             StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))),
-            StatusCode::TOO_MANY_REQUESTS => Some((header::RETRY_AFTER, HeaderValue::from(1))),
+            StatusCode::TOO_MANY_REQUESTS => Some((header::RETRY_AFTER, HeaderValue::from(10))),
             _ => None,
         };
         response.headers_mut().extend(advice);

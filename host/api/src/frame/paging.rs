@@ -56,6 +56,12 @@ impl<T> Page<T> {
         Ok(Self { items: all.into_iter().skip(start).take(paging.limit).collect(), next })
     }
 
+    /// The page for `rows` of a list that is paged by place. They were fetched with room for one more than the limit.
+    pub(crate) fn by_place(rows: Vec<T>, paging: &Paging) -> Result<Self> {
+        let end = paging.offset()? as usize + paging.limit;
+        Ok(Self::keyed(rows, paging, |_| end.to_string()))
+    }
+
     /// The page for `rows`, which were fetched with room for one more than the limit.
     pub(crate) fn keyed(mut rows: Vec<T>, paging: &Paging, cursor_after: impl FnOnce(&T) -> String) -> Self {
         let has_more = rows.len() > paging.limit;

@@ -24,9 +24,7 @@ impl<T> Default for Held<T> {
 impl<T: Send + 'static> Held<T> {
     /// Keeps `value`, and returns its id.
     pub(super) fn add(self: &Arc<Self>, value: T) -> Result<String> {
-        let mut bytes = [0; 16];
-        getrandom::fill(&mut bytes).map_err(|error| anyhow::anyhow!("no random numbers: {error}"))?;
-        let id = hex::encode(bytes);
+        let id = toolkeep_secrets::new_token()?;
         self.put(id.clone(), value);
         Ok(id)
     }

@@ -4,16 +4,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toolkeep_app::App;
 use toolkeep_app::tasks::{
-    self, EventChoice, JobControl, Paged, ProbeFields, ProbeHistory, ProbeInfo, RunInfo, TaskFields, TaskInfo,
-    WebhookInfo,
+    EventChoice, JobControl, ProbeFields, ProbeHistory, ProbeInfo, RunInfo, TaskFields, TaskInfo, WebhookInfo,
 };
+use toolkeep_core::time::HOUR_MS;
 use toolkeep_schedule::clock;
 
 use super::{Done, Numbered};
 use crate::frame::Access::{Browser, Token};
 use crate::frame::{Context, Error, Nothing, Page, Paging, Result, Route};
 
-const HOUR_MS: i64 = 3_600_000;
 const DEFAULT_HOURS: u16 = 24;
 const DEFAULT_BUCKETS: u32 = 96;
 
@@ -47,7 +46,7 @@ pub(super) fn routes() -> Vec<Route> {
 trait Job: Sized + Send + 'static {
     const NOUN: &str;
 
-    fn page(app: &App, page: tasks::Page) -> anyhow::Result<Paged<Self>>;
+    fn page(app: &App, offset: u32, limit: u32) -> anyhow::Result<Vec<Self>>;
 
     fn with_id(app: &App, id: i64) -> anyhow::Result<Option<Self>>;
 }
@@ -55,8 +54,8 @@ trait Job: Sized + Send + 'static {
 impl Job for TaskInfo {
     const NOUN: &str = "task";
 
-    fn page(app: &App, page: tasks::Page) -> anyhow::Result<Paged<Self>> {
-        app.tasks(page)
+    fn page(app: &App, offset: u32, limit: u32) -> anyhow::Result<Vec<Self>> {
+        app.tasks(offset, limit)
     }
 
     fn with_id(app: &App, id: i64) -> anyhow::Result<Option<Self>> {
@@ -67,8 +66,8 @@ impl Job for TaskInfo {
 impl Job for ProbeInfo {
     const NOUN: &str = "probe";
 
-    fn page(app: &App, page: tasks::Page) -> anyhow::Result<Paged<Self>> {
-        app.probes(page)
+    fn page(app: &App, offset: u32, limit: u32) -> anyhow::Result<Vec<Self>> {
+        app.probes(offset, limit)
     }
 
     fn with_id(app: &App, id: i64) -> anyhow::Result<Option<Self>> {
@@ -140,7 +139,7 @@ async fn run<J: Job>(cx: Context, Numbered { id }: Numbered, _: Nothing) -> Resu
 
 async fn runs<J: Job>(cx: Context, Numbered { id }: Numbered, paging: Paging) -> Result<Page<RunInfo>> {
     find::<J>(&cx, id).await?;
-    paged(&cx, paging, move |app, page| app.job_runs(id, page)).await
+    paged(&cx, paging, move |app, offset, limit| app.job_runs(id, offset, limit)).await
 }
 
 async fn series(cx: Context, SeriesRange { id, hours, buckets }: SeriesRange) -> Result<ProbeHistory> {
@@ -167,15 +166,13 @@ async fn find<J: Job>(cx: &Context, id: i64) -> Result<J> {
     found.ok_or_else(|| Error::not_found(format!("there is no {} {id}", J::NOUN)))
 }
 
-/// The cursor of these lists is the number of items before the page.
+/// `read` is given an offset and a limit.
 async fn paged<T: Send + 'static>(
     cx: &Context,
     paging: Paging,
-    read: impl FnOnce(&App, tasks::Page) -> anyhow::Result<Paged<T>> + Send + 'static,
+    read: impl FnOnce(&App, u32, u32) -> anyhow::Result<Vec<T>> + Send + 'static,
 ) -> Result<Page<T>> {
     let offset = paging.offset()?;
-    let page = tasks::Page { offset, limit: paging.limit as u32 };
-    let Paged { items, total } = cx.blocking(move |app| read(app, page)).await?;
-    let end = offset + items.len() as u32;
-    Ok(Page { items, next: (end < total).then(|| end.to_string()) })
+    let limit = paging.limit as u32 + 1;
+    Page::by_place(cx.blocking(move |app| read(app, offset, limit)).await?, &paging)
 }

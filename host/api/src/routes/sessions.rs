@@ -92,7 +92,7 @@ async fn list(cx: Context, SessionSearch { search }: SessionSearch, paging: Pagi
     let skip = paging.offset()?;
     let limit = paging.limit as u32;
     let sessions = cx.blocking(move |app| app.list_sessions(Filter { skip, ..Filter::default() }, limit + 1)).await?;
-    Ok(Page::keyed(sessions, &paging, |_| skip.saturating_add(limit).to_string()).map(Session::from))
+    Ok(Page::by_place(sessions, &paging)?.map(Session::from))
 }
 
 async fn find(cx: &Context, words: &str, paging: &Paging) -> Result<Page<Session>> {

@@ -5,7 +5,6 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use toolkeep_schedule::{Job, Run, Uptime, clock};
 
-use super::views::{Page, Paged};
 use crate::app::App;
 
 const MAX_BUCKETS: u32 = 500;
@@ -60,13 +59,11 @@ pub struct ProbeBucket {
 }
 
 impl App {
-    /// The runs of the task or the probe `id`, the newest first.
-    pub fn job_runs(&self, id: i64, page: Page) -> Result<Paged<RunInfo>> {
+    /// Up to `limit` runs of the task or the probe `id` after the first `offset`, the newest first.
+    pub fn job_runs(&self, id: i64, offset: u32, limit: u32) -> Result<Vec<RunInfo>> {
         let jobs = self.jobs();
-        let Some(job) = jobs.get(id)? else { return Ok(Paged { items: Vec::new(), total: 0 }) };
-        let runs = jobs.runs_after(&job, page.offset, page.size())?;
-        let items = runs.into_iter().map(|run| self.run_info(run)).collect::<Result<_>>()?;
-        Ok(Paged { items, total: jobs.count_runs(&job)? })
+        let Some(job) = jobs.get(id)? else { return Ok(Vec::new()) };
+        jobs.runs_after(&job, offset, limit)?.into_iter().map(|run| self.run_info(run)).collect()
     }
 
     /// The checks of the probe `id` from `since` until now, in `buckets` equal parts.

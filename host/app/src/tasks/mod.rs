@@ -10,5 +10,5 @@ mod views;
 
 pub use self::changes::{JobControl, ProbeFields, TaskFields};
 pub use self::history::{ProbeBucket, ProbeHistory, RunInfo};
-pub use self::views::{EventChoice, JobState, Page, Paged, ProbeInfo, TaskInfo};
+pub use self::views::{EventChoice, JobState, ProbeInfo, TaskInfo};
 pub use crate::webhooks::{NewWebhook, WebhookInfo};

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use schemars::JsonSchema;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use toolkeep_config::{Probe, ProbeType, Reference, Task};
 use toolkeep_core::PLACEHOLDER;
@@ -11,27 +11,6 @@ use toolkeep_schedule::{Job, Kind, Source, Work, clock};
 
 use super::history::RunInfo;
 use crate::app::App;
-
-const MAX_PAGE_SIZE: u32 = 200;
-
-/// A part of a list.
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Page {
-    /// How many items come before it.
-    pub offset: u32,
-    /// How many it holds at most.
-    pub limit: u32,
-}
-
-/// The items of one [`Page`].
-#[derive(Serialize, JsonSchema)]
-pub struct Paged<T> {
-    /// Those on the page.
-    pub items: Vec<T>,
-    /// How many there are on all pages.
-    pub total: u32,
-}
 
 /// What a task or a probe is doing.
 #[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
@@ -108,18 +87,6 @@ pub struct EventChoice {
     pub description: String,
 }
 
-impl Default for Page {
-    fn default() -> Self {
-        Self { offset: 0, limit: 50 }
-    }
-}
-
-impl Page {
-    pub(super) fn size(self) -> u32 {
-        self.limit.min(MAX_PAGE_SIZE)
-    }
-}
-
 impl JobState {
     fn of(job: &Job) -> Self {
         if job.is_running {
@@ -137,13 +104,13 @@ impl JobState {
 }
 
 impl App {
-    /// The tasks, the newest first and the finished ones last.
-    pub fn tasks(&self, page: Page) -> Result<Paged<TaskInfo>> {
-        let (jobs, total) = self.jobs().page(&Kind::TASKS, page.offset, page.size())?;
-        Ok(Paged {
-            items: jobs.iter().filter_map(|job| self.task_info(job).transpose()).collect::<Result<_>>()?,
-            total,
-        })
+    /// Up to `limit` tasks after the first `offset`, the newest first and the finished ones last.
+    pub fn tasks(&self, offset: u32, limit: u32) -> Result<Vec<TaskInfo>> {
+        self.jobs()
+            .page(&Kind::TASKS, offset, limit)?
+            .iter()
+            .filter_map(|job| self.task_info(job).transpose())
+            .collect()
     }
 
     /// The task `id`.
@@ -151,13 +118,13 @@ impl App {
         self.jobs().get(id)?.filter(|job| job.source != Source::Send).map_or(Ok(None), |job| self.task_info(&job))
     }
 
-    /// The probes, the newest first.
-    pub fn probes(&self, page: Page) -> Result<Paged<ProbeInfo>> {
-        let (jobs, total) = self.jobs().page(&[Kind::Probe], page.offset, page.size())?;
-        Ok(Paged {
-            items: jobs.iter().filter_map(|job| self.probe_info(job).transpose()).collect::<Result<_>>()?,
-            total,
-        })
+    /// Up to `limit` probes after the first `offset`, the newest first.
+    pub fn probes(&self, offset: u32, limit: u32) -> Result<Vec<ProbeInfo>> {
+        self.jobs()
+            .page(&[Kind::Probe], offset, limit)?
+            .iter()
+            .filter_map(|job| self.probe_info(job).transpose())
+            .collect()
     }
 
     /// The probe `id`.
