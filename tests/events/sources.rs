@@ -67,6 +67,9 @@ fn a_feed_reports_only_new_entries_and_its_failure_once() {
     bot.telegram.expect(OWNER, "Events reach task 1 \"news\" again");
     bot.telegram.expect(OWNER, "News: five");
     assert_eq!(bot.telegram.texts(OWNER).len(), 3);
+    eventually("a poll's record", || {
+        bot.home.audit().iter().any(|record| record["origin"] == "event source" && record["hosts"] == json!([site.url]))
+    });
 }
 
 #[test]

@@ -7,7 +7,8 @@ use crate::sign_in::provider::Provider;
 use crate::support::guests::Tiny;
 use crate::support::mcp::Fake;
 use crate::support::model::list;
-use crate::support::{Api, Home, Response, Server, Text, awaited};
+use crate::support::relay::Relay;
+use crate::support::{Api, Home, Response, Server, Text, awaited, eventually};
 
 fn release(home: &Home, version: u32, hosts: &[&str], steps: &str) {
     let manifest = format!(
@@ -135,6 +136,27 @@ fn the_table_shows_which_grants_were_used_and_revokes_the_others() {
 }
 
 #[test]
+fn a_channels_use_of_its_grants_and_the_command_lines_changes_are_in_the_audit_log() {
+    let home = Home::new();
+    let relay = Relay::new();
+    relay.connect(&home);
+    let web = home.web();
+    let script = web.token(&home);
+    eventually("the use of its host", || {
+        let row = one(&all(&script, "/api/grants"), "name", "relay");
+        let host = one(list(&row["grants"]), "column", "network");
+        host["evidence"] == "used" && host["last_used_at"].is_i64() && host["is_unused"] == false
+    });
+    one(&all(&script, "/api/activity?skill=relay"), "origin", "channel");
+
+    for change in ["disable relay", "grant relay --net b.example", "revoke relay --net b.example", "remove relay"] {
+        home.run(&format!("skill {change}")).ok();
+    }
+    let changes = audited(&script).replace("relay ", "");
+    changes.has("skill_install").has("skill_disable skill_grant skill_revoke skill_remove");
+}
+
+#[test]
 fn a_skill_is_signed_in_from_another_device_and_out_again() {
     let provider = Provider::new();
     let home = Home::new();
@@ -155,5 +177,5 @@ fn a_skill_is_signed_in_from_another_device_and_out_again() {
 
     api.post("/api/logouts", json!({"account": "probe/account"})).ok();
     assert_eq!(state(), "not_signed_in");
-    assert_eq!(audited(&api), "sign_in sign_out");
+    assert_eq!(audited(&api), "skill_install sign_in sign_out");
 }

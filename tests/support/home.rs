@@ -227,7 +227,10 @@ impl Home {
     }
 
     pub fn audit(&self) -> Vec<Value> {
-        self.run("audit --json").json().as_array().unwrap().clone()
+        let mut records = self.run("audit --json").json().as_array().unwrap().clone();
+        // Most tests install a skill only to prepare the calls that they look at.
+        records.retain(|record| !record["tool"].as_str().unwrap().starts_with("skill_"));
+        records
     }
 }
 

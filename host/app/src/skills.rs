@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toolkeep_agent::SessionId;
 use toolkeep_core::{Outcome, RefusedHost};
-use toolkeep_packages::{MissingSkill, Packages, Proposal, Summary};
+use toolkeep_packages::{MissingSkill, Packages, Summary};
 use toolkeep_plugins::Plugins;
 
 pub use self::changes::{SkillAction, named_permissions};
@@ -62,16 +62,6 @@ impl App {
         self.call_tool(requester, Some(session), TOOL, &arguments.to_string()).await
     }
 
-    /// Commits a change that the owner has agreed to, and installs the packages that it brings. Returns why those are not
-    /// installed, if the skill is even so.
-    pub async fn commit_skill(
-        &self,
-        proposal: Proposal,
-        progress: &(dyn Fn(&str) + Send + Sync),
-    ) -> Result<Option<String>> {
-        Ok(self.services().skills.environments.commit(proposal, progress).await?.warning)
-    }
-
     /// Installs the packages of each enabled skill that lacks them, and returns what went wrong. Where nothing can confine
     /// an installer, that waits for the skill's first command, which asks the owner.
     pub async fn install_missing_packages(
@@ -89,11 +79,6 @@ impl App {
             }
         }
         Ok(errors)
-    }
-
-    /// Removes a skill with all that is kept under its name, and returns that name.
-    pub async fn remove_skill(&self, typed: &str) -> Result<String> {
-        self.packages().remove(typed).await
     }
 
     /// Changes a skill's setting, once the owner has seen what the skill could then reach.

@@ -8,6 +8,7 @@ use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use toolkeep_core::text::one_line;
 use toolkeep_core::{FollowUp, ImapPart, RefusedHost, Report};
+use toolkeep_gate::audit::CallbackRun;
 use toolkeep_packages::permissions::{Access, SecretGrant};
 use toolkeep_sandbox::{Denial, Host, HostError};
 
@@ -47,6 +48,18 @@ impl BaseHost {
 
     pub(crate) fn skill(&self) -> &str {
         &self.installed.skill.name
+    }
+
+    /// Tells the audit log of the callback that has run with this host, unless that was one of a skill's tests.
+    pub(crate) fn record_callback(&self, has_worked: bool) {
+        let runtime = &self.installed.runtime;
+        if runtime.canned.is_some() {
+            return;
+        }
+        let origin = if self.is_channel { "channel" } else { "event source" };
+        let run =
+            CallbackRun { skill: self.skill(), name: &self.name, origin, has_worked, report: &self.report.lock() };
+        runtime.callback_log.note(&runtime.setup, &run);
     }
 
     /// Tells the model and the owner what the plugin was refused.

@@ -170,6 +170,7 @@ impl EventSource {
         access.tools.clear();
         let CallGrants { sandbox: mut grants, mail_passwords, notices, .. } =
             access.grants_for_call(setup, skill, FolderMode::ReadOnly, CallbackLabels::of(skill))?;
+        self.installed.close_saved_files("", &mut grants);
         allow_addresses_in(options, &self.installed, &mut grants).await?;
         let mut host = BaseHost::new(&self.installed, &self.id(), &access);
         host.mail = Account::new(&access, mail_passwords);
@@ -195,6 +196,7 @@ impl EventSource {
                 Callback::Webhook => plugin.webhook(&self.name, request, &grants, host.clone()).await,
             }
         };
+        host.record_callback(answer.is_ok());
         let json = answer.map_err(|error| {
             anyhow!(host.explain(&one_line(&remedies::failure(skill, error).to_string(), MAX_ERROR_CHARS)))
         })?;

@@ -30,8 +30,14 @@ struct CachedTools {
 impl Plugins {
     /// Loads nothing until a tool is called.
     pub fn new(packages: Packages, loader: Arc<Loader>, transcriber: Arc<Transcriber>) -> Arc<Self> {
-        let runtime =
-            Runtime { setup: packages.setup().clone(), loader, transcriber, mail: Default::default(), canned: None };
+        let runtime = Runtime {
+            setup: packages.setup().clone(),
+            loader,
+            transcriber,
+            mail: Default::default(),
+            callback_log: Default::default(),
+            canned: None,
+        };
         Self::with_runtime(packages, runtime)
     }
 

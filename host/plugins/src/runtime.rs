@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use toolkeep_gate::audit::CallbackLog;
 use toolkeep_llm::Transcriber;
 use toolkeep_setup::Setup;
 
@@ -14,6 +15,7 @@ pub(crate) struct Runtime {
     pub(crate) loader: Arc<Loader>,
     pub(crate) transcriber: Arc<Transcriber>,
     pub(crate) mail: MailConnections,
+    pub(crate) callback_log: CallbackLog,
     /// This stands in for the network while `skill test` runs.
     pub(crate) canned: Option<Arc<CannedHttp>>,
 }

@@ -12,7 +12,7 @@ use super::proposals::SkillChange;
 use crate::app::App;
 use crate::requester::Requester;
 
-/// What a proposal that may widen rights is for.
+/// What a proposal is for.
 #[derive(Clone, Copy, PartialEq)]
 pub enum SkillAction {
     /// It installs the skill.
@@ -29,6 +29,12 @@ pub enum SkillAction {
     Configure,
     /// It grants it more.
     Grant,
+    /// It switches it off.
+    Disable,
+    /// It takes the owner's trust back.
+    Distrust,
+    /// It takes grants away.
+    Revoke,
 }
 
 impl SkillAction {
@@ -42,7 +48,14 @@ impl SkillAction {
             Self::Trust => ("skill_trust", "You trust this version of"),
             Self::Configure => ("skill_set", "Saved the settings of"),
             Self::Grant => ("skill_grant", "Changed the grants of"),
+            Self::Disable => ("skill_disable", "Disabled"),
+            Self::Distrust => ("skill_distrust", "You no longer trust"),
+            Self::Revoke => ("skill_revoke", "Changed the grants of"),
         }
+    }
+
+    fn change(self) -> Change {
+        if matches!(self, Self::Disable | Self::Distrust | Self::Revoke) { Change::OwnersData } else { widening() }
     }
 
     /// Says that it has been done to `skill`.
@@ -73,38 +86,38 @@ impl App {
         requester: &Requester,
         action: SkillAction,
         proposal: Proposal,
+        progress: &(dyn Fn(&str) + Send + Sync),
     ) -> Result<Option<String>> {
         let record = for_audit_log(&proposal.summary()?);
-        self.change(requester, action.names().0, record, widening(), self.commit_skill(proposal, &|_| ())).await
+        let commit = async { Ok(self.services().skills.environments.commit(proposal, progress).await?.warning) };
+        self.change(requester, action.names().0, record, action.change(), commit).await
     }
 
     /// Switches the skill `name` off. It keeps its grants and its data.
     pub async fn disable_skill(&self, requester: &Requester, name: &str) -> Result<()> {
-        self.narrow_skill(requester, "skill_disable", name, SkillChange::Enable(false)).await
+        self.narrow_skill(requester, SkillAction::Disable, name, SkillChange::Enable(false)).await
     }
 
     /// Takes the owner's trust in the skill `name` back.
     pub async fn distrust_skill(&self, requester: &Requester, name: &str) -> Result<()> {
-        self.narrow_skill(requester, "skill_distrust", name, SkillChange::Trust(false)).await
+        self.narrow_skill(requester, SkillAction::Distrust, name, SkillChange::Trust(false)).await
     }
 
     pub(super) async fn narrow_skill(
         &self,
         requester: &Requester,
-        operation: &str,
+        action: SkillAction,
         name: &str,
         change: SkillChange,
     ) -> Result<()> {
         let proposal = self.propose_skill_change(name, change).await?;
-        let record = for_audit_log(&proposal.summary()?);
-        self.change(requester, operation, record, Change::OwnersData, self.commit_skill(proposal, &|_| ())).await?;
-        Ok(())
+        self.accept_proposal(requester, action, proposal, &|_| ()).await.map(drop)
     }
 
-    /// As [`remove_skill`](Self::remove_skill), through the gate.
+    /// Removes a skill with all that is kept under its name, and returns that name.
     pub async fn uninstall_skill(&self, requester: &Requester, name: &str) -> Result<String> {
         let name = self.packages().removable(name).await?;
-        self.change(requester, "skill_remove", json!({"skill": name}), widening(), self.remove_skill(&name)).await
+        self.change(requester, "skill_remove", json!({"skill": name}), widening(), self.packages().remove(&name)).await
     }
 
     /// Stores the secret `name` for `skill` alone.

@@ -3,6 +3,7 @@
 //! A call with an effect outside toolkeep is on disk before it runs. Everything else is batched, so
 //! that a small call does not pay for a commit.
 
+mod callbacks;
 mod holder;
 mod log;
 mod pending;
@@ -10,6 +11,7 @@ mod record;
 mod timeline;
 mod uses;
 
+pub use self::callbacks::{CallbackLog, CallbackRun};
 pub use self::holder::Holder;
 pub(crate) use self::log::Log;
 pub(crate) use self::pending::PendingRecord;

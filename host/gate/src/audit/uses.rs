@@ -56,13 +56,14 @@ struct Use {
 }
 
 impl<'a> NewUses<'a> {
-    /// Notes what `record` has used. `id` is the number under which it is stored.
-    pub(super) fn add(&mut self, record: &'a Record, id: i64) {
+    /// Notes what `record` has used. `id` is the number under which it is stored, if it is.
+    pub(super) fn add(&mut self, record: &'a Record, id: impl Into<Option<i64>>) {
+        let id = id.into();
         let at = record.started_at;
         let has_run = record.status == Status::Ok.as_str() || record.status == Status::Failed.as_str();
         if let Some(holder) = &record.holder {
             for host in &record.touched.hosts {
-                self.0.insert((holder, HOST, host.as_str()), Use { at, record: Some(id) });
+                self.0.insert((holder, HOST, host.as_str()), Use { at, record: id });
             }
             if has_run || !record.touched.hosts.is_empty() {
                 self.0.insert((holder, CALL, ""), Use { at, record: None });
@@ -75,7 +76,7 @@ impl<'a> NewUses<'a> {
 
     pub(super) fn write(self, db: &Connection) -> rusqlite::Result<()> {
         let upsert = "INSERT INTO last_uses VALUES (?1, ?2, ?3, ?4, ?5)
-                      ON CONFLICT DO UPDATE SET at = ?4, record = ?5 WHERE at <= ?4";
+                      ON CONFLICT DO UPDATE SET at = ?4, record = coalesce(?5, record) WHERE at <= ?4";
         for ((holder, kind, target), Use { at, record }) in self.0 {
             db.prepare_cached(upsert)?.execute(params![holder, kind, target, at, record])?;
         }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -39,6 +40,8 @@ pub struct ChannelClient {
     plugin: OnceCell<Arc<Plugin>>,
     access: Access,
     grants: Grants,
+    /// The origin of its latest WebSocket, which counts as reached for as long as the channel listens.
+    socket_origin: Mutex<Option<String>>,
 }
 
 impl ChannelClient {
@@ -52,12 +55,13 @@ impl ChannelClient {
         );
         let labels = CallbackLabels::of(skill);
         let grants = access.grants_trying(installed.setup(), skill, FolderMode::ReadOnly, labels, on_trial)?.sandbox;
-        Ok(Self { installed, component, plugin: OnceCell::new(), access, grants })
+        Ok(Self { installed, component, plugin: OnceCell::new(), access, grants, socket_origin: Mutex::default() })
     }
 
     /// Tells the plugin what has happened, and returns what it wants next. The ids in the step are not checked here.
     pub async fn listen(&self, state: &Value, input: &Input) -> Result<Step, Failure> {
         let host = self.host();
+        host.report.lock().hosts.extend(self.socket_origin.lock().clone());
         let answer = self.plugin().await?.listen(state.to_string(), json(input), &self.grants, host.clone()).await;
         let step = self.read(answer, &host, Failure::Temporary)?;
         check_step(&step).map_err(|error| Failure::Temporary(format!("the plugin's step cannot be used: {error}")))?;
@@ -111,6 +115,7 @@ impl ChannelClient {
             }
             _ => Err(format!("its manifest's [channel.login] sends no token to {origin}")),
         };
+        *self.socket_origin.lock() = Some(origin.in_full());
         Ok(SocketGrant::new(url, if is_private { Reach::Private } else { Reach::Public }, login, self.grants.clone()))
     }
 
@@ -121,7 +126,9 @@ impl ChannelClient {
         let mut grants = self.grants.clone();
         grants.set_limit(Limit::TransferMb, Limit::TransferMb.max_value());
         let fetching = self.plugin().await?.fetch(request, max_bytes, &grants, host.clone());
-        match timeout(Duration::from_secs(secs.into()), fetching).await {
+        let fetched = timeout(Duration::from_secs(secs.into()), fetching).await;
+        host.record_callback(matches!(fetched, Ok(Ok(_))));
+        match fetched {
             Ok(Ok(fetched)) => Ok(fetched),
             Ok(Err(error)) => Err(Failure::Temporary(host.explain(&format!("the request failed: {error}")))),
             Err(_) => Err(Failure::Temporary(format!("the service gave no answer within {secs} s"))),
@@ -147,6 +154,7 @@ impl ChannelClient {
         host: &BaseHost,
         broken: fn(String) -> Failure,
     ) -> Result<T, Failure> {
+        host.record_callback(matches!(answer, Ok(Ok(_))));
         let explain = |reason: &str| host.explain(&one_line(reason, MAX_REASON_CHARS));
         match answer {
             Ok(Ok(json)) => serde_json::from_str(&json)

@@ -41,6 +41,7 @@ impl Plugins {
             loader: self.runtime.loader.clone(),
             transcriber: self.runtime.transcriber.clone(),
             mail: Default::default(),
+            callback_log: Default::default(),
             canned: Some(canned.clone()),
         };
         let plugins = Self::with_runtime(scratch.packages.clone(), runtime);

@@ -165,7 +165,7 @@ async fn commit(cx: Context, HeldId { id }: HeldId, _: Nothing) -> Result<Commit
     }
     let Waiting { action, proposal, .. } = waiting;
     let name = proposal.name().to_owned();
-    let warning = cx.app.accept_proposal(&cx.requester(), action, proposal).await?;
+    let warning = cx.app.accept_proposal(&cx.requester(), action, proposal, &|_| ()).await?;
     Ok(Committed { message: action.done(&name), name, warning })
 }
 

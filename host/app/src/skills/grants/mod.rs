@@ -12,7 +12,7 @@ use toolkeep_gate::audit::{Holder, LastUses};
 use toolkeep_gate::{Change, Provenance, Tools};
 
 pub use self::row::{Evidence, Grant, GrantColumn, GrantHolder, HolderType};
-use super::changes::named_permissions;
+use super::changes::{SkillAction, named_permissions};
 use super::proposals::SkillChange;
 use crate::app::App;
 use crate::requester::Requester;
@@ -54,7 +54,7 @@ impl App {
             // A local address counts as private under either flag, and `net` ends both.
             let named = grants.iter().map(|&(kind, value)| (if kind == "private" { "net" } else { kind }, value));
             let change = SkillChange::Revoke(named_permissions(named)?);
-            return self.narrow_skill(requester, "skill_revoke", name, change).await;
+            return self.narrow_skill(requester, SkillAction::Revoke, name, change).await;
         }
 
         let mut listed = Vec::new();

@@ -22,18 +22,11 @@ pub(super) fn row(setup: &Setup, skill: &Skill, uses: LastUses) -> Result<GrantH
 
     let times = GrantTimes { uses };
     let mut grants = grants_in(setup, &skill.name, &access, &times);
-    let has_events = !access.events.is_empty();
-    let has_channel = entry.grants.channel.enabled;
-    if has_events {
+    if !access.events.is_empty() {
         grants.push(times.held(Other, "events", "").labelled("start tasks with its events"));
     }
-    if has_channel {
+    if entry.grants.channel.enabled {
         grants.push(times.held(Other, "channel", "").labelled("carry your chats"));
-    }
-    if has_events || has_channel {
-        // Events and chats run with no call, and so with no audit record. They can neither send mail nor call a tool.
-        let is_recorded = |grant: &Grant| matches!(grant.kind, "send-mail" | "tool");
-        grants = grants.into_iter().map(|grant| if is_recorded(&grant) { grant } else { grant.unrecorded() }).collect();
     }
     if entry.is_built_in() {
         // toolkeep's everyday tools need what they come with, however seldom they are called.

@@ -7,10 +7,11 @@ use anyhow::{Context, Result, ensure};
 use secrecy::ExposeSecret;
 use tokio::task::block_in_place;
 use toolkeep_app::App;
+use toolkeep_app::skills::SkillAction;
 use toolkeep_packages::authoring::{self, Kind, Language, SigningKey, TESTS_FILE};
 use toolkeep_packages::{ChosenBy, Fetched};
 
-use super::consent::{Consent, commit};
+use super::consent::{Consent, commit_with_packages};
 use crate::terminal::{print_error, print_note, print_result, print_status, prompt};
 
 const WATCH_EVERY: Duration = Duration::from_millis(250);
@@ -158,7 +159,9 @@ async fn watch(app: &App, path: &Path, consent: &Consent) -> Result<()> {
             if !has_agreed || proposal.widens()? {
                 consent.ask_with_setup(app, &mut proposal, "Install it?").await?;
             }
-            commit(app, proposal, "Loaded").await?;
+            let loaded = format!("Loaded {}.", proposal.name());
+            commit_with_packages(app, SkillAction::Install, proposal).await?;
+            print_result(&loaded)?;
             has_agreed = true;
             let tests = path.join(TESTS_FILE);
             if tests.exists() { test(app, &skill, &tests).await } else { Ok(()) }

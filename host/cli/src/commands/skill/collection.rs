@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use toolkeep_app::App;
-use toolkeep_app::skills::SkillPick;
+use toolkeep_app::skills::{SkillAction, SkillPick};
 use toolkeep_packages::{Fetched, Proposal, Summary};
 
 use super::consent::{Consent, commit};
@@ -28,7 +28,7 @@ pub(super) async fn install_all(app: &App, fetched: &Fetched, consent: &Consent)
     for proposal in proposals {
         let name = proposal.name().to_owned();
         consent.ask_for_secrets(app, &proposal).await?;
-        if let Err(error) = commit(app, proposal, "Installed").await {
+        if let Err(error) = commit(app, SkillAction::Install, proposal).await {
             print_error(&error.context(name.clone()));
             failed.push(name);
         }

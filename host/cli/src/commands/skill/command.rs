@@ -3,14 +3,15 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use toolkeep_app::App;
-use toolkeep_app::skills::SkillChange;
+use toolkeep_app::skills::{SkillAction, SkillChange};
+use toolkeep_app::{App, Requester};
 use toolkeep_packages::{IndexEntry, SearchResults, Summary};
 
-use super::consent::{Consent, commit, commit_and_show};
+use super::consent::{Consent, commit, commit_and_show, commit_with_packages};
 use super::install::Assignment;
 use super::permissions::Permissions;
 use super::{author, install, permissions, setup, vet};
+use crate::terminal::prompt::NeedlessYes;
 use crate::terminal::{print_json, print_list, print_note, print_result};
 
 #[derive(clap::Subcommand)]
@@ -50,7 +51,12 @@ pub(crate) enum Command {
         consent: Consent,
     },
     /// Remove a skill, with its store and its own secrets
-    Remove(SkillName),
+    Remove {
+        #[command(flatten)]
+        skill: SkillName,
+        #[command(flatten)]
+        _yes: NeedlessYes,
+    },
     /// Switch a skill on
     Enable(SkillName),
     /// Switch a skill off. It keeps its grants and data
@@ -132,20 +138,23 @@ pub(crate) async fn run(app: &App, command: Command) -> Result<()> {
             if json { print_json(&summary) } else { print_result(&summary.to_string()) }
         }
         Command::Rollback(skill) => {
-            commit_and_show(app, app.propose_skill_change(&skill.name, SkillChange::RollBack).await?).await
+            let proposal = app.propose_skill_change(&skill.name, SkillChange::RollBack).await?;
+            commit_and_show(app, SkillAction::RollBack, proposal).await
         }
-        Command::Remove(skill) => print_result(&format!("Removed {}.", app.remove_skill(&skill.name).await?)),
+        Command::Remove { skill, .. } => {
+            print_result(&format!("Removed {}.", app.uninstall_skill(&Requester::terminal(), &skill.name).await?))
+        }
         Command::Share { name: None, .. } => print_result(&app.describe_shares().await?),
         Command::Share { name: Some(name), who } => print_result(&app.share_skill(&name, &who.join(" ")).await?),
         Command::Unshare { name, who } => {
             let whom = (!who.is_empty()).then(|| who.join(" "));
             print_result(&app.unshare_skill(&name, whom.as_deref())?)
         }
-        Command::Enable(skill) => change(app, &skill, "Enabled", SkillChange::Enable(true)).await,
-        Command::Disable(skill) => change(app, &skill, "Disabled", SkillChange::Enable(false)).await,
+        Command::Enable(skill) => change(app, &skill, SkillAction::Enable, SkillChange::Enable(true)).await,
+        Command::Disable(skill) => change(app, &skill, SkillAction::Disable, SkillChange::Enable(false)).await,
         Command::Trust { skill, revoke } => {
-            let done = if revoke { "You no longer trust" } else { "You trust this version of" };
-            change(app, &skill, done, SkillChange::Trust(!revoke)).await
+            let action = if revoke { SkillAction::Distrust } else { SkillAction::Trust };
+            change(app, &skill, action, SkillChange::Trust(!revoke)).await
         }
         Command::Set { name, key, value, consent } => {
             let setting = match value {
@@ -184,10 +193,12 @@ async fn set(app: &App, skill: &str, setting: &Assignment, consent: &Consent) ->
     } else if let Some(note) = note {
         print_note(&note);
     }
-    commit(app, proposal, &format!("Set {} for", setting.key)).await
+    let done = format!("Set {} for {}.", setting.key, proposal.name());
+    commit_with_packages(app, SkillAction::Configure, proposal).await?;
+    print_result(&done)
 }
 
-/// Makes a `change` that needs no consent, and prints `done` followed by the skill's name.
-async fn change(app: &App, skill: &SkillName, done: &str, change: SkillChange) -> Result<()> {
-    commit(app, app.propose_skill_change(&skill.name, change).await?, done).await
+/// Makes a `change` that needs no consent.
+async fn change(app: &App, skill: &SkillName, action: SkillAction, change: SkillChange) -> Result<()> {
+    commit(app, action, app.propose_skill_change(&skill.name, change).await?).await
 }

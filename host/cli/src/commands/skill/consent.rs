@@ -2,7 +2,8 @@
 
 use anyhow::{Result, bail};
 use secrecy::ExposeSecret;
-use toolkeep_app::App;
+use toolkeep_app::skills::SkillAction;
+use toolkeep_app::{App, Requester};
 use toolkeep_packages::{MissingSecret, OpenSetting, Proposal};
 
 use crate::terminal::{print_note, print_result, print_status, prompt};
@@ -86,26 +87,26 @@ impl Consent {
     }
 }
 
-/// Commits `proposal`, and prints `done` followed by the skill's name.
-pub(super) async fn commit(app: &App, proposal: Proposal, done: &str) -> Result<()> {
-    let message = format!("{done} {}.", proposal.name());
-    commit_with_packages(app, proposal).await?;
+/// Commits `proposal`, and says that `action` is done.
+pub(super) async fn commit(app: &App, action: SkillAction, proposal: Proposal) -> Result<()> {
+    let message = action.done(proposal.name());
+    commit_with_packages(app, action, proposal).await?;
     print_result(&message)
 }
 
 /// Commits `proposal`, and prints what the skill can do now.
-pub(super) async fn commit_and_show(app: &App, proposal: Proposal) -> Result<()> {
+pub(super) async fn commit_and_show(app: &App, action: SkillAction, proposal: Proposal) -> Result<()> {
     let mut summary = proposal.summary()?;
     let has_pins = !summary.pins.is_empty() || proposal.brings_packages();
-    commit_with_packages(app, proposal).await?;
+    commit_with_packages(app, action, proposal).await?;
     if has_pins {
         summary.pins = app.describe_skill(&summary.name).await?.pins;
     }
     print_result(&summary.to_string())
 }
 
-pub(super) async fn commit_with_packages(app: &App, proposal: Proposal) -> Result<()> {
-    if let Some(warning) = app.commit_skill(proposal, &print_status).await? {
+pub(super) async fn commit_with_packages(app: &App, action: SkillAction, proposal: Proposal) -> Result<()> {
+    if let Some(warning) = app.accept_proposal(&Requester::terminal(), action, proposal, &print_status).await? {
         print_status(&format!("warning: {warning}"));
     }
     Ok(())

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use toolkeep_app::App;
-use toolkeep_app::skills::SkillPick;
+use toolkeep_app::skills::{SkillAction, SkillPick};
 use toolkeep_packages::{Fetched, MissingSkill};
 
 use super::consent::{Consent, commit};
@@ -110,7 +110,7 @@ async fn update_one(app: &App, name: &str, consent: &Consent) -> Result<()> {
     } else {
         print_status(&proposal.summary()?.to_string());
     }
-    commit(app, proposal, "Updated").await
+    commit(app, SkillAction::Update, proposal).await
 }
 
 /// Installs the skills and packages that `lock_file` lists and this home lacks. One skill that fails does not stop the others.
@@ -135,5 +135,5 @@ pub(super) async fn sync(app: &App, lock_file: Option<&Path>, consent: &Consent)
 async fn sync_one(app: &App, skill: MissingSkill, consent: &Consent) -> Result<()> {
     let mut proposal = app.propose_sync(skill).await?;
     consent.ask_with_setup(app, &mut proposal, "Install it?").await?;
-    commit(app, proposal, "Installed").await
+    commit(app, SkillAction::Install, proposal).await
 }

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::Result;
 use clap::{Arg, ArgAction, ArgMatches};
 use toolkeep_app::App;
-use toolkeep_app::skills::SkillChange;
+use toolkeep_app::skills::{SkillAction, SkillChange};
 use toolkeep_packages::GrantChange;
 use toolkeep_packages::permissions::{FlagValue, flags};
 
@@ -72,12 +72,12 @@ pub(super) async fn grant(app: &App, permissions: &Permissions) -> Result<()> {
     if change.is_empty() {
         permissions.consent.ask_for_secrets(app, &proposal).await?;
     }
-    commit_and_show(app, proposal).await
+    commit_and_show(app, SkillAction::Grant, proposal).await
 }
 
 pub(super) async fn revoke(app: &App, permissions: &Permissions) -> Result<()> {
     let change = SkillChange::Revoke(permissions.flags.0.clone());
-    commit_and_show(app, app.propose_skill_change(&permissions.name, change).await?).await
+    commit_and_show(app, SkillAction::Revoke, app.propose_skill_change(&permissions.name, change).await?).await
 }
 
 /// A folder that is typed relative to the current one is stored as an absolute path.

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 use secrecy::ExposeSecret;
-use toolkeep_app::skills::SkillChange;
+use toolkeep_app::skills::{SkillAction, SkillChange};
 use toolkeep_app::{App, SetupState};
 use toolkeep_packages::Proposal;
 
@@ -33,7 +33,7 @@ pub(super) async fn run(app: &App, Args { name, settings, consent }: Args) -> Re
     }
     consent.ask_for_secrets(app, &proposal).await?;
     let name = proposal.name().to_owned();
-    commit_with_packages(app, proposal).await?;
+    commit_with_packages(app, SkillAction::Configure, proposal).await?;
 
     let needs = app.propose_skill_change(&name, SkillChange::Configure).await?.needs();
     match test(app, &name, &consent).await? {
@@ -50,7 +50,7 @@ pub(super) async fn run(app: &App, Args { name, settings, consent }: Args) -> Re
 /// Commits the `proposal` of an install, and tests the skill's login before it says so.
 pub(super) async fn install_and_test(app: &App, proposal: Proposal, consent: &Consent) -> Result<()> {
     let name = proposal.name().to_owned();
-    commit_with_packages(app, proposal).await?;
+    commit_with_packages(app, SkillAction::Install, proposal).await?;
     let again = format!("toolkeep skill setup {name}");
     match test(app, &name, consent).await? {
         SetupState::Untested => print_result(&format!("Installed {name}.")),
