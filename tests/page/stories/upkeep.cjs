@@ -52,6 +52,7 @@ async function tasks(owner) {
   await owner.type({ Name: "Briefing", Schedule: "whenever", Prompt: "@say All is quiet." });
   await owner.press("Create");
   await owner.scope.getByRole("alert").waitFor();
+  assert.equal(await owner.field("Schedule").getAttribute("aria-invalid"), "true");
   await owner.check("tasks-form");
   await owner.type({ Schedule: "every 30 days" });
   await owner.agree("Create");

@@ -1,5 +1,6 @@
 // Forms and their fields. An error appears within its form, and leaves what was typed in place.
 
+import { ApiError } from "../core/api.js";
 import { fill, html, newId, setAttributes } from "../core/dom.js";
 import { button, whileBusy } from "./button.js";
 import { keepDraft } from "./form-draft.js";
@@ -161,10 +162,9 @@ export function form({ label, submit, kind = "primary", slow, others, cancel, dr
       forgetDraft?.();
       fill(outcome);
     } catch (error) {
-      const control = error instanceof FieldError && element.elements.namedItem(error.field);
-      const isOfAField = control instanceof HTMLElement;
-      fill(outcome, !isOfAField && failure(error));
-      if (isOfAField) showError(control, messageOf(error));
+      const control = fieldAtFault(element, error);
+      fill(outcome, !control && failure(error));
+      if (control) showError(control, messageOf(error));
       else submitter.scrollIntoView({ block: "nearest" });
     }
   }
@@ -208,6 +208,23 @@ export function headersOf(text) {
     return [name, value];
   });
   return Object.fromEntries(pairs);
+}
+
+/**
+ * The daemon's refusal of a value quotes that value first, or else names its parameter in backticks.
+ * @param {HTMLFormElement} element
+ * @param {unknown} error
+ */
+function fieldAtFault(element, error) {
+  const fields = /** @type {Control[]} */ ([...element.querySelectorAll(".field > :is(input, textarea):enabled")]);
+  if (error instanceof FieldError) return fields.find(({ name }) => name === error.field);
+  if (!(error instanceof ApiError) || error.status !== 400) return undefined;
+
+  const quoted = /"([^"]+)"/.exec(error.message)?.[1];
+  const holding = fields.filter(({ value }) => value.trim() === quoted);
+  const named = fields.filter(({ name }) => error.message.includes(`\`${name}\``));
+  const suspects = holding.length > 0 ? holding : named;
+  return suspects.length === 1 ? suspects[0] : undefined;
 }
 
 /** @param {Element} control */

@@ -45,7 +45,8 @@ export function outsideLink(href, text) {
   const link = html.a({ href, title: href, target: "_blank", rel: "noopener noreferrer" }, text);
   const { hostname } = new URL(href);
   const shown = (link.textContent ?? "").replace(/^https?:\/\//i, "").split(/[/?#:]/)[0];
-  return [link, hostname && shown !== hostname && html.span({ class: "small" }, ` (${hostname})`)];
+  // A character in the text that turns the writing around must not reach the host.
+  return [link, hostname && shown !== hostname && html.bdi({ class: "small" }, ` (${hostname})`)];
 }
 
 /**
