@@ -86,6 +86,10 @@ fn with_no_chat_a_task_or_a_script_asks_on_the_page_once_a_browser_is_signed_in(
     let wish = order("please", "terminal", json!({"command": MARK}));
     ask(&web.token(&home), "script", &wish);
     model.results()[0].has("A token approves nothing");
+    let task = json!({"action": "create", "schedule": "every 30 days", "prompt": "Stay"});
+    ask(&web.token(&home), "lasting", &order("please", "scheduler", task));
+    model.results().pop().unwrap().has("outlast");
+    assert!(list(&web.token(&home).get("/api/tasks").ok()["items"]).is_empty());
 
     let api = web.browser(&home);
     let made = api.post("/api/tokens", json!({"name": "leaked"})).ok();
@@ -94,7 +98,8 @@ fn with_no_chat_a_task_or_a_script_asks_on_the_page_once_a_browser_is_signed_in(
     send(&leaked, "leaked", "and then this");
     let asked = question(&api);
     home.run(&format!("web revoke {}", made["id"])).ok();
-    api.post(&path_of(&asked), json!({"choice": "deny"})).ok();
+    eventually("its turn to be stopped", || list(&api.get("/api/approvals").ok()["items"]).is_empty());
+    api.post(&path_of(&asked), json!({"choice": "once"})).fails(404);
     settled(&api, "leaked").pop().unwrap()["text"].as_str().unwrap().has("signed out before this was read");
 
     home.call("scheduler", json!({"action": "create", "name": "tidy", "schedule": "in 1s", "prompt": wish})).ok();

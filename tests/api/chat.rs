@@ -83,7 +83,7 @@ fn a_conversation_has_calls_and_files_both_ways_and_is_paged_searched_and_delete
 }
 
 #[test]
-fn a_turn_outlives_its_connection_and_nothing_is_lost_to_a_stop_a_failure_or_a_kill() {
+fn a_turn_outlives_its_connection_and_nothing_is_lost_to_a_stop_or_a_failure() {
     let model = Model::new(|request| match content(last(request)).lines().last().unwrap() {
         "fail" => error(401, "bad key"),
         "hang" => hang("Half an"),
@@ -114,16 +114,6 @@ fn a_turn_outlives_its_connection_and_nothing_is_lost_to_a_stop_a_failure_or_a_k
 
     ask(&api, "failing", "fail")["text"].as_str().unwrap().has("I could not answer").has("bad key");
     assert_eq!(outline(&settled(&api, "failing"))[0], "user: fail");
-
-    send(&api, "killed", "hang");
-    live_events(&api).find(is_written).unwrap();
-    send(&api, "killed", "queued");
-    drop(web);
-    let web = home.web();
-    let api = api.moved_to(&web.origin);
-    let restarted = "notice: toolkeep was restarted before it had answered this. Ask again to go on.";
-    assert_eq!(outline(&settled(&api, "killed")), ["user: hang", restarted, "user: queued", restarted]);
-    assert_eq!(ask(&api, "killed", "again")["text"], "echo again");
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod approvals;
 mod chat;
 mod first_run;
 mod openai;
+mod restarts;
 mod sign_in;
 
 use std::sync::atomic::{AtomicU32, Ordering};

@@ -18,9 +18,18 @@ fn a_link_works_once_and_what_is_revoked_stays_so_after_a_restore() {
     let link = BufReader::new(daemon.child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
     let web = Web::of(daemon);
     link.has(&format!("{}/#code=", web.origin));
-    awaited("the browser", || {
-        std::fs::read_to_string(home.user.join("opened")).ok().filter(|text| text.trim() == link)
+
+    // Every user can read a browser's arguments, so those only lead to the link.
+    let opened = awaited("the browser", || {
+        std::fs::read_to_string(home.user.join("opened")).ok().filter(|text| text.ends_with('\n'))
     });
+    if cfg!(target_os = "linux") {
+        opened.lacks(link.split_once("#code=").unwrap().1);
+        let (origin, secret) = opened.trim().rsplit_once('/').unwrap();
+        web.stranger().try_sign_in(&format!("#code={secret}")).fails(401);
+        assert_eq!(Api::at(origin).get("/").status, 403);
+        assert_eq!(Api::at(origin).get(&format!("/{secret}")).header("location"), Some(&*link));
+    }
     assert!(!home.state.join("config.toml").exists());
 
     let phone = web.stranger().with("user-agent", "Mozilla/5.0 (iPhone) Version/18.0 Safari/604.1").sign_in(&link);

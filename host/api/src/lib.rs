@@ -8,6 +8,7 @@ mod assets;
 mod connection;
 mod frame;
 mod guard;
+mod handover;
 mod listener;
 mod markdown;
 mod openai;
@@ -17,4 +18,5 @@ mod router;
 mod routes;
 mod site;
 
+pub use crate::handover::Handover;
 pub use crate::listener::serve;

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 use toolkeep_agent::SessionId;
 use toolkeep_core::Origin;
-use toolkeep_gate::{Answer, Approver, Caller, Issuer, Person, Principal, Question};
+use toolkeep_gate::{Answer, Approver, Caller, Person, Principal, Question};
 use toolkeep_schedule::Job;
 
 use crate::app::App;
@@ -20,7 +20,7 @@ use crate::roles::{ChatSender, Role};
 pub(crate) fn person(app: &App, requester: &Requester) -> Caller {
     let principal = match (requester.chat_sender(), requester.token()) {
         (Some(sender), _) => chat_principal(requester, sender),
-        (None, Some(token)) => Principal::owner().issued_by(Issuer::Token(token.name.clone())),
+        (None, Some(token)) => Principal::token(&token.name),
         (None, None) => Principal::owner(),
     };
     let audience = requester.audience();

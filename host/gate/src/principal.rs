@@ -17,6 +17,8 @@ pub struct Principal {
     /// The sessions of the agents that spawned this one, the person's own first.
     parents: Vec<Arc<str>>,
     job: Option<Arc<JobRights>>,
+    /// Whether a script with an API token speaks for the person.
+    has_token: bool,
     /// The only tools that it may call, if a plugin's grants limit those.
     granted_tools: Option<Arc<[String]>>,
 }
@@ -90,6 +92,11 @@ impl Principal {
     /// The owner, at this machine.
     pub fn owner() -> Self {
         Self { role: Role::Owner, person: Person { user: OWNER.into(), ..Person::default() }, ..Self::default() }
+    }
+
+    /// A script that speaks for the owner, with the API token called `name`.
+    pub fn token(name: &str) -> Self {
+        Self { issuer: Issuer::Token(name.into()), has_token: true, ..Self::owner() }
     }
 
     /// The guest user called `name`.
@@ -217,6 +224,11 @@ impl Principal {
     /// Whether a plugin stands between the person and this caller.
     pub fn is_under_plugin(&self) -> bool {
         self.granted_tools.is_some()
+    }
+
+    /// Whether the call is made in a turn that an API token has started, and not by one of the token's own routes.
+    pub(crate) fn is_in_tokens_turn(&self) -> bool {
+        self.has_token && !matches!(self.issuer, Issuer::Token(_))
     }
 
     pub(crate) fn has_rights(&self) -> bool {

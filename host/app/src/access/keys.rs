@@ -1,9 +1,14 @@
 //! The signed-in browsers and the API's tokens. Only the digest of each one's secret is stored.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use anyhow::{Context, Result, bail, ensure};
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
+use tokio::task::JoinSet;
+use tokio::time::sleep;
 use toolkeep_core::text::one_line;
 use toolkeep_core::{WEB_KEY_PREFIX, sha256};
 use toolkeep_gate::Change;
@@ -17,6 +22,8 @@ use crate::roles::Role;
 const BROWSER_IDLE_MS: i64 = 30 * 24 * 3_600_000;
 /// A use is recorded no more often than this, so that reading a page writes nothing.
 const RECORD_USE_EVERY_MS: i64 = 60_000;
+/// Another process may revoke a key, so the key of a running turn is looked up this often.
+const CHECK_KEY_EVERY: Duration = Duration::from_secs(1);
 const MAX_TOKENS: usize = 100;
 const MAX_NAME_CHARS: usize = 60;
 const SELECT: &str = "SELECT id, kind, name, maker, created_at, used_at FROM web_keys WHERE kind != 'code'";
@@ -137,6 +144,21 @@ impl App {
     /// Whether `key`, which held when it was shown, has not been revoked since.
     pub(crate) fn is_still_signed_in(&self, key: &WebKey) -> Result<bool> {
         Ok(self.web_keys()?.iter().any(|known| known.id == key.id))
+    }
+
+    /// Stops the work of `requester` once its key is revoked, for as long as the result is kept.
+    pub(crate) fn stop_when_signed_out(self: &Arc<Self>, requester: &Requester) -> JoinSet<()> {
+        let mut watcher = JoinSet::new();
+        let Some(key) = requester.web_key().cloned() else { return watcher };
+        let app = self.clone();
+        let cancel = requester.cancel.clone();
+        watcher.spawn(async move {
+            while app.is_still_signed_in(&key).unwrap_or(true) {
+                sleep(CHECK_KEY_EVERY).await;
+            }
+            cancel.cancel();
+        });
+        watcher
     }
 
     fn stored_keys(&self) -> Result<Vec<WebKey>> {

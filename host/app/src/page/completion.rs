@@ -92,8 +92,7 @@ impl App {
             input.quote = earlier.iter().map(|message| json!(message).to_string()).collect::<Vec<_>>().join("\n");
             input.note = "Those words are the conversation so far, as the user's app has it".into();
             input.labels.add(Origin::Described("the earlier messages that an API client sent".into()));
-            // Some of those links may have been composed by a model.
-            input.quotes_the_bot = true;
+            input.may_have_composed_links = true;
         }
         let (session, instructions_told) = known.unwrap_or_else(|| (SessionId::fresh(), sha256("")));
         if sha256(&instructions) != instructions_told {
@@ -108,6 +107,7 @@ impl App {
         let mut requester =
             Requester::in_page_turn(client.clone(), PageTurn { session: session.clone(), id: String::new() });
         requester.cancel = cancel;
+        let _watcher = self.stop_when_signed_out(&requester);
         let completion = self.run_client_turn(&requester, &session, input, stream).await;
         self.live.note_stored_change();
         // The client sends the same conversation again after a failure, and it is no less toolkeep's own by then.
@@ -209,10 +209,7 @@ fn input_from(message: &ClientMessage) -> Result<Input> {
 /// The model is to follow these, but clients also put what they have retrieved there. So they name nothing for the
 /// gate, and they expose the turn.
 fn add_instructions(input: &mut Input, instructions: &str) {
-    if !input.note.is_empty() {
-        input.note.push('\n');
-    }
-    input.note += &format!("From now on, the user's app gives you these instructions: {}", json!(instructions));
+    input.add_note(&format!("From now on, the user's app gives you these instructions: {}", json!(instructions)));
     input.labels.add(Origin::Described("an API client's system message".into()).carried());
 }
 

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use secrecy::ExposeSecret;
 use tokio::time::{sleep, timeout};
+use toolkeep_api::Handover;
 use toolkeep_app::{App, BrokenConfig, LINK_MINUTES, PageAddress, Requester, WebKey};
 use toolkeep_config::Home;
 use toolkeep_schedule::clock;
@@ -14,6 +15,7 @@ use super::run;
 use crate::terminal::{open_in_browser, print_list, print_result, print_status};
 
 const START_TIMEOUT: Duration = Duration::from_secs(30);
+const BROWSER_TIMEOUT: Duration = Duration::from_secs(60);
 const START_POLL: Duration = Duration::from_millis(20);
 
 #[derive(clap::Args)]
@@ -52,15 +54,22 @@ pub(crate) async fn sign_in(home: &Home, no_open: bool) -> Result<()> {
     check_is_owners_own()?;
     let app = App::open(home, BrokenConfig::UseLastGood)?;
     if home.has_daemon()? {
-        let shown = show_link(&app, no_open).await;
+        let link = show_link(&app).await;
         app.close().await;
-        return shown;
+        let link = link?;
+        if !no_open {
+            open_link(&link).await;
+        }
+        return Ok(());
     }
     run::serve(&app, async {
-        show_link(&app, no_open).await?;
+        let link = show_link(&app).await?;
         print_status(
             "No daemon was running, so this is it, until Ctrl-C. `toolkeep service install` keeps one running.",
         );
+        if !no_open {
+            open_link(&link).await;
+        }
         Ok(())
     })
     .await
@@ -94,7 +103,7 @@ pub(crate) async fn run(app: &Arc<App>, command: Command) -> Result<()> {
     }
 }
 
-async fn show_link(app: &App, no_open: bool) -> Result<()> {
+async fn show_link(app: &App) -> Result<String> {
     let address = timeout(START_TIMEOUT, wait_for_page(app))
         .await
         .ok()
@@ -102,10 +111,28 @@ async fn show_link(app: &App, no_open: bool) -> Result<()> {
     let link = app.sign_in_link(&address)?;
     print_result(&link)?;
     print_status(&format!("This link signs one browser in, within {LINK_MINUTES} minutes."));
-    if !no_open {
-        open_in_browser(&link);
+    Ok(link)
+}
+
+/// The link has been printed, so a browser that fails is only worth a remark.
+async fn open_link(link: &str) {
+    if !matches!(timeout(BROWSER_TIMEOUT, hand_to_browser(link)).await, Ok(Ok(()))) {
+        print_status("No browser has taken the link, so open it yourself.");
     }
-    Ok(())
+}
+
+async fn hand_to_browser(link: &str) -> Result<()> {
+    let Some(handover) = Handover::of(link).await? else {
+        open_in_browser(link);
+        return Ok(());
+    };
+    let Some(mut browser) = open_in_browser(&handover.address()?) else { return Ok(()) };
+    // An opener may end at once, or stay for as long as its window, so only a failure tells anything.
+    let has_failed = async { browser.wait().await.is_ok_and(|status| !status.success()) };
+    tokio::select! {
+        finished = handover.finish() => finished,
+        true = has_failed => bail!("the browser did not start"),
+    }
 }
 
 async fn wait_for_page(app: &App) -> Result<PageAddress> {

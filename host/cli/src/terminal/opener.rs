@@ -1,13 +1,12 @@
 //! Opens an address in the owner's own browser.
 
-use std::process::{Command, Stdio};
+use std::process::Stdio;
+
+use tokio::process::{Child, Command};
 
 /// Does nothing on a machine with no screen. The address has been printed, so a browser that fails costs nothing.
-pub(crate) fn open_in_browser(url: &str) {
-    let Some(mut browser) = browser_command() else { return };
-    if let Ok(mut child) = browser.arg(url).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn() {
-        std::thread::spawn(move || child.wait());
-    }
+pub(crate) fn open_in_browser(url: &str) -> Option<Child> {
+    browser_command()?.arg(url).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()
 }
 
 /// The command that opens an address: `BROWSER`, or the desktop's own.
