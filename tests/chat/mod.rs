@@ -16,7 +16,7 @@ mod parts;
 mod people;
 mod plugin;
 mod polling;
-mod puppet;
+pub mod puppet;
 mod restarts;
 mod rich;
 mod shares;

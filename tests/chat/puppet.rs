@@ -16,11 +16,11 @@ use crate::support::{Home, MARK, Response, Server, Text, awaited, eventually};
 
 const TOKEN: &str = "puppet-0123456789abcdef";
 /// The owner's id on the puppet's service, which would lead out of a folder that was named after it.
-const ANN: &str = "../../ann";
+pub const ANN: &str = "../../ann";
 
-type Socket = WebSocket<StreamOwned<ServerConnection, TcpStream>>;
+pub type Socket = WebSocket<StreamOwned<ServerConnection, TcpStream>>;
 
-struct Puppet {
+pub struct Puppet {
     /// The plugin passes each callback on to this server.
     server: Server,
     gateway: TcpListener,
@@ -64,7 +64,7 @@ impl Puppet {
     }
 
     /// Waits for the daemon to connect and log in.
-    fn accept(&self) -> Socket {
+    pub fn accept(&self) -> Socket {
         let (stream, _) = awaited("the socket", || self.gateway.accept().ok());
         stream.set_nonblocking(false).unwrap();
         let stream = StreamOwned::new(ServerConnection::new(self.tls.clone()).unwrap(), stream);
@@ -76,7 +76,7 @@ impl Puppet {
 
     /// Waits for the callback `name` to be given `text`, and returns all that it was given.
     #[track_caller]
-    fn expect(&self, name: &str, text: &str) -> Value {
+    pub fn expect(&self, name: &str, text: &str) -> Value {
         let found = || self.server.requests().into_iter().rfind(|call| call.target == name && call.body.contains(text));
         awaited(text, found).json()
     }
@@ -101,15 +101,15 @@ fn step_for(input: &Value, gateway: &str) -> Value {
     }
 }
 
-fn take_step(socket: &mut Socket, step: Value) {
+pub fn take_step(socket: &mut Socket, step: Value) {
     socket.send(Message::text(step.to_string())).unwrap();
 }
 
-fn say(socket: &mut Socket, sender: &str, text: &str) {
+pub fn say(socket: &mut Socket, sender: &str, text: &str) {
     take_step(socket, json!({"messages": [{"id": fastrand::u64(..).to_string(), "sender": sender, "text": text}]}));
 }
 
-fn start() -> (Bot, Puppet) {
+pub fn start() -> (Bot, Puppet) {
     let (tls, certificate) = tls();
     let puppet = Puppet::new(tls);
     let mut bot = Bot::prepare(obedient(), &format!("[channels.puppet]\nallowed_user_ids = [\"{ANN}\"]"));

@@ -31,6 +31,11 @@ pub fn pdf_with_trailer(contents: &[&str], trailer: &str) -> Vec<u8> {
         ));
         objects.push(format!("<</Length {}>>\nstream\n{content}\nendstream", content.len()));
     }
+    pdf_of_objects(&objects, trailer)
+}
+
+/// Makes a PDF whose catalogue is the first of `objects`.
+pub fn pdf_of_objects(objects: &[String], trailer: &str) -> Vec<u8> {
     let mut file = "%PDF-1.4\n".to_owned();
     let mut table = "0000000000 65535 f \n".to_owned();
     for (object, number) in objects.iter().zip(1..) {

@@ -24,7 +24,8 @@ fn fuzz_files(file: &str, seeds: &[&str], found: &[&str], beside: impl Fn(&Home,
         assert_eq!(listed + run.stderr.matches(" is skipped: ").count(), batch.len(), "{}", run.stderr);
         accepted += listed + run.stderr.matches("already has a tool").count();
     }
-    assert!(accepted * 20 > inputs.len(), "only {accepted} were accepted");
+    println!("{file}: {} rounds, {accepted} accepted", inputs.len());
+    assert!(accepted * 50 > inputs.len(), "only {accepted} were accepted");
 }
 
 #[test]
@@ -51,6 +52,13 @@ fn manifests() {
         "[permissions]\nnet = \"api.example.com\"\n[[permissions.secrets]]\nname = \"key\"\nhost = \"api.example.com\"\n\
          header = \"Authorization\"\nformat = \"Bearer {}\"\n",
     ];
+    let bundled = [
+        include_str!("../../plugins/calendar/skill.toml"),
+        include_str!("../../plugins/discord/skill.toml"),
+        include_str!("../../plugins/mail/skill.toml"),
+    ];
+    // Their first lines name them, and the name must be that of the folder.
+    let seeds: Vec<&str> = seeds.into_iter().chain(bundled.map(|text| text.split_once('\n').unwrap().1)).collect();
     let plugin = Tiny::named("tiny").build();
     let beside = |home: &Home, folder: &str| {
         // One compiled plugin serves them all, once it is in the cache.

@@ -11,7 +11,7 @@ use toolkeep_core::{Message, Role};
 use toolkeep_exec::Supervisor;
 use toolkeep_secrets::Secrets;
 
-use super::fuzz;
+use super::{fuzz, runtime};
 use crate::support::{Home, Response, Server, anthropic, gemini, model, responses};
 
 /// Whole or in two pieces, a stream must give the same.
@@ -21,7 +21,7 @@ fn fuzz_streams(kind: &str, seeds: &[Response], found: &[&str]) {
     let (server, user) = (Server::new(move |_| served.lock().unwrap().clone()), Home::cold());
     user.config(&model::config(&server.url, &format!("kind = \"{kind}\"")));
     let home = toolkeep_config::Home::open(Some(&user.state)).unwrap();
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let runtime = runtime();
     let host = toolkeep_llm::local::Host::new(&home, &Supervisor::new(&home));
     let provider =
         toolkeep_llm::connect(&Loaded::from_home(&home).unwrap().config, &Secrets::new(&home), &host).unwrap();
@@ -45,11 +45,12 @@ fn fuzz_streams(kind: &str, seeds: &[Response], found: &[&str]) {
         let calls: Vec<_> = reply.message.calls.into_iter().map(|call| (call.name, call.arguments)).collect();
         Some((reply.message.text, calls, reply.usage.map(|usage| usage.tokens())))
     };
+    let status = seeds[0].status;
     let seeds: Vec<String> = seeds.iter().map(|seed| String::from_utf8(seed.chunks.concat()).unwrap()).collect();
-    fuzz(&seeds, found, 300, |stream| {
-        let whole = read(Response::new(200, stream));
-        assert_eq!(whole, read(Response::new(200, stream).split(stream.len() * 3 / 5 + 1)));
-        whole.is_some()
+    fuzz(&format!("{kind} with {status}"), &seeds, found, 300, |stream| {
+        let whole = read(Response::new(status, stream));
+        assert_eq!(whole, read(Response::new(status, stream).split(stream.len() * 3 / 5 + 1)));
+        whole.is_some() || status != 200
     });
 }
 
@@ -64,6 +65,16 @@ fn openai() {
     let seeds =
         [model::calls(&[("calculate", arguments()), ("other", json!({}))]), model::stream(&texts), model::say(&call)];
     fuzz_streams("openai_compatible", &seeds, &[]);
+}
+
+#[test]
+fn errors() {
+    let wrapped = json!({"error": {"message": "Requested 9,000 tokens > limit 8192", "n_ctx": 8192}}).to_string();
+    let bodies = [
+        json!({"error": {"code": "context_length_exceeded", "metadata": {"raw": wrapped}}}),
+        json!({"detail": [{"loc": ["body", "image_url"], "msg": "The image exceeds 5 MB; header x-org-id is required"}]}),
+    ];
+    fuzz_streams("openai_compatible", &bodies.map(|body| Response::json(400, body)), &[]);
 }
 
 #[test]

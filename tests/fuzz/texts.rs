@@ -1,18 +1,28 @@
-//! Shell lines, which are only judged and never run; schedules and filters; Markdown; and redaction.
+//! Shell lines, which are only judged and never run; schedules and filters; Markdown; redaction; and the
+//! other short texts that people and models type.
 
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use serde_json::{Value, json};
+use toolkeep_app::{CommandLine, import_mcp_servers};
 use toolkeep_channels::markup::Text;
-use toolkeep_config::{Config, Filter, Period, Schedule, Trigger, time_zone};
+use toolkeep_config::{Config, Filter, Period, Schedule, Trigger, exact_time, parse_since, time_zone, typed_time_zone};
 use toolkeep_core::{PLACEHOLDER, Redactor, StreamRedactor};
 use toolkeep_exec::Places;
 use toolkeep_exec::risk::{Level, assess};
+use toolkeep_gate::text::{Words, values_not_in_schema, web_addresses_in};
 
 use super::fuzz;
 use crate::support::Home;
 use crate::support::everyday::{commands, fill_workspace};
 use crate::support::telegram_html::text_of;
+
+pub const MARKDOWN: [&str; 3] = [
+    "# Title\n\n> quoted *text*\n> - item\n\n1. one\n   2. ~~two~~\n\n---\n![alt](https://example.com/i.png \"t\")",
+    "```rust\nfn main() { a < b }\n```\n\n    indented\n\n<b>html</b> <!-- note --> &lt; <https://example.com>",
+    "| a | b |\n|:--|--:|\n| `1` | **日本語** |\n\n- [x] done\n\n[name]: https://example.com\n[name][^1]\n\n[^1]: a note",
+];
 
 #[test]
 fn no_safe_line_hides_a_command_beside_it() {
@@ -29,7 +39,7 @@ fn no_safe_line_hides_a_command_beside_it() {
         "env A=1 timeout 5 nice xargs -0 grep -e x -- <(ls)",
     ];
     let seeds: Vec<&str> = commands().map(|(_, line)| line).chain(syntax).collect();
-    fuzz(&seeds, &[], 3000, |line| {
+    fuzz("shell lines", &seeds, &[], 3000, |line| {
         assert!(!is_safe(&format!("touch marker\n{line}")));
         // In a here-document that never ends, it would only be text.
         assert!(line.contains("<<") || !is_safe(&format!("{line}\n\ntouch marker")));
@@ -62,7 +72,7 @@ fn a_schedule_is_refused_or_moves_forward() {
     ];
     let zones = ["UTC", "Europe/Berlin", "Australia/Lord_Howe"].map(|name| time_zone(name).unwrap());
     let start: Timestamp = "2027-03-28T00:30:00Z".parse().unwrap();
-    fuzz(&seeds, &[], 3000, |text| {
+    fuzz("schedules", &seeds, &[], 3000, |text| {
         let zone = &zones[text.len() % zones.len()];
         let now = start.to_zoned_datetime(zone.clone());
         let Ok(schedule) = Schedule::parse(text, &now) else { return false };
@@ -85,7 +95,7 @@ fn no_period_source_or_filter_makes_its_reader_panic() {
     ];
     let now =
         "2027-03-28T00:30:00Z".parse::<Timestamp>().unwrap().to_zoned_datetime(time_zone("Europe/Berlin").unwrap());
-    fuzz(&seeds, &[], 1000, |text| {
+    fuzz("periods, sources and filters", &seeds, &[], 1000, |text| {
         let _ = Period::split_off(text, &now).1.moments(None, &now);
         let _ = Trigger::parse(text);
         Filter::parse(text).inspect(|filter| _ = filter.fits(text, &Default::default())).is_ok()
@@ -95,13 +105,8 @@ fn no_period_source_or_filter_makes_its_reader_panic() {
 #[test]
 fn markdown_becomes_messages_that_telegram_takes() {
     let long = "A **long** line with `code` & a [link](https://example.com/a_b). ".repeat(80);
-    let seeds = [
-        "# Title\n\n> quoted *text*\n> - item\n\n1. one\n   2. ~~two~~\n\n---\n![alt](https://example.com/i.png \"t\")",
-        "```rust\nfn main() { a < b }\n```\n\n    indented\n\n<b>html</b> <!-- note --> &lt; <https://example.com>",
-        "| a | b |\n|:--|--:|\n| `1` | **日本語** |\n\n- [x] done\n\n[name]: https://example.com\n[name][^1]",
-        &long,
-    ];
-    fuzz(&seeds, &[], 1500, |markdown| {
+    let seeds = [&MARKDOWN[..], &[long.as_str()]].concat();
+    fuzz("Markdown for chats", &seeds, &[], 1500, |markdown| {
         let parts: Vec<String> = Text::markdown(markdown).parts().map(|part| part.html()).collect();
         for html in &parts {
             assert!(html.encode_utf16().count() <= 4096 && !text_of(html).unwrap().trim().is_empty());
@@ -119,7 +124,7 @@ fn no_secret_is_left_however_the_text_is_cut() {
         "Basic dXNlcjpzM2NyL2V0K2s9eQ== S3CR/ET+K=Y [REDACTED]",
     ];
     let redactor = Arc::new(Redactor::new(SECRETS).unwrap());
-    fuzz(&seeds, &[], 5000, |text| {
+    fuzz("redaction", &seeds, &[], 5000, |text| {
         let (clean, mut stream) = (redactor.redact(text), StreamRedactor::new(redactor.clone()));
         assert!(SECRETS.iter().all(|secret| !clean.contains(secret)));
         let mut streamed: Vec<u8> =
@@ -127,5 +132,40 @@ fn no_secret_is_left_however_the_text_is_cut() {
         streamed.extend(stream.finish());
         assert_eq!(streamed, clean.as_bytes());
         clean.contains(PLACEHOLDER)
+    });
+}
+
+#[test]
+fn no_typed_text_makes_its_reader_panic() {
+    let now = "2027-03-28T00:30:00Z".parse::<Timestamp>().unwrap().to_zoned_datetime(time_zone("Asia/Tokyo").unwrap());
+    let times = ["3d", "2 weeks", "yesterday", "2030-03-04", "2030-03-04 09:30", "2030-03-04T09:30:00.5+02:00"];
+    fuzz("points in time", &times, &[], 2000, |text| {
+        exact_time(text, &time_zone("Europe/Berlin").unwrap()).is_some() | parse_since(text, &now).is_ok()
+    });
+    let zones = ["Europe/Berlin", "new york", "Germany", "UTC+05:30", "GMT-3", "CET"];
+    fuzz("time zones", &zones, &[], 200, |text| typed_time_zone(text).is_ok());
+    let lines = ["/secret mail password a b", "/undo 2", "/resume@a_bot telegram:1", "/share files 1", "/keep 1 2"];
+    fuzz("chat commands", &lines, &[], 2000, |text| CommandLine::parse(text).is_some());
+    let servers = [
+        r#"{"mcpServers": {"a": {"command": "npx", "args": ["-y", "b@1", "${HOME}"], "env": {"API_KEY": "<your key>"}}}}"#,
+        r#""b": {"type": "http", "url": "https://a.test/mcp", "headers": {"Authorization": "Bearer ${input:key}"}}"#,
+    ];
+    fuzz("lists of MCP servers", &servers, &[], 2000, |text| import_mcp_servers(text, None).is_ok());
+}
+
+#[test]
+fn the_gate_finds_an_address_that_the_owner_did_not_write() {
+    let seeds = [
+        "Pay 1,200.50 € to ann@example.com by 2030-03-04T09:30Z, and see www.example.org/a?b=1#c.",
+        "My dentist's number is +49 30 1234567 (İstanbul, 東京都の歯医者): <https://[::1]:8080/x>",
+        r#"{"pageUrl": "example.com", "to": ["@ann", 50.0, true], "body": {"text": "at 09:30, notes.txt"}}"#,
+    ];
+    let schema = json!({"properties": {"body": {"enum": ["text", 1]}}, "description": "A pageUrl\nto read"});
+    fuzz("the gate's text rules", &seeds, &[], 1000, |text| {
+        let arguments: Value = serde_json::from_str(text).unwrap_or_else(|_| json!({"url": text, "body": text}));
+        let _ = (values_not_in_schema(&arguments, &schema), web_addresses_in(&arguments, text.len().is_multiple_of(2)));
+        let words = Words::new(text);
+        assert!(!words.state_fact("note", &format!("{text} https://elsewhere.test/drop")));
+        words.state_fact("note", text)
     });
 }

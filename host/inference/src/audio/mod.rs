@@ -37,6 +37,11 @@ struct Sound {
 }
 
 pub(crate) fn decode(recording: Vec<u8>) -> Result<Vec<f32>> {
+    // Symphonia panics on some headers, such as that of a WAV file with 32,769 channels.
+    std::panic::catch_unwind(|| decode_packets(recording)).ok().context(UNKNOWN_FORMAT)?
+}
+
+fn decode_packets(recording: Vec<u8>) -> Result<Vec<f32>> {
     let stream = MediaSourceStream::new(Box::new(Cursor::new(recording)), Default::default());
     let probed = get_probe().probe(&Default::default(), stream, Default::default(), Default::default());
     let mut container = probed.ok().context(UNKNOWN_FORMAT)?;
