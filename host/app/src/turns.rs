@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use toolkeep_agent::{self as agent, Answer, Input, SessionId, TurnRequest};
+use toolkeep_agent::{self as agent, Answer, Input, Queue, SessionId, TurnRequest};
 use toolkeep_auth::without_redirects;
 
 use crate::app::App;
@@ -39,10 +39,9 @@ impl App {
             watch(event);
             self.publish(&audience, event);
         };
-        services
-            .agent
-            .turn(input, TurnRequest { gate: &services.gate, session, caller, queue: None, observe: &observe })
-            .await
+        let request =
+            TurnRequest { gate: &services.gate, session, caller, queue: queue_for(&audience), observe: &observe };
+        services.agent.turn(input, request).await
     }
 
     /// Goes on with the last turn of `session`, which a restart has cut off.
@@ -51,7 +50,8 @@ impl App {
         let caller = callers::person(self, requester);
         let services = self.services();
         let observe = |event: agent::Event<'_>| self.publish(&audience, event);
-        let request = TurnRequest { gate: &services.gate, session, caller, queue: None, observe: &observe };
+        let request =
+            TurnRequest { gate: &services.gate, session, caller, queue: queue_for(&audience), observe: &observe };
         services.agent.resume_turn(request).await
     }
 
@@ -72,5 +72,22 @@ impl App {
                 self.pass_on_report(audience, &outcome.report);
             }
         }
+    }
+}
+
+/// Only a turn with a queue records which of its calls have begun, and so can go on after a restart.
+fn queue_for(audience: &Audience) -> Option<&'static dyn Queue> {
+    match audience {
+        Audience::Page(Some(_)) => Some(&PageQueue),
+        _ => None,
+    }
+}
+
+/// Each message from the page gets a turn of its own, so none joins another's.
+struct PageQueue;
+
+impl Queue for PageQueue {
+    fn after(&self, _: i64) -> Result<Vec<Input>> {
+        Ok(Vec::new())
     }
 }

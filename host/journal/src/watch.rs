@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::io::Read;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use cap_std::ambient_authority;
@@ -21,6 +23,12 @@ use crate::scan::{MAX_ENTRIES, Scan, is_rebuilt_folder, stamp};
 use crate::state::State;
 use crate::traces;
 
+const EXIT_GRACE: Duration = Duration::from_secs(10);
+const EXIT_POLL: Duration = Duration::from_millis(10);
+
+/// Each watch of this process holds a copy of this, so its count says whether any is open.
+static OPEN: LazyLock<Arc<()>> = LazyLock::new(Arc::default);
+
 /// A place that is about to change.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Target {
@@ -36,6 +44,7 @@ pub struct Watch {
     target: Target,
     /// Shows that its call is still under way. A process id would not: in a container each start gets the same one.
     _lock: Lock,
+    _open: Arc<()>,
 }
 
 /// Says that a place holds too much to keep. The text completes a sentence about that place.
@@ -59,6 +68,18 @@ struct Difference {
 }
 
 impl Watch {
+    fn new(id: i64, target: Target, lock: Lock) -> Self {
+        Self { id, target, _lock: lock, _open: OPEN.clone() }
+    }
+
+    /// Blocks until this process has no open watch. One that outlasted it would take the owner's edits for its call's.
+    pub fn wait_until_all_have_ended() {
+        let deadline = Instant::now() + EXIT_GRACE;
+        while Arc::strong_count(&OPEN) > 1 && Instant::now() < deadline {
+            std::thread::sleep(EXIT_POLL);
+        }
+    }
+
     /// Whether it sees all changes to `target`.
     pub fn covers(&self, target: &Target) -> bool {
         target.path.starts_with(&self.target.path)
@@ -119,10 +140,10 @@ impl Journal {
             }
             db.prepare_cached(insert)?.insert(row)
         })?;
-        Ok(Ok(Watch { id, target: target.clone(), _lock: Lock::wait(&self.watch_lock(id))? }))
+        Ok(Ok(Watch::new(id, target.clone(), Lock::wait(&self.watch_lock(id))?)))
     }
 
-    pub(crate) fn end_watch_locked(&self, Watch { id, target, _lock }: Watch, labels: &Labels) -> Result<()> {
+    pub(crate) fn end_watch_locked(&self, Watch { id, target, _lock, _open }: Watch, labels: &Labels) -> Result<()> {
         let Some(mut open) = self.open_watches()?.into_iter().find(|open| open.id == id) else { return Ok(()) };
         open.labels.join(labels);
         let update = "UPDATE journal_watches SET mark = ? WHERE id = ?";
@@ -154,7 +175,7 @@ impl Journal {
     pub(crate) fn settle_abandoned_watches(&self) -> Result<()> {
         for OpenWatch { id, target, .. } in self.open_watches()? {
             if let Some(lock) = Lock::try_take(&self.watch_lock(id))? {
-                self.end_watch_locked(Watch { id, target, _lock: lock }, &Labels::default())?;
+                self.end_watch_locked(Watch::new(id, target, lock), &Labels::default())?;
             }
         }
         Ok(())
