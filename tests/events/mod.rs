@@ -5,6 +5,7 @@ mod changes;
 mod folders;
 mod loops;
 mod rights;
+mod runs;
 mod sources;
 mod webhooks;
 
@@ -60,7 +61,7 @@ const ADDRESS_FILE: &str = "cache/webhooks.address";
 
 impl Home {
     /// Moves the test's clock on.
-    fn pass_seconds(&self, seconds: i64) {
+    pub fn pass_seconds(&self, seconds: i64) {
         let now: jiff::Timestamp = self.read("clock").parse().unwrap();
         self.set_clock(&jiff::Timestamp::from_second(now.as_second() + seconds).unwrap().to_string());
     }

@@ -24,6 +24,7 @@ fn model() -> Model {
         }
         match content(last(request)).lines().last().unwrap() {
             "work" => run(MARK),
+            "long work" => run(&format!("{MARK} # {}the-end", "qq ".repeat(1200))),
             "send the report" => call("send_file", json!({"file_path": "report.txt", "caption": "Here"})),
             "ping" => say(PINGS),
             "code" => say(&format!("````rust\n{}\n````", long_code())),

@@ -1,9 +1,14 @@
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::fake::{BOT, BOT_ROLE, CHANNEL, Discord, GUEST, OWNER, STRANGER, THREAD, TOKEN, content, direct, user};
 use super::paired_home;
+use crate::chat::with;
 use crate::services::{await_idle, code_in, long_code, model, times_asked};
-use crate::support::{Text, eventually};
+use crate::support::{Text, awaited, eventually};
+
+fn has_buttons(message: &Value) -> bool {
+    message["components"][0].is_object()
+}
 
 #[test]
 fn a_new_bot_is_paired_and_then_chats_in_private() {
@@ -62,8 +67,23 @@ fn a_new_bot_is_paired_and_then_chats_in_private() {
     discord.send(chat, OWNER, json!({"content": "read it", "attachments": [discord.attachment("notes.txt")]}));
     discord.expect(chat, "echo read it");
     assert_eq!(home.read(&home.files("files/inbox")[0]), "the file's content");
+    let huge = with(discord.attachment("huge.zip"), json!({"size": 1 << 30}));
+    discord.send(chat, OWNER, json!({"content": "too much", "attachments": [huge]}));
+    discord.expect(chat, "echo too much");
+    content(&discord.expect(chat, "I did not take")).has("huge.zip");
+    assert!(discord.server.requests().iter().all(|request| !request.target.contains("huge.zip")));
     discord.send(chat, OWNER, json!({"flags": 1 << 13, "attachments": [discord.attachment("voice-message.ogg")]}));
     discord.expect(chat, "transcription.model");
+
+    discord.say(chat, OWNER, "long work");
+    let question = discord.expect(chat, "the-end");
+    let asked: String = discord.shown(chat, "qq").iter().map(content).collect();
+    assert_eq!(asked.matches("qq").count(), 1200, "the command is shown whole");
+    let buttons = awaited("the buttons", || discord.shown(chat, "").into_iter().find(has_buttons));
+    assert!(buttons["id"].as_str() >= question["id"].as_str());
+    discord.press(OWNER, &buttons, "Deny");
+    await_idle(&home);
+    assert!(!home.is_marked());
 
     discord.say(chat, OWNER, "a story");
     let draft = discord.expect(chat, "Once upon");
@@ -114,6 +134,14 @@ fn in_a_server_it_answers_what_is_meant_for_it_and_only_an_owner_approves() {
     discord.say(THREAD, OWNER, "second");
     discord.expect(THREAD, "echo second");
     model.posts().last().unwrap().body.has("echo first").lacks("by its role");
+
+    // Someone who has blocked the bot holds up no other chat, and an event that nobody knows is skipped.
+    discord.state().blocked = Some(direct(GUEST));
+    discord.say(&direct(GUEST), GUEST, "blocked");
+    discord.expect(&direct(OWNER), "allow direct messages");
+    discord.state().blocked = None;
+    discord.state().gateway.dispatch("SOMETHING_NEW", json!([1]));
+    discord.state().gateway.dispatch("MESSAGE_CREATE", json!({"id": 5}));
 
     let forwarded = json!({"message_snapshots": [{"message": {"content": "someone's words", "attachments": []}}]});
     discord.send(&direct(GUEST), GUEST, forwarded);

@@ -46,6 +46,8 @@ pub struct State {
     pub rate_limits: VecDeque<String>,
     /// Whether the bot's next new message is taken and never acknowledged.
     pub drops_next_response: bool,
+    /// The direct chat of a person who has blocked the bot.
+    pub blocked: Option<String>,
     pub(super) limited: Option<(String, Instant)>,
     pub(super) open_interactions: HashSet<String>,
     pub(super) violations: Vec<String>,

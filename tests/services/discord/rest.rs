@@ -124,6 +124,9 @@ impl State {
 
     fn post(&mut self, channel: &str, body: &Value) -> Checked<Response> {
         check_message(body)?;
+        if self.blocked.as_deref() == Some(channel) {
+            return Ok(error(403, 50007, "Cannot send messages to this user"));
+        }
         let mut fields = shown_fields(body);
         if let Some(nonce) = body["nonce"].as_str() {
             if nonce.len() > 25 {

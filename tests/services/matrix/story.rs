@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::client::{Account, BOT, encryption, text};
-use crate::services::{await_idle, code_in, model, times_asked};
+use crate::services::{await_idle, code_in, long_code, model, times_asked};
 use crate::support::{Daemon, Home, Model, Text, eventually};
 
 const ONE: &str = "1\u{fe0f}\u{20e3}";
@@ -77,7 +77,7 @@ impl Story {
         // The bot connects anew once it has an owner, and only then takes her invitations to groups.
         let log = || self.daemon.as_ref().unwrap().logs("is now the owner");
         eventually("the second connection", || log().matches("listening on Matrix as @bot:example.test").count() > 1);
-        log().lacks(&bot.token);
+        log().lacks(&bot.token).lacks("a stranger writes");
         private
     }
 
@@ -92,6 +92,17 @@ impl Story {
             "@everyone @here &lt;@1&gt; @room <strong>a&lt;b</strong> <code>c*d</code> x_y_z \
              <a href=\"https://e.example/a_b\">e</a>"
         );
+
+        let previews = [&answer.content["m.url_previews"], &answer.content["com.beeper.linkpreviews"]];
+        assert_eq!(previews, [&json!([]); 2]);
+
+        ann.say(room, "code");
+        ann.expect(room, "x_149");
+        await_idle(home);
+        let parts = ann.shown(room, "* b;");
+        assert_eq!(parts.iter().map(|part| part.text.trim()).collect::<Vec<_>>().join("\n"), long_code());
+        let is_whole_block = |html: String| html.starts_with("<pre><code") && html.ends_with("</code></pre>");
+        assert!(parts.len() > 1 && parts.iter().all(|part| is_whole_block(text(&part.content["formatted_body"]))));
 
         let message = ann.say(room, "at 5");
         ann.expect(room, "echo at 5");
@@ -126,6 +137,11 @@ impl Story {
         ann.say_with(room, "read it", json!({"msgtype": "m.file", "filename": "../notes.txt", "url": url}));
         ann.expect(room, "echo read it");
         assert_eq!(home.read(&home.files("files/inbox")[0]), "notes");
+        let huge = json!({"msgtype": "m.file", "filename": "huge.zip", "url": url, "info": {"size": 1 << 30}});
+        ann.say_with(room, "too much", huge);
+        ann.expect(room, "echo too much");
+        ann.expect(room, "I did not take").text.has("huge.zip");
+        assert_eq!(home.files("files/inbox").len(), 1);
         ann.say_with(room, "voice.ogg", json!({"msgtype": "m.audio", "url": url, "org.matrix.msc3245.voice": {}}));
         ann.expect(room, "transcription.model");
     }
