@@ -1,4 +1,4 @@
-mod embedders;
+pub mod embedders;
 mod facts;
 mod forgetting;
 mod import;

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use serde_json::{Value, json};
 
+use super::processes::descendants;
 use crate::chat::Bot;
 use crate::support::model::{calls, content, last, list, say};
 use crate::support::telegram::OWNER;
@@ -26,10 +27,8 @@ fn a_call(number: u64, site: &str) -> (&'static str, Value) {
 
 /// Its memory in MiB, descriptors, and child processes.
 fn held(pid: u32) -> (f64, usize, usize) {
-    let entries = |folder: &str| std::fs::read_dir(format!("/proc/{pid}/{folder}")).unwrap().flatten();
-    let children: String =
-        entries("task").flat_map(|task| std::fs::read_to_string(task.path().join("children"))).collect();
-    (memory(pid, "RssAnon"), entries("fd").count(), children.split_whitespace().count())
+    let descriptors = std::fs::read_dir(format!("/proc/{pid}/fd")).unwrap().count();
+    (memory(pid, "RssAnon"), descriptors, descendants(pid).len())
 }
 
 #[test]

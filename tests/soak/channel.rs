@@ -1,5 +1,4 @@
-//! The daemon is killed at random moments while people write through a channel plugin, whose server fails now and
-//! then. `SOAK_KILLS` says how often.
+//! The daemon is killed while people write through a channel plugin, whose server fails now and then.
 
 use std::collections::HashSet;
 use std::thread::sleep;
