@@ -91,6 +91,7 @@ impl App {
         let ended = resources.programs.supervisor.shut_down();
         if ended > 0 {
             tracing::warn!("ended {ended} of the commands in the background, since toolkeep is exiting");
+            toolkeep_journal::Watch::wait_until_all_have_ended();
         }
         let _ = self.flush_audit_log();
         self.store.close();
