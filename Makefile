@@ -57,7 +57,7 @@ bench:
 # `make test` runs the short form of these two.
 soak:
 	@scripts/guest-toolchain
-	SOAK_KILLS=200 SOAK_CALLS=100000 SOAK_SEED=$(SEED) $(ONE_TEST) soak:: --nocapture --test-threads 1
+	SOAK_KILLS=200 SOAK_CALLS=100000 SOAK_SEED=$(SEED) $(ONE_TEST) soak:: --nocapture --test-threads 4
 
 fuzz:
 	@scripts/guest-toolchain

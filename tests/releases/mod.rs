@@ -1,28 +1,40 @@
-//! What each release left behind must keep working. A release's folder here is never edited.
+//! What each release left behind must keep working. Nothing in a release's folder here is ever edited.
 
 mod approvals;
+mod backups;
+mod plugins;
+
+use std::path::PathBuf;
 
 use serde_json::json;
 
-use crate::support::guests::{built, repository};
+use crate::support::guests::repository;
 use crate::support::model::say;
 use crate::support::{Home, Model, Text};
 
+fn folder_of(version: &str) -> PathBuf {
+    repository().join("tests/releases").join(version)
+}
+
+/// Every release's config takes the model's address from this variable.
+fn empty_home(model: &Model) -> Home {
+    Home::for_scripts().with_env("MODEL_URL", &format!("{}/v1", model.server.url))
+}
+
 fn home_of_0_1_0(model: &Model) -> Home {
-    let folder = repository().join("tests/releases/0.1.0");
-    let home = Home::for_scripts().with_env("MODEL_URL", &format!("{}/v1", model.server.url));
+    let folder = folder_of("0.1.0");
+    let home = empty_home(model);
     home.shell(&format!("cp -R '{}'/home/. .toolkeep", folder.display()));
     home.database().execute_batch(&std::fs::read_to_string(folder.join("toolkeep.sql")).unwrap()).unwrap();
     home
 }
 
-#[test]
-fn the_state_of_0_1_0_opens_whole() {
-    let model = Model::script([say("ok")]);
-    let home = home_of_0_1_0(&model);
-
+/// Checks what was stored with every release. The model must have one answer left.
+fn assert_is_whole(home: &Home, model: &Model) {
     let run = home.run("ask again --session old");
-    assert_eq!((&*run.ok(), &*run.stderr), ("ok", ""));
+    assert_eq!(run.ok(), "ok");
+    // On a busy machine, the first compilation of a plugin takes long enough to be noted.
+    assert!(run.stderr.lines().all(|line| line.starts_with("note: compiling")), "{}", run.stderr);
     let request = &model.posts()[0];
     request.body.has("What is 17*23?").has("391").has("editor = vim").has("Answer briefly");
     assert_eq!(request.header("authorization"), Some("Bearer not-a-real-key"));
@@ -39,27 +51,7 @@ fn the_state_of_0_1_0_opens_whole() {
 }
 
 #[test]
-fn an_unencrypted_backup_of_format_1_restores_whole() {
+fn the_state_of_0_1_0_opens_whole() {
     let model = Model::script([say("ok")]);
-    let old = home_of_0_1_0(&model);
-    old.write("toolkeep-backup.toml", "version = 1\ndatabase = \"toolkeep.db\"\n");
-    old.shell("mv .toolkeep home; rm -r home/cache; mv home/toolkeep.db database; tar czf b toolkeep-backup.toml database home");
-
-    let new = Home::for_scripts().with_env("MODEL_URL", &format!("{}/v1", model.server.url));
-    new.run(&format!("restore {}/b", old.user.display())).ok().lacks("key");
-    assert_eq!(new.run("ask again --session old").ok(), "ok");
-    let request = &model.posts()[0];
-    request.body.has("391").has("editor = vim");
-    assert_eq!(request.header("authorization"), Some("Bearer not-a-real-key"));
-    assert_eq!(new.call("counter", json!({})).ok(), "blue 2");
-    new.run("approvals list").ok().has("touch");
-}
-
-#[test]
-fn a_plugin_built_against_the_wit_of_0_1_0_runs() {
-    let home = Home::new();
-    let manifest = "settings.colour = \"blue\"\n[permissions]\nstore = true\ntools = [\"calculate\"]";
-    home.run(&format!("skill install --yes {}", home.skill("released", &built("released"), manifest))).ok();
-    home.call("released", json!({"expression": "17*23"})).ok().has(r#"Some("blue") ["kept"] Some([49]) 391 true"#);
-    assert_eq!(std::fs::read(&home.files("files")[0]).unwrap(), b"attached");
+    assert_is_whole(&home_of_0_1_0(&model), &model);
 }

@@ -13,8 +13,8 @@ pub fn target_dir() -> &'static Path {
     Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap()
 }
 
-const PACKAGES: [&str; 8] =
-    ["probe", "echo", "typed", "released", "puppet", "page-title", "example-channel", "example-events"];
+const PACKAGES: [&str; 9] =
+    ["probe", "echo", "typed", "released", "released-0-2", "puppet", "page-title", "example-channel", "example-events"];
 
 /// A fixture or example from `plugins/`.
 pub fn built(name: &str) -> Vec<u8> {
