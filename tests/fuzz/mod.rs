@@ -149,7 +149,7 @@ fn watch<T: Debug>(name: &str, inputs: &Receiver<T>) {
             Err(RecvTimeoutError::Disconnected) => return,
             Err(RecvTimeoutError::Timeout) => {
                 // `eprintln!` would be captured, and lost.
-                writeln!(std::io::stderr(), "{name} hangs on {latest:?}").unwrap();
+                let _ = writeln!(std::io::stderr(), "{name} hangs on {latest:?}");
                 std::process::exit(1);
             }
         }
