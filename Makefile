@@ -61,7 +61,7 @@ soak:
 
 fuzz:
 	@scripts/guest-toolchain
-	FUZZ_TIMES=$(or $(TIMES),50) FUZZ_SEED=$(SEED) $(ONE_TEST) fuzz::
+	FUZZ_TIMES=$(or $(TIMES),50) FUZZ_SEED=$(SEED) $(ONE_TEST) fuzz:: --nocapture
 
 # Builds the Python and JavaScript examples, and runs them against a server on loopback.
 examples:
