@@ -62,6 +62,7 @@ fn kills_lose_no_event_and_start_no_task_twice() {
             && !query::<bool>(&bot.home, is_busy)
     });
     check_database(&bot.home);
+    bot.telegram.forgive_haste();
     judge(&bot, &sent, kills);
 }
 

@@ -115,6 +115,11 @@ impl Telegram {
         self.state().interference = Some(Box::new(interference));
     }
 
+    /// Does not fail the test for the messages so far that were too fast, and were told to wait.
+    pub fn forgive_haste(&self) {
+        self.state().violations.retain(|violation| !violation.starts_with("too fast"));
+    }
+
     pub fn push(&self, kind: &str, content: Value) -> Value {
         let mut state = self.state();
         let update = json!({"update_id": state.next_update, kind: content});
