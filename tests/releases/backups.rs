@@ -34,7 +34,7 @@ fn unpacked(version: &str, model: &Model) -> Home {
 fn assert_skills_and_files_work(home: &Home) {
     home.call("read_file", json!({"path": "notes.txt"})).ok().has("Feed the pelican.");
     home.run("skill show weekly-report").ok().has("the weekly report");
-    home.run("memory search 'About us' --json").ok().has("page-title");
+    home.run("memory search 'About us' --json").json()[0]["labels"].to_string().has("page_title");
 
     let site = Server::new(|_| Response::new(200, "<title>Prices</title>"));
     home.run(&format!("skill set page-title site {} --yes", site.url)).ok();

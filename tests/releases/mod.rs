@@ -31,6 +31,8 @@ fn home_of_0_1_0(model: &Model) -> Home {
 
 /// Checks what was stored with every release. The model must have one answer left.
 fn assert_is_whole(home: &Home, model: &Model) {
+    // This comes first, since a turn prunes the records that are over a year old.
+    home.run("audit -n 100").ok().has("17*23");
     let run = home.run("ask again --session old");
     assert_eq!(run.ok(), "ok");
     // On a busy machine, the first compilation of a plugin takes long enough to be noted.
@@ -44,7 +46,6 @@ fn assert_is_whole(home: &Home, model: &Model) {
     shows("health_probe", json!({"action": "list"})).has("Backups");
     shows("manage_people", json!({"action": "view", "name": "Sister"})).has("birthday");
     home.run("approvals list").ok().has("touch");
-    home.run("audit -n 100").ok().has("17*23");
     assert_eq!(shows("counter", json!({})), "blue 2");
     home.run("skill rollback counter").ok();
     assert_eq!(shows("counter", json!({})), "first blue 3");
