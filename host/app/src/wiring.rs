@@ -1,13 +1,13 @@
 //! Puts the crates together for one config.
 
 use std::net::SocketAddr;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use parking_lot::Mutex;
 use toolkeep_agent::Agent;
 use toolkeep_auth::WaitingLogins;
+use toolkeep_config::files::own_program;
 use toolkeep_config::{HOSTED, Home};
 use toolkeep_core::model::Provider;
 use toolkeep_exec::Supervisor;
@@ -53,9 +53,7 @@ pub(crate) struct Services {
 
 impl ProcessResources {
     pub(crate) fn new(home: &Home) -> Result<Self> {
-        // On Linux this path names the running program even after an upgrade has replaced its file.
-        let program: PathBuf =
-            if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+        let program = own_program()?;
         let supervisor = Supervisor::new(home);
         let browser = Browser::new(&supervisor);
         let local_model = local::Host::new(home, &supervisor);

@@ -15,6 +15,7 @@ pub(crate) fn run() -> Option<Result<()>> {
         "__confine" => Some(toolkeep_exec::confine::run_warden()),
         "__embed" => Some(toolkeep_llm::run_embedder()),
         "__read" => run_sealed(toolkeep_web::run_reader),
+        "__scale" => run_sealed(toolkeep_picture::run_scaler),
         "__sql" => run_sealed(toolkeep_plugins::run_sql),
         "__transcribe" => Some(toolkeep_llm::run_transcriber()),
         "__man" => Some(reference::write_man_pages(Path::new(&args.next()?))),

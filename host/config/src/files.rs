@@ -99,6 +99,11 @@ pub fn write_atomic(path: &Path, bytes: &[u8]) -> Result<()> {
     write().with_context(|| format!("cannot write {}, so it is unchanged", path.display()))
 }
 
+/// The path with which this program starts itself. On Linux it holds even after an upgrade has replaced the file.
+pub fn own_program() -> Result<PathBuf> {
+    Ok(if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? })
+}
+
 /// `path` with the links resolved in as much of it as exists.
 pub fn real_path(path: &Path) -> PathBuf {
     for start in path.ancestors() {
