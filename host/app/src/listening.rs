@@ -14,10 +14,11 @@ use toolkeep_schedule::events::{Position, Source, Sources};
 
 use crate::app::App;
 use crate::roles::Role;
+use crate::tick::next_tick;
 use crate::wiring::Services;
 
-/// Any process may make a task or mend a source, so the daemon looks this often.
-const TICK: Duration = Duration::from_secs(1);
+/// The wait between polls while news keeps coming.
+const SHORTEST_WAIT: Duration = Duration::from_secs(1);
 /// A source is reported once this many polls in a row have failed.
 const FAILURES_TO_REPORT: u32 = 4;
 /// The wait after a failure starts at the source's interval, within these limits, and then doubles.
@@ -62,7 +63,7 @@ impl App {
                     });
                 }
             }
-            sleep(TICK).await;
+            next_tick().await;
         }
     }
 
@@ -111,7 +112,7 @@ impl App {
 
     /// Polls the source that `tasks` share, notes its `interval`, and returns the time until the next poll.
     async fn poll_for(&self, tasks: &[Job], interval: &mut Duration) -> Result<Duration> {
-        let Some(trigger) = tasks.first().and_then(Job::trigger) else { return Ok(TICK) };
+        let Some(trigger) = tasks.first().and_then(Job::trigger) else { return Ok(SHORTEST_WAIT) };
         let source = self.services().sources().find(&trigger).await?;
         *interval = source.interval;
         let tasks = self.with_working_filters(&source, tasks)?;
@@ -155,7 +156,7 @@ impl App {
                 has_news |= jobs.store_poll(job, &position, &found)?;
             }
         }
-        let wait = if has_news && source.interval <= QUICK_INTERVAL { TICK } else { source.interval };
+        let wait = if has_news && source.interval <= QUICK_INTERVAL { SHORTEST_WAIT } else { source.interval };
         Ok(wait.max(least_wait))
     }
 

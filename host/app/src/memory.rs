@@ -16,6 +16,7 @@ use toolkeep_memory::{Fact, Found, Imported, IndexProgress, facts};
 
 pub use self::erasures::Erasable;
 use crate::app::App;
+use crate::tick::next_tick;
 
 const CHECK_EVERY: Duration = Duration::from_secs(3);
 /// A search looks at the notes itself, so this only keeps their vectors from falling behind.
@@ -82,7 +83,7 @@ impl App {
             let config = self.config();
             let has_changed = async {
                 while Arc::ptr_eq(&config, &self.config()) {
-                    sleep(CHECK_EVERY).await;
+                    next_tick().await;
                 }
             };
             // Work that is under way stops at once, since the owner may have just turned the model off.

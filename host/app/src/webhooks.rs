@@ -18,9 +18,8 @@ use toolkeep_schedule::{Job, Notice, notices};
 use toolkeep_webhooks::{Delivery, PATH_PREFIX, Receipt, Receiver, new_secret};
 
 use crate::app::App;
+use crate::tick::next_tick;
 
-/// Any process may add a webhook, so the daemon looks this often.
-const TICK: Duration = Duration::from_secs(1);
 /// A new webhook waits for up to this many tenths of a second for a running daemon to listen.
 const LISTENER_PATIENCE: u32 = 100;
 
@@ -113,7 +112,7 @@ impl App {
             let address = loop {
                 match self.wanted_webhook_address() {
                     Some(address) => break address,
-                    None => sleep(TICK).await,
+                    None => next_tick().await,
                 }
             };
             match self.listen_for_webhooks(address).await {
@@ -122,7 +121,7 @@ impl App {
                     if told_failure.replace(address) != Some(address) {
                         self.tell_of_listener_failure(&error);
                     }
-                    sleep(TICK).await;
+                    next_tick().await;
                 }
             }
         }
@@ -143,7 +142,7 @@ impl App {
         tracing::info!("taking webhooks at http://{bound}{PATH_PREFIX}");
         let until_unwanted = async {
             while self.wanted_webhook_address() == Some(address) {
-                sleep(TICK).await;
+                next_tick().await;
             }
         };
         tokio::select! {

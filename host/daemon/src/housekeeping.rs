@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use tokio::time::{Instant, interval};
-use toolkeep_app::App;
+use tokio::time::Instant;
+use toolkeep_app::{App, next_tick};
 
 use crate::listeners::Listeners;
 use crate::logging::log_failure;
@@ -13,8 +13,6 @@ use crate::outbox::{Outbox, UndeliveredReports};
 use crate::queue;
 use crate::workers::Workers;
 
-/// A change to the config takes effect this soon even when no message comes.
-const TICK: Duration = Duration::from_secs(1);
 const CLEAN_EVERY: Duration = Duration::from_secs(3600);
 
 pub(crate) struct Housekeeper {
@@ -27,11 +25,9 @@ pub(crate) struct Housekeeper {
 
 impl Housekeeper {
     pub(crate) async fn run(&mut self) {
-        let mut tick = interval(TICK);
         let mut last_cleaned: Option<Instant> = None;
         let mut has_warned_of_database = false;
         loop {
-            tick.tick().await;
             self.listeners.follow_config().await;
             self.workers.stop_turns_of_strangers();
             if let Some(warning) = self.app.take_config_warning() {
@@ -46,6 +42,7 @@ impl Housekeeper {
                 self.start_cleaning();
                 last_cleaned = Some(Instant::now());
             }
+            next_tick().await;
         }
     }
 

@@ -9,9 +9,9 @@ use anyhow::Result;
 use futures::FutureExt;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
-use toolkeep_app::{App, JobRunner};
+use toolkeep_app::{App, JobRunner, next_tick};
 use toolkeep_channels::backoff;
 use toolkeep_schedule::{Claim, Ended, Holder, Jobs, Kind, Verdict, clock};
 use tracing::Instrument;
@@ -21,8 +21,6 @@ use crate::moves::Moves;
 use crate::workers::Workers;
 
 const MAX_CHECKS_AT_ONCE: usize = 256;
-/// Waking this often finds another process's job, a changed clock and a wake from suspend, which a timer would miss.
-const LONGEST_SLEEP: Duration = Duration::from_secs(1);
 
 pub(crate) struct Timekeeper {
     app: Arc<App>,
@@ -90,7 +88,12 @@ impl Timekeeper {
             match self.round(&mut last, holder) {
                 Ok(wait) => {
                     failures = 0;
-                    let _ = timeout(wait.min(LONGEST_SLEEP), self.run_ended.notified()).await;
+                    // The tick finds another process's job, a changed clock and a wake from suspend, which a timer misses.
+                    tokio::select! {
+                        () = sleep(wait) => {}
+                        () = next_tick() => {}
+                        () = self.run_ended.notified() => {}
+                    }
                 }
                 Err(error) => {
                     failures += 1;
