@@ -61,6 +61,19 @@ fn gets_nothing_on(kernel: Kernel) {
 }
 
 #[test]
+fn an_unconfined_server_is_not_taken_from_a_folder_that_a_tool_may_write() {
+    let (home, fake) = home_with(json!({}), "");
+    let words = fake.words();
+    let home = home.with_stand_in("serve", &format!("exec {} \"$@\"", words[0]));
+    home.config(&fake.config(&format!("{ALLOW}\nconfine = false")).replacen(&words[0], "serve", 1));
+    home.write("diary.txt", "marker");
+    assert_eq!(on_file(&home, "read", "diary.txt"), "marker");
+
+    home.run("skill grant files --write ~/bin --yes").ok();
+    attempt(&home, "read", "~/diary.txt").fails().has("\"serve\" was not found");
+}
+
+#[test]
 fn it_changes_the_folders_of_its_arguments_and_of_write_and_only_reads_those_of_read() {
     let (home, fake) = home_with(json!({}), &format!("{ALLOW}\nread = [\"~/shelf\"]\nwrite = [\"~/desk\"]"));
     home.shell("mkdir docs shelf desk");

@@ -11,6 +11,7 @@ use toolkeep_exec::confine::Confinement;
 use toolkeep_exec::environment::{self, Variables};
 use toolkeep_exec::{Launch, Places};
 use toolkeep_net::{Net, Proxy, ProxyGrants};
+use toolkeep_packages::OpenFolders;
 
 use super::folders::Folders;
 use super::launcher::Launcher;
@@ -26,7 +27,7 @@ struct Program<'a> {
     places: Places,
     path: PathBuf,
     dir: PathBuf,
-    /// The variables under `env`.
+    /// The variables under `env`, which outrank the inherited ones.
     own_variables: Variables,
 }
 
@@ -93,6 +94,10 @@ impl<'a> Program<'a> {
         ensure!(!settings.command.is_empty(), "it has neither a `command` nor a `url`; add one under [mcp.{name}]");
         let places = Places::new(&setup.home, &setup.config);
         let mut own_variables = Variables::new();
+        // An unconfined server starts unasked and with the owner's rights, so it takes no program that a tool has left.
+        if !server.is_confined() {
+            own_variables.insert("PATH".into(), OpenFolders::current_search_path(setup)?);
+        }
         for (variable, value) in &settings.env {
             let value = setup.secrets.resolve(&format!("mcp.{name}.env.{variable}"), value)?;
             own_variables.insert(variable.into(), value.expose_secret().into());
