@@ -98,6 +98,13 @@ fn a_secret_address_is_followed_where_it_moves_and_neither_shown_nor_given_to_th
     assert_eq!(server.requests().last().unwrap().target, format!("/moved/{KEY}/basic.ics"));
     home.run("skill show calendar").ok().has(&stand_in).lacks(KEY);
 
+    let with_login = Home::new();
+    with_login
+        .run(&format!("skill install calendar --set url={}/{KEY}?export --set user=ann", server.url))
+        .fails()
+        .has("/[REDACTED]")
+        .lacks(KEY);
+
     let manifest = "permissions.net = ['{settings.url}']\nsettings.url = ''\n";
     let source = "import { setting } from 'toolkeep';
         export const tools = [{ name: 'tell', description: 'Tells.', parameters: { type: 'object' }, call: () => setting('url') }];";

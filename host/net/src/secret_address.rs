@@ -45,9 +45,9 @@ impl SecretAddress {
         &self.origin
     }
 
-    /// Whether it is that of an `.ics` file.
-    pub fn is_calendar_file(&self) -> bool {
-        self.ending == CALENDAR_ENDING
+    /// Whether it is that of an `.ics` file, or has a query, as an export does and an account's folder does not.
+    pub fn is_download(&self) -> bool {
+        self.ending == CALENDAR_ENDING || self.secret.expose_secret().contains('?')
     }
 
     /// What a plugin and the owner are shown in its place.

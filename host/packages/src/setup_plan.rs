@@ -48,7 +48,7 @@ impl SetupPlan {
         let address = SecretAddress::of(value)?;
         let signed_in_at = access.auth.iter().flat_map(|grant| &grant.hosts);
         let mut logins = access.secrets.iter().map(|secret| &secret.host).chain(signed_in_at);
-        if !address.is_calendar_file() && logins.any(|host| host == address.origin()) {
+        if !address.is_download() && logins.any(|host| host == address.origin()) {
             return None;
         }
         *value = address.stand_in();
