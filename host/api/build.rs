@@ -12,7 +12,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     let page = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("page");
     let mut list = String::from("&[\n");
     for path in files_in(&page)? {
-        writeln!(list, "({:?}, include_bytes!({path:?})),", path.strip_prefix(&page)?)?;
+        // The list holds no whole path, since Cargo keeps it when the checkout is moved.
+        let name = path.strip_prefix(&page)?;
+        writeln!(list, r#"({name:?}, include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/page/", {name:?}))),"#)?;
     }
     list.push(']');
     Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("page.rs"), list)?)
