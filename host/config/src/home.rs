@@ -72,6 +72,11 @@ impl Home {
         Ok(crate::files::read_text(&self.instructions(), MAX_INSTRUCTIONS_BYTES)?.unwrap_or_default())
     }
 
+    /// Keeps others from changing the standing instructions until the lock is dropped.
+    pub fn lock_instructions(&self) -> Result<Lock> {
+        Lock::wait(&self.lock("instructions"))
+    }
+
     /// Where the agent works on files.
     pub fn workspace(&self) -> PathBuf {
         self.workspace.clone().unwrap_or_else(|| self.path.join("workspace"))

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use similar::TextDiff;
-use toolkeep_config::files::{self, Lock};
+use toolkeep_config::files;
 use toolkeep_config::{Home, MAX_INSTRUCTIONS_BYTES};
 use toolkeep_core::text::one_line;
 use toolkeep_gate::{Action, Builtin, Change, Context, Data, Principal, Summary};
@@ -45,7 +45,7 @@ impl Builtin for UpdateInstructions {
     }
 
     async fn run(&self, args: Args, context: &Context) -> Result<String> {
-        let _lock = Lock::wait(&self.home.lock("instructions"))?;
+        let _lock = self.home.lock_instructions()?;
         let edit = self.plan(&args)?;
         if edit.before == edit.after {
             return Ok("The standing instructions say that already.".into());

@@ -133,7 +133,8 @@ impl App {
         Ok((Arc::new(adapter), bot))
     }
 
-    async fn install_or_change(
+    /// Installs the plugin of a chat service with `settings`, or changes the one that is installed.
+    pub(crate) async fn install_or_change(
         &self,
         skill: &ChannelSkill,
         settings: &BTreeMap<String, String>,

@@ -1,9 +1,10 @@
 //! Takes the steps of a plan that the owner has accepted.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, ensure};
 use toolkeep_config::edit::Edit;
-use toolkeep_config::files::{self, Lock, Stamp};
-use toolkeep_packages::ChosenBy;
+use toolkeep_config::files::{self, Stamp};
 
 use super::plan::{Change, ConfigChange, ImportPlan, PluginChatChange};
 use crate::app::App;
@@ -54,17 +55,8 @@ impl App {
     }
 
     async fn add_plugin_chat(&self, PluginChatChange { skill, homeserver, config }: PluginChatChange) -> Result<()> {
-        let packages = self.packages();
-        let mut proposal = if skill.is_installed {
-            packages.propose_change(&skill.name).await?
-        } else {
-            let fetched = packages.fetch(&skill.source.parse()?, ChosenBy::Owner).await?;
-            packages.propose_install(&fetched, None).await?
-        };
-        if let Some(homeserver) = &homeserver {
-            proposal.set("homeserver", homeserver)?;
-        }
-        proposal.commit().await?;
+        let settings = BTreeMap::from_iter(homeserver.map(|homeserver| ("homeserver".into(), homeserver)));
+        self.install_or_change(&skill, &settings, &[]).await?;
 
         let setup = self.setup();
         if !skill.claim_members(&setup)? {
@@ -75,7 +67,7 @@ impl App {
 
     fn add_instructions(&self, text: &str) -> Result<()> {
         let home = self.setup().home;
-        let _lock = Lock::wait(&home.lock("instructions"))?;
+        let _lock = home.lock_instructions()?;
         let before = home.read_instructions()?;
         let gap = if before.trim().is_empty() { "" } else { "\n\n" };
         files::write_atomic(&home.instructions(), format!("{}{gap}{text}\n", before.trim_end()).as_bytes())

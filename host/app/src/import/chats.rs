@@ -5,10 +5,11 @@ use secrecy::ExposeSecret;
 use serde_json::Value;
 use toolkeep_config::edit::literal;
 use toolkeep_config::{Config, check_base_url};
+use toolkeep_core::json::list;
 
 use super::leftovers::other_keys;
 use super::members::Members;
-use super::openclaw::{OpenClaw, entries, items, text};
+use super::openclaw::{OpenClaw, entries, text};
 use super::plan::{Change, ConfigChange, Planner, PluginChatChange};
 
 const DEFAULT_ACCOUNT: &str = "default";
@@ -217,7 +218,7 @@ impl Account {
         let accounts = &section["accounts"];
         let is_ours =
             |binding: &&Value| binding["agentId"] == openclaw.agent && binding["match"]["channel"] == service.id;
-        let bound = items(&openclaw.config["bindings"]).iter().filter(is_ours).map(|own| &own["match"]["accountId"]);
+        let bound = list(&openclaw.config["bindings"]).iter().filter(is_ours).map(|own| &own["match"]["accountId"]);
         let named = bound.chain([&section["defaultAccount"]]).filter_map(text).find(|id| accounts.get(id).is_some());
 
         let has_own_token = [service.tokens[0].their_key, "tokenFile"].iter().any(|key| section.get(key).is_some());

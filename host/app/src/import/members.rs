@@ -1,8 +1,9 @@
 //! Works out who may chat and who is an owner. Nobody gets a role that OpenClaw did not give them.
 
 use serde_json::Value;
+use toolkeep_core::json::list;
 
-use super::openclaw::{OpenClaw, items, read_json, text};
+use super::openclaw::{OpenClaw, read_json, text};
 
 const ANYONE: &str = "*";
 
@@ -75,11 +76,11 @@ fn paired(openclaw: &OpenClaw, service: &str, account: &str) -> Vec<String> {
 }
 
 /// The entries of a list of people, in which an id may be written as a number.
-fn words(list: &Value) -> Vec<String> {
+fn words(written: &Value) -> Vec<String> {
     let word = |entry: &Value| entry.as_str().map_or_else(|| entry.to_string(), |word| word.trim().to_owned());
-    match list {
+    match written {
         Value::Null => Vec::new(),
-        Value::Array(_) => items(list).iter().map(word).collect(),
+        Value::Array(_) => list(written).iter().map(word).collect(),
         only => vec![word(only)],
     }
 }

@@ -4,10 +4,11 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 use toolkeep_config::edit::{config_as_written, is_plain_setting, literal};
 use toolkeep_config::{HOSTED, Provider, ProviderKind, check_base_url};
+use toolkeep_core::json::list;
 use toolkeep_core::names::portable;
 use url::Url;
 
-use super::openclaw::{OpenClaw, entries, items, text};
+use super::openclaw::{OpenClaw, entries, text};
 use super::plan::{Change, ConfigChange, Planner};
 
 const TITLE: &str = "The provider";
@@ -62,7 +63,7 @@ fn plan_provider(planner: &mut Planner<'_>) -> Result<String> {
     let base_url =
         base_url.with_context(|| format!("toolkeep does not know {id}; `toolkeep init` connects another"))?;
     check_base_url(base_url).with_context(|| format!("models.providers.{id}.baseUrl"))?;
-    let own_entry = items(&settings["models"]).iter().find(|entry| entry["id"] == model).unwrap_or(&Value::Null);
+    let own_entry = list(&settings["models"]).iter().find(|entry| entry["id"] == model).unwrap_or(&Value::Null);
     let kind = match text(&own_entry["api"]).or(text(&settings["api"])) {
         Some(api) => kind_of(api)?,
         None => known.as_ref().map_or(ProviderKind::OpenaiCompatible, |known| known.kind),
@@ -93,7 +94,7 @@ fn plan_provider(planner: &mut Planner<'_>) -> Result<String> {
     }
 
     let mut fallbacks = Vec::new();
-    for fallback in items(&models["fallbacks"]).iter().filter_map(text) {
+    for fallback in list(&models["fallbacks"]).iter().filter_map(text) {
         match model_at(openclaw, &id, fallback) {
             Some(model) => fallbacks.push(model),
             None => planner.leave(&format!("The fallback {fallback}"), "toolkeep uses one provider"),

@@ -4,8 +4,9 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value, json};
 use toolkeep_config::McpServer;
 use toolkeep_config::toml_file::normal;
+use toolkeep_core::json::list;
 
-use super::openclaw::{entries, items, text};
+use super::openclaw::{entries, text};
 use super::plan::{Change, Planner};
 use crate::mcp::import_mcp_servers;
 
@@ -80,13 +81,13 @@ fn set_own_keys(settings: &mut McpServer, entry: &Value) -> Option<String> {
     // Here the start also covers downloading the server, so it is never shortened.
     settings.start_timeout_secs = settings.start_timeout_secs.max(seconds("connectionTimeoutMs").unwrap_or(0));
     let filter = &entry["toolFilter"];
-    settings.hide = items(&filter["exclude"]).iter().filter_map(text).map(Into::into).collect();
+    settings.hide = list(&filter["exclude"]).iter().filter_map(text).map(Into::into).collect();
 
     if entry["enabled"] == false || !settings.enabled {
         settings.enabled = false;
         return Some("It stays disabled.".into());
     }
-    if !items(&filter["include"]).is_empty() {
+    if !list(&filter["include"]).is_empty() {
         settings.enabled = false;
         return Some(
             "It is disabled, since only some of its tools were offered. List the others in `hide`, and enable it."

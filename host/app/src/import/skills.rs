@@ -7,12 +7,13 @@ use anyhow::{Context, Result, ensure};
 use secrecy::SecretString;
 use serde_json::Value;
 use toolkeep_config::{expand_tilde, files};
+use toolkeep_core::json::list;
 use toolkeep_core::text::counted;
 use toolkeep_memory::text_files_in;
 use toolkeep_packages::{ChosenBy, GrantChange, Proposal, instructions, skill_name};
 
 use super::leftovers::other_keys;
-use super::openclaw::{OpenClaw, entries, items, text};
+use super::openclaw::{OpenClaw, entries, text};
 use super::plan::{Change, Planner};
 
 const MAX_SKILLS: usize = 1000;
@@ -52,7 +53,7 @@ fn roots(openclaw: &OpenClaw) -> Vec<PathBuf> {
         roots.push(expand_tilde(Path::new("~/.agents/skills")));
     }
     roots.extend([openclaw.folder.join("skills"), openclaw.agent_folder().join("workshop-skills")]);
-    let extra = items(&openclaw.config["skills"]["load"]["extraDirs"]).iter().filter_map(text);
+    let extra = list(&openclaw.config["skills"]["load"]["extraDirs"]).iter().filter_map(text);
     roots.extend(extra.map(|written| openclaw.path(written)));
     roots
 }

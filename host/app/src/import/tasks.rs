@@ -6,11 +6,12 @@ use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 use serde_json::Value;
 use toolkeep_config::{Config, Schedule, Task, files, time_zone};
+use toolkeep_core::json::list;
 use toolkeep_core::text::{head, squeeze};
 use toolkeep_schedule::{Job, Kind, Maker, Source, Timing, Work};
 
 use super::members::user_id;
-use super::openclaw::{OpenClaw, items, read_json, text};
+use super::openclaw::{OpenClaw, read_json, text};
 use super::plan::{Change, ConfigChange, Planner};
 use super::provider::model_at;
 
@@ -70,7 +71,7 @@ fn jobs_of(openclaw: &OpenClaw) -> Result<Vec<Value>> {
         return Ok(openclaw.database.jobs.clone());
     }
     let file = read_json(&openclaw.path(text(&openclaw.config["cron"]["store"]).unwrap_or("cron/jobs.json")))?;
-    Ok(items(file.get("jobs").unwrap_or(&file)).to_vec())
+    Ok(list(file.get("jobs").unwrap_or(&file)).to_vec())
 }
 
 /// What the heartbeat goes through, unless that holds only headings and comments.

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use toolkeep_config::expand_tilde;
+use toolkeep_core::json::list;
 
 pub(super) use self::config_file::read_json;
 pub(super) use self::database::Database;
@@ -163,7 +164,7 @@ fn locate(named: Option<&Path>) -> Result<(PathBuf, PathBuf)> {
 /// Each agent's id and settings. There is at least one.
 fn agents_in(config: &Value) -> Vec<(String, Value)> {
     let keyed = entries(&config["agents"]["entries"]).map(|(id, entry)| (id.as_str(), entry));
-    let listed = items(&config["agents"]["list"]).iter().filter_map(|entry| Some((text(&entry["id"])?, entry)));
+    let listed = list(&config["agents"]["list"]).iter().filter_map(|entry| Some((text(&entry["id"])?, entry)));
     let mut agents: Vec<_> = keyed.chain(listed).map(|(id, entry)| (id.to_lowercase(), entry.clone())).collect();
     if agents.is_empty() {
         agents.push((FIRST_AGENT.into(), Value::Null));
@@ -174,11 +175,6 @@ fn agents_in(config: &Value) -> Vec<(String, Value)> {
 /// The string that `value` is, without the space around it, unless that leaves nothing.
 pub(super) fn text(value: &Value) -> Option<&str> {
     value.as_str().map(str::trim).filter(|text| !text.is_empty())
-}
-
-/// The items of `value`, if it is a list.
-pub(super) fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// The keys and values of `value`, if it is an object.

@@ -5,9 +5,10 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 use toolkeep_config::files;
+use toolkeep_core::json::list;
 
 use super::variables::is_variable_name;
-use super::{OpenClaw, database, entries, items, read_json, text};
+use super::{OpenClaw, database, entries, read_json, text};
 
 const MAX_SECRET_FILE_BYTES: u64 = 16 << 10;
 const CREDENTIAL_ENDINGS: [&str; 5] = ["key", "token", "secret", "password", "authorization"];
@@ -60,7 +61,7 @@ impl OpenClaw {
 
     /// The first API key among the auth profiles of `provider`, in the order that the config gives them.
     pub(in crate::import) fn key_in_profiles(&self, provider: &str) -> Result<Option<String>> {
-        let order = items(&self.config["auth"]["order"][provider]);
+        let order = list(&self.config["auth"]["order"][provider]);
         let place = |id: &str| order.iter().position(|listed| listed == id);
         let is_usable = |(id, profile): &&(String, Value)| {
             profile["provider"] == provider && profile["type"] == "api_key" && (order.is_empty() || place(id).is_some())
@@ -97,7 +98,7 @@ impl OpenClaw {
         let mut pending = vec![&self.config];
         pending.extend(self.auth_profiles.iter().map(|(_, profile)| profile));
         while let Some(value) = pending.pop() {
-            pending.extend(items(value));
+            pending.extend(list(value));
             for (key, inner) in entries(value) {
                 pending.push(inner);
                 // The credential in "Bearer abc" is its last word.
