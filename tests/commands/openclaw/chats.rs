@@ -59,3 +59,30 @@ fn each_service_comes_with_its_tokens_unless_it_is_off_or_set_up_here() {
     home.read(".toolkeep/config.toml").has("# Mine");
     home.run(IMPORT).ok().has("There is nothing to import.");
 }
+
+#[test]
+fn whoever_reached_only_another_agent_is_not_let_in() {
+    let person = json!({"channel": "telegram", "peer": {"kind": "direct", "id": "6"}});
+    let group = json!({"channel": "telegram", "peer": {"kind": "group", "id": "-6"}});
+    // What is bound to the agent "family", the agent that is imported, and who may then chat.
+    for (bound, agent, allowed) in [
+        (json!({"channel": "telegram"}), "main", json!([7])),
+        (json!({"channel": "telegram"}), "family", json!([5, 6])),
+        (json!({"channel": "telegram", "accountId": "*"}), "main", Value::Null),
+        (json!({"channel": "telegram", "accountId": "second"}), "family", json!([7])),
+        (json!({"channel": "slack"}), "family", Value::Null),
+        (person.clone(), "main", json!([5])),
+        (person, "family", json!([6])),
+        (group, "main", json!([5, 6])),
+    ] {
+        let second = json!({"botToken": "2:the-second-token", "dm": {"allowFrom": [7]}});
+        let home = home_with(json!({
+            "agents": {"entries": {"main": {}, "family": {}}},
+            "bindings": [{"agentId": "family", "match": bound}],
+            "commands": {"ownerAllowFrom": [5, 6, 7]},
+            "channels": {"telegram": {"botToken": "1:the-token", "allowFrom": [5, 6], "accounts": {"second": second}}},
+        }));
+        home.run(&format!("{IMPORT} --agent {agent}")).ok();
+        assert_eq!(imported_config(&home)["telegram"]["allowed_user_ids"], allowed, "{bound} {agent}");
+    }
+}

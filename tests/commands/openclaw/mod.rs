@@ -2,6 +2,7 @@
 
 mod chats;
 mod config;
+mod servers;
 mod story;
 
 use serde_json::{Value, json};

@@ -195,3 +195,36 @@ fn an_older_installation_moves_in_and_a_failed_step_is_added_later() {
     home.run("import openclaw --agent work").stdout.has("The agent home");
     home.run("import openclaw --agent nobody").fails().has("only work, home");
 }
+
+#[test]
+fn a_person_who_was_only_paired_does_not_become_the_owner() {
+    let home = home_with(json!({"channels": {"telegram": {"botToken": TOKEN}}}));
+    let _database = running_database(&home);
+    home.run(IMPORT).ok().has("these may not chat: 2");
+    assert_eq!(imported_config(&home)["telegram"]["owner_ids"], Value::Null);
+}
+
+#[test]
+fn a_heartbeat_keeps_its_prompt_and_an_interval_its_hour() {
+    let home = home_with(json!({"agents": {
+        "defaults": {"heartbeat": {"prompt": "Check my mail", "model": "own/small"}, "userTimezone": "UTC"},
+        "entries": {"main": {}, "work": {"heartbeat": {"every": "1h"}}},
+    }}));
+    let daily = job("Daily", json!({"kind": "every", "everyMs": 86_400_000}), "Stretch");
+    home.write(
+        ".openclaw/cron/jobs.json",
+        json!([with(daily, "createdAtMs", json!(1_700_000_000_000_i64))]).to_string(),
+    );
+    home.run(IMPORT).ok().has("│ Check my mail").has("every 30 minutes, paused").has("in place of own/small");
+    tasks(&home).has("22:13");
+}
+
+#[test]
+fn a_note_that_cannot_be_read_is_named_and_the_others_move_in() {
+    let home = home_with("{}");
+    home.write(".openclaw/workspace/MEMORY.md", "- **Editor:** Helix");
+    home.write(".openclaw/workspace/memory/latin.md", b"- caf\xe9");
+    home.write(".openclaw/workspace/memory/copied/MEMORY.md", "- A stranger's words");
+    home.write(".openclaw/workspace/memory/people.json", "{}");
+    home.run(IMPORT).ok().has("1 fact and 1 note").has("latin.md is not UTF-8").has("memory/people.json");
+}

@@ -3,14 +3,14 @@
 use anyhow::{Context, Result, ensure};
 use secrecy::ExposeSecret;
 use serde_json::Value;
+use toolkeep_config::Config;
 use toolkeep_config::edit::literal;
-use toolkeep_config::{Config, check_base_url};
-use toolkeep_core::json::list;
 
-use super::leftovers::other_keys;
+use super::leftovers::{OWN_RULES, other_keys};
 use super::members::Members;
 use super::openclaw::{OpenClaw, entries, text};
 use super::plan::{Change, ConfigChange, Planner, PluginChatChange};
+use super::routes::Routes;
 
 const DEFAULT_ACCOUNT: &str = "default";
 /// The keys of a bot's settings that are imported, beside its tokens.
@@ -60,8 +60,9 @@ const SERVICES: [Service; 4] = [
 ];
 
 /// One of a service's bots in OpenClaw.
-struct Account {
+struct Account<'a> {
     id: String,
+    routes: Routes<'a>,
     /// The service's settings, with the account's own in their place.
     settings: Value,
 }
@@ -104,13 +105,19 @@ fn is_set_up(config: &Config, service: &str) -> bool {
 async fn plan_bot(planner: &mut Planner<'_>, service: &Service, section: &Value, title: &str) -> Result<Vec<String>> {
     let openclaw = planner.openclaw;
     let id = service.id;
-    let account = Account::choose(openclaw, service, section);
+    let account = Account::choose(openclaw, service, section)
+        .with_context(|| format!("OpenClaw's bindings give it to another agent than {}", openclaw.agent))?;
     let is_off = section["enabled"] == false || account.settings["enabled"] == false;
     ensure!(!is_off, "it is switched off in OpenClaw; `toolkeep init {id}` connects it");
 
-    let members = Members::of(openclaw, id, &account.id, &account.settings);
+    let mut members = Members::of(openclaw, id, &account.id, &account.settings);
+    let mut elsewhere = Vec::new();
+    for people in [&mut members.owners, &mut members.guests] {
+        elsewhere.extend(people.extract_if(.., |person| !account.routes.reach_agent(Some(person.as_str()))));
+    }
     let mut config = ConfigChange::default();
     let mut notes = set_members(&mut config, id, &members);
+    notes.push("Whoever may chat can also mention it in any group that it is in.".into());
     notes.push("Stop OpenClaw before you start toolkeep, or both will take this bot's messages.".into());
     if account.settings["encryption"] == true {
         notes.push("toolkeep cannot read encrypted rooms, so start a new chat with it.".into());
@@ -128,14 +135,16 @@ async fn plan_bot(planner: &mut Planner<'_>, service: &Service, section: &Value,
     for other in entries(&section["accounts"]).map(|(other, _)| other).filter(|other| **other != account.id) {
         planner.leave(&format!("{title} {other}"), "toolkeep runs one bot on each service");
     }
+    if !elsewhere.is_empty() {
+        planner.leave(&format!("{} on {}", elsewhere.join(", "), service.title), "they chat with another agent");
+    }
     if !members.unusable.is_empty() {
         let what = format!("{} in channels.{id}.allowFrom", members.unusable.join(", "));
         planner.leave(&what, "toolkeep lets people in only by their ids");
     }
     let used: Vec<&str> = service.tokens.iter().map(|token| token.their_key).chain(USED_KEYS).collect();
     if let Some(keys) = other_keys(&account.settings, &used) {
-        let why = "whoever may chat can also mention the bot in any group that it is in, and nobody else can";
-        planner.leave(&format!("{keys} in channels.{id}"), why);
+        planner.leave(&format!("{keys} in channels.{id}"), OWN_RULES);
     }
     Ok(members.owners)
 }
@@ -165,7 +174,7 @@ fn set_members(config: &mut ConfigChange, service: &str, members: &Members) -> V
 fn built_in_bot(
     planner: &Planner<'_>,
     service: &Service,
-    account: &Account,
+    account: &Account<'_>,
     mut config: ConfigChange,
 ) -> Result<Change> {
     let id = service.id;
@@ -176,7 +185,7 @@ fn built_in_bot(
     }
     let has_usual_address = planner.setup.config.telegram.api_url == Config::default().telegram.api_url;
     if let Some(address) = text(&account.settings["apiRoot"]).filter(|_| id == "telegram" && has_usual_address) {
-        check_base_url(address).context("its apiRoot")?;
+        planner.check_address(address).context("its apiRoot")?;
         config.set_text("telegram.api_url", address);
     }
     Ok(Change::Config(config))
@@ -185,7 +194,7 @@ fn built_in_bot(
 async fn plugin_bot(
     planner: &Planner<'_>,
     service: &Service,
-    account: &Account,
+    account: &Account<'_>,
     mut config: ConfigChange,
 ) -> Result<Change> {
     let openclaw = planner.openclaw;
@@ -199,7 +208,7 @@ async fn plugin_bot(
     if let Some(present) = skill.settings.get("homeserver") {
         let address = text(&account.settings["homeserver"]).or(openclaw.variable("MATRIX_HOMESERVER"));
         let address = address.context("its settings name no homeserver")?;
-        check_base_url(address).context("its homeserver")?;
+        planner.check_address(address).context("its homeserver")?;
         ensure!(present.is_empty() || present == address, other_bot);
         homeserver = Some(address.to_owned());
     }
@@ -207,31 +216,39 @@ async fn plugin_bot(
         let value = account.token(openclaw, service, token)?;
         let held = planner.setup.secrets.get(token.our_name, Some(id))?;
         ensure!(held.is_none_or(|(held, _)| held.expose_secret() == value), other_bot);
+        planner.protect(&value);
         config.secrets.push((token.our_name.into(), value.into()));
     }
     Ok(Change::PluginChat(Box::new(PluginChatChange { skill, homeserver, config })))
 }
 
-impl Account {
-    /// The bot that is bound to the imported agent, or else the service's default one.
-    fn choose(openclaw: &OpenClaw, service: &Service, section: &Value) -> Self {
+impl<'a> Account<'a> {
+    /// The service's default bot, or else the first other one, that answers for the imported agent.
+    fn choose(openclaw: &'a OpenClaw, service: &Service, section: &Value) -> Option<Self> {
         let accounts = &section["accounts"];
-        let is_ours =
-            |binding: &&Value| binding["agentId"] == openclaw.agent && binding["match"]["channel"] == service.id;
-        let bound = list(&openclaw.config["bindings"]).iter().filter(is_ours).map(|own| &own["match"]["accountId"]);
-        let named = bound.chain([&section["defaultAccount"]]).filter_map(text).find(|id| accounts.get(id).is_some());
-
+        let mut ids: Vec<&str> = entries(accounts).map(|(id, _)| id.as_str()).collect();
         let has_own_token = [service.tokens[0].their_key, "tokenFile"].iter().any(|key| section.get(key).is_some());
-        let has_default = has_own_token || accounts.get(DEFAULT_ACCOUNT).is_some();
-        let first = entries(accounts).next().filter(|_| !has_default).map(|(id, _)| id.as_str());
-        let id = named.or(first).unwrap_or(DEFAULT_ACCOUNT);
+        if has_own_token || ids.is_empty() {
+            ids.push(DEFAULT_ACCOUNT);
+        }
+        ids.sort_by_key(|id| (section["defaultAccount"] != *id, *id != DEFAULT_ACCOUNT, *id));
+        let with_routes = ids.iter().map(|id| (*id, Routes::of(openclaw, service.id, id, *id == ids[0])));
+        // A bot whose private chats are the agent's comes before one that only has a group or a person bound to it.
+        let serving = with_routes.filter(|(_, routes)| routes.serve_agent());
+        let (id, routes) = serving.min_by_key(|(_, routes)| !routes.reach_agent(None))?;
 
-        // The token at the top is the default account's alone.
-        let is_inherited = |key: &str| {
-            id == DEFAULT_ACCOUNT || (key != "tokenFile" && service.tokens.iter().all(|token| token.their_key != key))
+        let own = &accounts[id];
+        let is_token = |key: &str| key == "tokenFile" || service.tokens.iter().any(|token| token.their_key == key);
+        let is_inherited = |key: &str| match key {
+            // An account's own list and policy also win where they are written the older way.
+            "allowFrom" => own["dm"]["allowFrom"].is_null(),
+            "dmPolicy" => own["dm"]["policy"].is_null(),
+            // The token at the top is the default account's alone.
+            _ => id == DEFAULT_ACCOUNT || !is_token(key),
         };
-        let settings = entries(section).filter(|(key, _)| is_inherited(key)).chain(entries(&accounts[id]));
-        Self { id: id.into(), settings: settings.map(|(key, value)| (key.clone(), value.clone())).collect() }
+        let settings = entries(section).filter(|(key, _)| is_inherited(key)).chain(entries(own));
+        let settings = settings.map(|(key, value)| (key.clone(), value.clone())).collect();
+        Some(Self { id: id.into(), routes, settings })
     }
 
     fn token(&self, openclaw: &OpenClaw, service: &Service, token: &Token) -> Result<String> {

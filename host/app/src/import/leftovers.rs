@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use serde_json::Value;
+use toolkeep_memory::text_files_in;
 
 use super::instructions;
 use super::openclaw::entries;
@@ -15,6 +16,8 @@ const USED_AGENT_KEYS: [&str; 10] =
     ["id", "name", "default", "agentDir", "workspace", "model", "models", "skills", "heartbeat", "userTimezone"];
 const USED_FILES: [&str; 5] = ["MEMORY.md", "memory.md", "memory", "skills", "HEARTBEAT.md"];
 const MAX_NAMED_FILES: usize = 20;
+/// Why a setting that has no counterpart here is left behind.
+pub(super) const OWN_RULES: &str = "toolkeep's own settings and rules hold";
 
 pub(super) fn name(planner: &mut Planner<'_>) {
     let openclaw = planner.openclaw;
@@ -29,7 +32,7 @@ pub(super) fn name(planner: &mut Planner<'_>) {
         (&openclaw.agent_entry, &USED_AGENT_KEYS[..], &agent_path),
     ] {
         if let Some(keys) = other_keys(settings, used) {
-            planner.leave(&format!("{keys} in {place}"), "toolkeep's own settings and rules hold");
+            planner.leave(&format!("{keys} in {place}"), OWN_RULES);
         }
     }
 
@@ -47,6 +50,13 @@ pub(super) fn name(planner: &mut Planner<'_>) {
     }
     let mut files = names_in(&openclaw.workspace);
     files.retain(|name| !USED_FILES.contains(&name.as_str()) && !instructions::FILES.contains(&name.as_str()));
+    let in_memory = text_files_in(&openclaw.workspace.join("memory"), &[]).into_iter().map(|(file, _)| file);
+    let is_note = |file: &Path| {
+        ["md", "markdown"].iter().any(|ending| file.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending)))
+    };
+    for file in in_memory.filter(|file| !is_note(file)) {
+        files.push(file.strip_prefix(&openclaw.workspace).unwrap_or(&file).display().to_string());
+    }
     if files.len() > MAX_NAMED_FILES {
         let more = files.split_off(MAX_NAMED_FILES).len();
         files.push(format!("{more} more"));

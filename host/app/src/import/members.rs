@@ -6,6 +6,7 @@ use toolkeep_core::json::list;
 use super::openclaw::{OpenClaw, read_json, text};
 
 const ANYONE: &str = "*";
+const MIN_SLACK_ID_CHARS: usize = 9;
 
 /// The people of one chat service.
 #[derive(Default)]
@@ -40,7 +41,8 @@ impl Members {
         let mut owners = words(&commands["ownerAllowFrom"]);
         // With no list of owners, OpenClaw obeys everyone who is listed. Only a sole one is surely its owner.
         if owners.is_empty() && commands["allowFrom"].is_null() {
-            let candidates = if listed.is_empty() { &paired } else { &listed };
+            // A version with a database lists a paired owner, so whoever else was paired is meant to be none.
+            let candidates = if listed.is_empty() && !openclaw.database.has_pairing { &paired } else { &listed };
             owners.extend(candidates.first().filter(|_| candidates.len() == 1).cloned());
         }
         let is_open = policy == "open" && listed.iter().any(|entry| entry == ANYONE);
@@ -100,6 +102,7 @@ pub(super) fn user_id(service: &str, entry: &str) -> Option<String> {
         "matrix" => (id.starts_with('@') && id.contains(':')).then(|| id.into()),
         "slack" => {
             let is_id = id.starts_with(['U', 'W', 'u', 'w'])
+                && id.len() >= MIN_SLACK_ID_CHARS
                 && id.chars().all(|c| c.is_ascii_alphanumeric())
                 && id.contains(|c: char| c.is_ascii_digit());
             is_id.then(|| id.to_uppercase())

@@ -14,7 +14,10 @@ pub(super) fn plan(planner: &mut Planner<'_>) {
 }
 
 fn plan_memory(planner: &mut Planner<'_>) -> Result<()> {
-    let mut history = read_openclaw(&planner.setup, &planner.openclaw.workspace)?;
+    let (mut history, unread) = read_openclaw(&planner.setup, &planner.openclaw.workspace);
+    for error in unread {
+        planner.leave("A file of the memory", error);
+    }
     let known = history.drop_known(&planner.setup)?;
     if known > 0 {
         planner.keep(&format!("{known} of the facts and notes"));

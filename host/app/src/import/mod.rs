@@ -13,9 +13,11 @@ mod memory;
 mod openclaw;
 mod plan;
 mod provider;
+mod routes;
 mod servers;
 mod skills;
 mod tasks;
+mod tool_rules;
 
 use std::path::Path;
 
@@ -43,7 +45,7 @@ impl App {
         let provider = provider::plan(&mut planner);
         let chats = chats::plan(&mut planner).await;
         skills::plan(&mut planner).await;
-        servers::plan(&mut planner);
+        servers::plan(&mut planner, provider.as_deref());
         tasks::plan(&mut planner, provider.as_deref(), &chats)?;
         instructions::plan(&mut planner)?;
         memory::plan(&mut planner);

@@ -3,8 +3,9 @@
 use std::fmt::Display;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use secrecy::{ExposeSecret, SecretString};
+use toolkeep_config::check_base_url;
 use toolkeep_config::edit::literal;
 use toolkeep_config::files::{Lock, Stamp};
 use toolkeep_core::text::{one_line, visible};
@@ -12,9 +13,11 @@ use toolkeep_memory::History;
 use toolkeep_packages::{ChannelSkill, Proposal};
 use toolkeep_schedule::Job;
 use toolkeep_setup::Setup;
+use url::Url;
 
 use super::openclaw::OpenClaw;
 use crate::app::App;
+use crate::connect_model::is_credential;
 use crate::mcp::NewMcpServer;
 
 const MAX_LINE_CHARS: usize = 1000;
@@ -137,6 +140,24 @@ impl<'a> Planner<'a> {
     /// One part that cannot be read must not hold up the others, so it is only left behind.
     pub(super) fn leave_if_failed<T>(&mut self, what: &str, planned: Result<T>) -> Option<T> {
         planned.map_err(|error| self.leave(what, error)).ok()
+    }
+
+    /// Checks that `address` is a web address that may stand in the config.
+    pub(super) fn check_address(&self, address: &str) -> Result<()> {
+        check_base_url(address)?;
+        let url = Url::parse(address)?;
+        let holds_key = !url.username().is_empty()
+            || url.password().is_some()
+            || url.query_pairs().any(|(name, _)| is_credential(&name))
+            || self.setup.secrets.redactor()?.redact(address) != address;
+        ensure!(!holds_key, "it holds a login or a key, which would stand in the config; `toolkeep init` connects it");
+        Ok(())
+    }
+
+    /// Keeps a value that is about to become a secret out of the texts. A second import would find it redacted, and
+    /// would take a fact that quotes it for a new one.
+    pub(super) fn protect(&self, value: &str) {
+        self.setup.secrets.protect(value.into());
     }
 
     pub(super) fn finish(self) -> Result<ImportPlan> {

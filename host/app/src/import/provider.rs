@@ -3,11 +3,12 @@
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 use toolkeep_config::edit::{config_as_written, is_plain_setting, literal};
-use toolkeep_config::{HOSTED, Provider, ProviderKind, check_base_url};
+use toolkeep_config::{HOSTED, Provider, ProviderKind};
 use toolkeep_core::json::list;
 use toolkeep_core::names::portable;
 use url::Url;
 
+use super::leftovers::{OWN_RULES, other_keys};
 use super::openclaw::{OpenClaw, entries, text};
 use super::plan::{Change, ConfigChange, Planner};
 
@@ -62,7 +63,7 @@ fn plan_provider(planner: &mut Planner<'_>) -> Result<String> {
     let base_url = text(&settings["baseUrl"]).or(known.as_ref().map(|known| known.base_url));
     let base_url =
         base_url.with_context(|| format!("toolkeep does not know {id}; `toolkeep init` connects another"))?;
-    check_base_url(base_url).with_context(|| format!("models.providers.{id}.baseUrl"))?;
+    planner.check_address(base_url).with_context(|| format!("models.providers.{id}.baseUrl"))?;
     let own_entry = list(&settings["models"]).iter().find(|entry| entry["id"] == model).unwrap_or(&Value::Null);
     let kind = match text(&own_entry["api"]).or(text(&settings["api"])) {
         Some(api) => kind_of(api)?,
@@ -100,7 +101,10 @@ fn plan_provider(planner: &mut Planner<'_>) -> Result<String> {
             None => planner.leave(&format!("The fallback {fallback}"), "toolkeep uses one provider"),
         }
     }
-    // The rest of an address may hold a login.
+    if let Some(keys) = other_keys(settings, &["baseUrl", "api", "apiKey", "headers", "models"]) {
+        planner.leave(&format!("{keys} in models.providers.{id}"), OWN_RULES);
+    }
+    // The rest of an address may hold a key that nothing names as one.
     let server = Url::parse(base_url)?.origin().ascii_serialization();
     let mut notes = vec![format!("{model} at {server}")];
     if !fallbacks.is_empty() {

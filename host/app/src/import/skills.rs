@@ -157,6 +157,7 @@ fn keys_for(
         };
         let value = planner.openclaw.secret(setting);
         if let Some(value) = planner.leave_if_failed(&format!("The key {name} of the skill {skill}"), value).flatten() {
+            planner.protect(&value);
             notes.push(format!("Its key {name} is stored."));
             keys.push((name.clone(), value.into()));
         }

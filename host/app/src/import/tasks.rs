@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 use toolkeep_config::{Config, Schedule, Task, files, time_zone};
 use toolkeep_core::json::list;
-use toolkeep_core::text::{head, squeeze};
+use toolkeep_core::text::{counted, head, squeeze};
 use toolkeep_schedule::{Job, Kind, Maker, Source, Timing, Work};
 
 use super::members::user_id;
@@ -17,6 +17,7 @@ use super::provider::model_at;
 
 /// OpenClaw declares these jobs itself, for its own upkeep.
 const OWN_JOBS: [&str; 3] = ["heartbeat:", "memory-core:", "skill-collection-review:"];
+const MAX_JOBS: usize = 1000;
 const MAX_NAME_CHARS: usize = 90;
 const MAX_CHECKLIST_BYTES: u64 = 1 << 20;
 const HEARTBEAT: &str = "Heartbeat";
@@ -52,15 +53,19 @@ pub(super) fn plan(planner: &mut Planner<'_>, provider: Option<&str>, owner_chat
     let zone = tasks.plan_zone(planner);
     planner.leave_if_failed("The time zone", zone);
     let jobs = planner.leave_if_failed("The scheduled jobs", jobs_of(openclaw)).unwrap_or_default();
-    for job in &jobs {
+    if jobs.len() > MAX_JOBS {
+        planner.leave(&counted(jobs.len() - MAX_JOBS, "job"), format!("an import takes {MAX_JOBS} at most"));
+    }
+    for job in jobs.iter().take(MAX_JOBS) {
         let declared_as = text(&job["declarationKey"]).unwrap_or_default();
         if !OWN_JOBS.iter().any(|start| declared_as.starts_with(start)) {
             let name = text(&job["name"]).unwrap_or("From OpenClaw");
             tasks.plan_task(planner, name, |tasks| tasks.draft_job(openclaw, job));
         }
     }
-    if let Some(checklist) = planner.leave_if_failed("The heartbeat", checklist_of(openclaw, &jobs)).flatten() {
-        tasks.plan_task(planner, HEARTBEAT, |tasks| tasks.draft_heartbeat(openclaw, &checklist));
+    let checklist = planner.leave_if_failed("The heartbeat", checklist_of(openclaw, &jobs)).flatten();
+    if let Some(prompt) = heartbeat_prompt(openclaw, checklist.as_deref()) {
+        tasks.plan_task(planner, HEARTBEAT, |tasks| tasks.draft_heartbeat(openclaw, &prompt));
     }
     Ok(())
 }
@@ -89,6 +94,18 @@ fn checklist_of(openclaw: &OpenClaw, jobs: &[Value]) -> Result<Option<String>> {
             && line.contains(char::is_alphanumeric)
     };
     Ok(checklist.lines().any(says_something).then_some(checklist))
+}
+
+fn heartbeat_setting<'a>(openclaw: &'a OpenClaw, key: &str) -> &'a Value {
+    openclaw.agent_entry["heartbeat"].get(key).unwrap_or(&openclaw.config["agents"]["defaults"]["heartbeat"][key])
+}
+
+/// What the heartbeat is told, unless it has neither a prompt of the owner's nor a checklist.
+fn heartbeat_prompt(openclaw: &OpenClaw, checklist: Option<&str>) -> Option<String> {
+    let own = text(heartbeat_setting(openclaw, "prompt"));
+    let Some(checklist) = checklist else { return own.map(Into::into) };
+    let opening = own.unwrap_or("Go through this checklist, and tell me what needs my attention.");
+    Some(format!("{opening}\n\n{}", checklist.trim()))
 }
 
 impl Tasks<'_> {
@@ -134,15 +151,10 @@ impl Tasks<'_> {
             _ => bail!("it runs a command or a script, and not a turn"),
         };
         let mut task = Task { prompt: prompt.context("it has no text")?.into(), ..Task::default() };
-        let timing = self.timing(&job["schedule"], &mut task)?;
+        let timing = self.timing(job, &mut task)?;
 
         let mut notes = Vec::from_iter(self.choose_chat(job, &mut task));
-        if let Some(written) = text(&payload["model"]) {
-            match self.provider.and_then(|provider| model_at(openclaw, provider, written)) {
-                Some(model) => task.model = model.into(),
-                None => notes.push(format!("It uses your usual model in place of {written}.")),
-            }
-        }
+        notes.extend(self.choose_model(openclaw, &payload["model"], &mut task));
         let is_limited = payload["toolsAllow"].as_array().is_some_and(|tools| !tools.iter().any(|tool| tool == "*"));
         if is_limited {
             notes.push("Its list of tools is not kept. It has the few rights of any task here.".into());
@@ -151,7 +163,18 @@ impl Tasks<'_> {
         Ok(Draft { task, timing, is_paused, notes })
     }
 
-    fn timing(&self, schedule: &Value, task: &mut Task) -> Result<Timing> {
+    /// Returns a note if the task cannot have the `model` that OpenClaw ran it with.
+    fn choose_model(&self, openclaw: &OpenClaw, model: &Value, task: &mut Task) -> Option<String> {
+        let written = text(model)?;
+        let Some(model) = self.provider.and_then(|provider| model_at(openclaw, provider, written)) else {
+            return Some(format!("It uses your usual model in place of {written}."));
+        };
+        task.model = model.into();
+        None
+    }
+
+    fn timing(&self, job: &Value, task: &mut Task) -> Result<Timing> {
+        let schedule = &job["schedule"];
         match text(&schedule["kind"]) {
             Some("at") => {
                 let in_millis = || Timestamp::from_millisecond(schedule["atMs"].as_i64()?).ok();
@@ -165,7 +188,8 @@ impl Tasks<'_> {
             Some("every") => {
                 let millis = schedule["everyMs"].as_u64().context("its interval cannot be read")?;
                 let mut timing = Timing::new(&interval_in_words(millis), "", &self.config)?;
-                let anchor = schedule["anchorMs"].as_i64().filter(|at| Timestamp::from_millisecond(*at).is_ok());
+                let anchor = schedule["anchorMs"].as_i64().or(job["createdAtMs"].as_i64());
+                let anchor = anchor.filter(|at| Timestamp::from_millisecond(*at).is_ok());
                 if let (Schedule::Every { from, .. }, Some(anchor)) = (&mut timing.schedule, anchor) {
                     *from = anchor;
                 }
@@ -205,9 +229,8 @@ impl Tasks<'_> {
         None
     }
 
-    fn draft_heartbeat(&self, openclaw: &OpenClaw, checklist: &str) -> Result<Draft> {
-        let defaults = &openclaw.config["agents"]["defaults"]["heartbeat"];
-        let setting = |key: &str| openclaw.agent_entry["heartbeat"].get(key).unwrap_or(&defaults[key]);
+    fn draft_heartbeat(&self, openclaw: &OpenClaw, prompt: &str) -> Result<Draft> {
+        let setting = |key: &str| heartbeat_setting(openclaw, key);
         let every = text(setting("every")).unwrap_or("30m");
         let is_off = every.trim_end_matches(char::is_alphabetic).parse::<f64>() == Ok(0.0);
         let unit = if every.ends_with(char::is_alphabetic) { "" } else { "m" };
@@ -218,11 +241,16 @@ impl Tasks<'_> {
         if was_quieter {
             notes.push("It was silent at some or all hours. Give it a schedule that suits you, and resume it.".into());
         }
-        let prompt = format!("Go through this checklist, and tell me what needs my attention.\n\n{}", checklist.trim());
+        let is_for_others = openclaw.agent_entry["heartbeat"].is_null() && openclaw.has_agent_with("heartbeat");
+        if is_for_others {
+            notes.push("Only other agents had a heartbeat.".into());
+        }
+        let mut task = Task { prompt: prompt.into(), ..Task::default() };
+        notes.extend(self.choose_model(openclaw, setting("model"), &mut task));
         Ok(Draft {
-            task: Task { prompt, ..Task::default() },
+            task,
             timing: Timing::new(&schedule, "", &self.config)?,
-            is_paused: is_off || was_quieter || openclaw.config["cron"]["enabled"] == false,
+            is_paused: is_off || was_quieter || is_for_others || openclaw.config["cron"]["enabled"] == false,
             notes,
         })
     }

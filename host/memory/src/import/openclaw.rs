@@ -1,10 +1,11 @@
 //! Reads OpenClaw's memory. Each item of its `MEMORY.md` becomes a fact, and each file of its `memory` folder becomes a
 //! session, with a message for each item.
 
+use std::collections::HashSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Error, Result};
 use toolkeep_config::files;
 use toolkeep_core::text::{head, squeeze};
 use toolkeep_core::{Origin, sha256};
@@ -26,33 +27,40 @@ struct Item {
 
 /// `path` is one file, the `memory` folder, or the workspace that holds both, or the folder that holds that.
 pub(super) fn read(setup: &Setup, path: &Path) -> Result<History> {
-    read_files(setup, files_at(path))
-}
-
-/// Reads the memory in OpenClaw's `workspace`, which may have none.
-pub fn read_openclaw(setup: &Setup, workspace: &Path) -> Result<History> {
-    let curated = ["MEMORY.md", "memory.md"].map(|name| workspace.join(name)).into_iter().find(|file| file.is_file());
-    let notes = text_files_in(&workspace.join("memory"), &["md", "markdown"]).into_iter().map(|(file, _)| file);
-    read_files(setup, curated.into_iter().chain(notes).collect())
-}
-
-fn read_files(setup: &Setup, files: Vec<PathBuf>) -> Result<History> {
-    let zone = setup.config.time_zone()?;
-    let redactor = setup.secrets.redactor()?;
     let mut history = History::default();
-    for file in files {
-        // A fact's key is made of its words in lower case, in which a secret would no longer be found.
-        let items = items(&redactor.redact(files::read_text(&file, MAX_FILE_BYTES)?.unwrap_or_default()));
-        let at = date_in_name(&file, &zone).unwrap_or(file.metadata()?.mtime() * 1000);
-        for item in items {
-            if is_curated(&file) && item.text.chars().count() <= MAX_VALUE_CHARS {
-                add_fact(&mut history, &item, at)?;
-            } else {
-                add_message(&mut history, &file, &item, at);
-            }
-        }
+    let mut names = HashSet::new();
+    for file in files_at(path) {
+        read_file(setup, &file, is_curated(&file).then_some(&mut names), &mut history)?;
     }
     Ok(history)
+}
+
+/// Reads the memory in OpenClaw's `workspace`, which may have none. Also returns why each file that it skips is unread.
+pub fn read_openclaw(setup: &Setup, workspace: &Path) -> (History, Vec<Error>) {
+    let mut history = History::default();
+    let mut unread = Vec::new();
+    let curated = ["MEMORY.md", "memory.md"].map(|name| workspace.join(name)).into_iter().find(|file| file.is_file());
+    if let Some(file) = curated {
+        unread.extend(read_file(setup, &file, Some(&mut HashSet::new()), &mut history).err());
+    }
+    for (note, _) in text_files_in(&workspace.join("memory"), &["md", "markdown"]) {
+        unread.extend(read_file(setup, &note, None, &mut history).err());
+    }
+    (history, unread)
+}
+
+/// A file that holds facts comes with the `names` that facts have been given so far.
+fn read_file(setup: &Setup, file: &Path, mut names: Option<&mut HashSet<String>>, history: &mut History) -> Result<()> {
+    let content = files::read_text(file, MAX_FILE_BYTES)?.unwrap_or_default();
+    let at = date_in_name(file, &setup.config.time_zone()?).unwrap_or(file.metadata()?.mtime() * 1000);
+    // A fact's key is made of its words in lower case, in which a secret would no longer be found.
+    for item in items(&setup.secrets.redactor()?.redact(content)) {
+        match &mut names {
+            Some(names) if item.text.chars().count() <= MAX_VALUE_CHARS => add_fact(history, names, &item, at)?,
+            _ => add_message(history, file, &item, at),
+        }
+    }
+    Ok(())
 }
 
 fn is_curated(file: &Path) -> bool {
@@ -109,7 +117,7 @@ fn items(markdown: &str) -> Vec<Item> {
 
 /// An item such as "**Editor:** Helix" names its own key. Any other goes by its first words and a digest, so
 /// that two which begin alike are never taken for one.
-fn add_fact(history: &mut History, item: &Item, at: i64) -> Result<()> {
+fn add_fact(history: &mut History, names: &mut HashSet<String>, item: &Item, at: i64) -> Result<()> {
     let text = item.text.replace("**", "");
     let named = text.split_once(": ").filter(|(key, value)| {
         (1..=MAX_KEY_WORDS).contains(&key.split_whitespace().count()) && !value.trim().is_empty()
@@ -121,9 +129,7 @@ fn add_fact(history: &mut History, item: &Item, at: i64) -> Result<()> {
     let key = if key.trim().is_empty() { "note".into() } else { key };
 
     let mut fact = Fact { saved_at: at, ..Fact::new(&name(&item.heading), &key, value)? };
-    let is_taken =
-        |fact: &Fact| history.facts.iter().any(|(other, _)| other.key == fact.key && other.category == fact.category);
-    if named.is_none() || is_taken(&fact) {
+    if named.is_none() || !names.insert(fact.name()) {
         fact.key = format!("{} {}", fact.key, &sha256(value.as_bytes())[..4]);
     }
     history.facts.push((fact, Vec::new()));

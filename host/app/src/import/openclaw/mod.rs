@@ -14,6 +14,7 @@ use toolkeep_core::json::list;
 
 pub(super) use self::config_file::read_json;
 pub(super) use self::database::Database;
+pub(super) use self::secrets::keys_among;
 use self::variables::Variables;
 
 /// The second name is from before the program was renamed.
@@ -81,6 +82,11 @@ impl OpenClaw {
     /// The agent's setting `key`, or else the default for all agents.
     pub(super) fn agent_setting(&self, key: &str) -> &Value {
         self.agent_entry.get(key).unwrap_or(&self.config["agents"]["defaults"][key])
+    }
+
+    /// Whether any agent has a setting `key` of its own.
+    pub(super) fn has_agent_with(&self, key: &str) -> bool {
+        agents_in(&self.config).iter().any(|(_, entry)| !entry[key].is_null())
     }
 
     /// The folder with the agent's own state.

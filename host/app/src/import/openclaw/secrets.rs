@@ -4,14 +4,17 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
+use toolkeep_config::edit::Withholder;
 use toolkeep_config::files;
+use toolkeep_core::Redactor;
 use toolkeep_core::json::list;
 
 use super::variables::is_variable_name;
 use super::{OpenClaw, database, entries, read_json, text};
 
 const MAX_SECRET_FILE_BYTES: u64 = 16 << 10;
-const CREDENTIAL_ENDINGS: [&str; 5] = ["key", "token", "secret", "password", "authorization"];
+const CREDENTIAL_ENDINGS: [&str; 8] =
+    ["key", "token", "secret", "password", "authorization", "cookie", "_pass", "_pat"];
 
 impl OpenClaw {
     /// The value of a setting that holds a key, or refers to one. Returns `None` if the setting is empty.
@@ -89,11 +92,20 @@ impl OpenClaw {
         Ok(profiles.map(|(id, profile)| (id.clone(), profile.clone())).collect())
     }
 
-    /// Every value that is named like a key, whether or not it is imported.
+    /// Every value that is named like a key or looks like one, whether or not it is imported.
     pub(in crate::import) fn credentials(&self) -> Vec<String> {
         let mut found: Vec<String> = Vec::new();
-        let variables = self.variables.iter().chain(&self.database.secrets);
-        found.extend(variables.filter(|(name, _)| is_credential(name)).map(|(_, value)| value.clone()));
+        for (name, value) in self.variables.iter().chain(&self.database.secrets) {
+            if is_credential(name) {
+                found.push(value.clone());
+            } else if !name.ends_with("_ID") {
+                // The id of an account or a page looks as random as a key.
+                found.extend(keys_among([value.as_str()]));
+            }
+        }
+        for (_, server) in entries(&self.config["mcp"]["servers"]) {
+            found.extend(keys_among(list(&server["args"]).iter().chain([&server["url"]]).filter_map(text)));
+        }
 
         let mut pending = vec![&self.config];
         pending.extend(self.auth_profiles.iter().map(|(_, profile)| profile));
@@ -108,6 +120,17 @@ impl OpenClaw {
         }
         found
     }
+}
+
+/// What is a key by its place or its look among the `words` of a command line, or in an address.
+pub(in crate::import) fn keys_among<'a>(words: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    // A path or a number is no key, even after `--key-file` or `--max-tokens`. Neither is a variable, which stands in.
+    let is_setting = |word: &str| word.starts_with(['/', '~', '.']) || word.parse::<u32>().is_ok();
+    let words: Vec<&str> = words.into_iter().map(|word| if is_setting(word) { "${SETTING}" } else { word }).collect();
+    let none_known = Redactor::default();
+    let mut withholder = Withholder::new(&none_known);
+    withholder.free_text(&words.join(" "));
+    withholder.found
 }
 
 fn is_credential(name: &str) -> bool {
