@@ -73,8 +73,9 @@ fn trust_holds_for_one_digest() {
     assert!(!trusted());
     home.run("skill trust tiny").ok();
     assert!(trusted());
+    home.run("skill show tiny").ok().has("You trust this version");
     release(&home, 2, &[], "");
-    home.run("skill update").ok();
+    home.run("skill update").stderr.has("toolkeep skill trust tiny").lacks("You trust this version");
     assert!(!trusted());
 }
 

@@ -10,7 +10,7 @@ use toolkeep_config::BUNDLED_CHATS;
 use toolkeep_setup::Setup;
 
 use crate::channel_spec::ChannelSpec;
-use crate::lock::LockEntry;
+use crate::lock::{BUNDLED_PREFIX, LockEntry};
 use crate::manifest::Manifest;
 use crate::package::Package;
 use crate::packages::Packages;
@@ -166,5 +166,5 @@ pub(crate) fn unpair(setup: &Setup, name: &str) -> Result<()> {
 }
 
 fn bundled_source(name: &str) -> String {
-    format!("bundled:{name}")
+    format!("{BUNDLED_PREFIX}{name}")
 }

@@ -133,6 +133,9 @@ impl Packages {
             entry.settings = replaced.settings.clone();
             entry.enabled = occasion == Occasion::Install || replaced.enabled;
             entry.trusted |= replaced.trusted && replaced.digest == entry.digest;
+            if replaced.trusted && !entry.trusted {
+                notes.push(format!("you trusted the earlier version; to trust this one: toolkeep skill trust {name}"));
+            }
             entry.set_previous(replaced);
         }
         let is_script_without_grants = entry.is_inline() && version.has_scripts() && entry.grants.is_empty();

@@ -45,6 +45,9 @@ pub struct Summary {
     pub enabled: bool,
     /// Whether its results leave a turn unmarked.
     pub trusted: bool,
+    /// Whether it is trusted only because the owner has said so.
+    #[serde(skip)]
+    is_vouched_for: bool,
     /// Whether it is part of the binary.
     #[serde(skip)]
     pub is_built_in: bool,
@@ -142,6 +145,7 @@ impl Summary {
             unavailable: instructions.and_then(|instructions| instructions.unavailable(setup, name)),
             enabled: entry.enabled,
             trusted: entry.trusted,
+            is_vouched_for: entry.trusted && is_installed && !entry.is_bundled(),
             is_built_in: entry.is_built_in(),
             can_update: is_installed && !entry.is_inline(),
             can_roll_back: entry.previous.is_some(),
@@ -187,6 +191,9 @@ impl Summary {
         let mut lines = vec![self.headline(), format!("From: {}", one_line(&self.source, MAX_NOTE_CHARS))];
         if let Some(key) = &self.signer {
             lines.push(format!("Signed by: {key}"));
+        }
+        if self.is_vouched_for {
+            lines.push("You trust this version, so what it says marks no turn.".into());
         }
         if !self.tools.is_empty() {
             lines.push(format!("Tools: {}", self.tools.join(", ")));

@@ -18,6 +18,8 @@ pub(super) const BUILT_IN_SOURCE: &str = "built-in";
 pub(crate) const INLINE_SOURCE: &str = "inline:";
 /// The source of a skill in the owner's own folder starts with this.
 const OWN_SOURCE_PREFIX: &str = "own:";
+/// The source of a skill that comes with toolkeep, and is installed on request, starts with this.
+pub(crate) const BUNDLED_PREFIX: &str = "bundled:";
 const SHORT_DIGEST_CHARS: usize = 4;
 
 /// What the lock file says of one skill.
@@ -78,6 +80,10 @@ impl LockEntry {
     /// Whether the skill is part of the binary.
     pub fn is_built_in(&self) -> bool {
         self.source == BUILT_IN_SOURCE
+    }
+
+    pub(crate) fn is_bundled(&self) -> bool {
+        self.source.starts_with(BUNDLED_PREFIX)
     }
 
     pub(crate) fn is_inline(&self) -> bool {

@@ -4,7 +4,7 @@ mod entry;
 mod file;
 mod transaction;
 
-pub(crate) use self::entry::INLINE_SOURCE;
 pub use self::entry::LockEntry;
+pub(crate) use self::entry::{BUNDLED_PREFIX, INLINE_SOURCE};
 pub use self::file::LockFile;
 pub(crate) use self::transaction::Transaction;

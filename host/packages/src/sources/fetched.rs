@@ -3,8 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use toolkeep_core::text::one_line;
 
-use super::source::BUNDLED_PREFIX;
-use crate::lock::INLINE_SOURCE;
+use crate::lock::{BUNDLED_PREFIX, INLINE_SOURCE};
 use crate::names::{INSTRUCTIONS_FILE, SCRIPT_ENDING, skill_name};
 use crate::package::{FileMode, Package};
 

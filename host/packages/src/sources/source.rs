@@ -12,10 +12,8 @@ use url::Url;
 
 use super::git::{Repository, raw_file_url};
 use super::oci::Reference;
-use crate::lock::INLINE_SOURCE;
+use crate::lock::{BUNDLED_PREFIX, INLINE_SOURCE};
 use crate::names::skill_name;
-
-pub(super) const BUNDLED_PREFIX: &str = "bundled:";
 
 /// Where a skill is, as `skill install` takes it.
 #[derive(Clone, Debug)]
