@@ -85,6 +85,7 @@ fn money_comes_from_the_provider_or_the_config_and_a_part_is_never_shown_as_the_
     home.config(&model.config(&format!("{prices}cached_input = 0.25")));
     home.run("usage").ok().has("$0.5026").has("$0.0026").lacks("at least").lacks("missing");
     assert_eq!(report(&home, "")["total"]["cost"], 0.5026);
+    assert_eq!(home.run("ask hi --json").json()["usage"]["cost"], 0.0026);
 
     let price = json!({"action": "set", "key": "prices.\"gpt-4.1\"", "value": "{ input = 1, output = 2.5 }"});
     home.feed("tool call manage_config - --yes", price.to_string()).ok();

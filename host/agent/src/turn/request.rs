@@ -195,7 +195,7 @@ impl Turn<'_> {
             output_tokens: (size(&reply.message) / BYTES_PER_TOKEN) as u64,
             ..Usage::default()
         });
-        self.usage += used;
+        self.usage += usage::priced(used, self.agent.setup.config.price_of(&reply.model));
         // What a sub-agent uses counts for the person's own session.
         let session = self.caller.principal.conversation().map_or("", |session| session);
         let mut messages = Vec::new();

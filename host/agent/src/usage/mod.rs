@@ -8,11 +8,13 @@ use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use rusqlite::{Connection, params};
+use toolkeep_config::Price;
 use toolkeep_core::model::Usage;
 use toolkeep_store::Store;
 
 pub use self::period::Period;
 pub use self::report::Report;
+use self::total::Total;
 
 /// Refuses a model call once today's budget is spent.
 pub(crate) fn check_budget(store: &Store, zone: &TimeZone, budget: u64) -> Result<()> {
@@ -28,6 +30,11 @@ pub(crate) fn check_budget(store: &Store, zone: &TimeZone, budget: u64) -> Resul
          still work. To go on now, raise state.daily_token_budget"
     );
     Ok(())
+}
+
+/// One request's `usage`, with its cost at `price` unless the provider has reported one.
+pub(crate) fn priced(usage: Usage, price: Option<Price>) -> Usage {
+    Total::priced(1, usage, price).usage
 }
 
 pub(crate) fn record(
