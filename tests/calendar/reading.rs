@@ -38,6 +38,13 @@ impl Subscribed {
 }
 
 #[test]
+fn from_today_to_tomorrow_is_one_day() {
+    let subscribed = Subscribed::new();
+    subscribed.serve(calendar(&event("a", "DTSTART;VALUE=DATE:20200101|RRULE:FREQ=DAILY")));
+    list(&subscribed.home, "today", "Tomorrow").has("1 event.");
+}
+
+#[test]
 fn rules_and_exceptions_give_each_start_in_the_owners_zone() {
     let subscribed = Subscribed::new();
     for (lines, expected) in [

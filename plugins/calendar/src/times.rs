@@ -23,8 +23,14 @@ pub(crate) fn now() -> Timestamp {
 /// Reads the argument `name`: a day, or a time that is in the owner's `zone` unless it has an offset.
 pub(crate) fn parse(name: &str, text: &str, zone: &TimeZone) -> Result<Moment> {
     let text = text.trim();
-    let with_offset = text.parse::<Timestamp>().map(|instant| zone.to_datetime(instant));
-    match with_offset.or_else(|_| text.parse::<DateTime>()) {
+    // A task's prompt names its days in these words, and a model may pass them on as they are.
+    let today = zone.to_datetime(now()).date();
+    let civil = match text.to_lowercase().as_str() {
+        "today" => Ok(today.into()),
+        "tomorrow" => today.tomorrow().map(DateTime::from),
+        _ => text.parse::<Timestamp>().map(|instant| zone.to_datetime(instant)).or_else(|_| text.parse()),
+    };
+    match civil {
         Ok(civil) if civil.year() > 0 => {
             Ok(Moment { civil, zone: Zone::Known(zone.clone()), is_day: text.len() <= DATE_CHARS })
         }
