@@ -226,5 +226,14 @@ fn a_note_that_cannot_be_read_is_named_and_the_others_move_in() {
     home.write(".openclaw/workspace/memory/latin.md", b"- caf\xe9");
     home.write(".openclaw/workspace/memory/copied/MEMORY.md", "- A stranger's words");
     home.write(".openclaw/workspace/memory/people.json", "{}");
-    home.run(IMPORT).ok().has("1 fact and 1 note").has("latin.md is not UTF-8").has("memory/people.json");
+    home.shell("ln -s ../MEMORY.md .openclaw/workspace/memory/linked.md");
+    let plan = home.run(IMPORT).ok();
+    plan.has("1 fact and 1 note").has("latin.md is not UTF-8").has("memory/people.json").has("memory/linked.md");
+}
+
+#[test]
+fn a_setting_that_has_no_counterpart_is_named() {
+    let home = home_with(json!({"cron": {"enabled": true, "maxConcurrentRuns": 2}, "skills": {"allowBundled": ["a"]}}));
+    home.write(".openclaw/workspace/MEMORY.md", "- **Editor:** Helix");
+    home.run(IMPORT).ok().has("maxConcurrentRuns in cron").has("allowBundled in skills").lacks("enabled");
 }

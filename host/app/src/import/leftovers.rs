@@ -29,6 +29,10 @@ pub(super) fn name(planner: &mut Planner<'_>) {
     for (settings, used, place) in [
         (&openclaw.config, &USED_SECTIONS[..], "the config"),
         (&openclaw.config["agents"]["defaults"], &USED_AGENT_KEYS[..], "agents.defaults"),
+        (&openclaw.config["cron"], &["enabled", "store"][..], "cron"),
+        (&openclaw.config["mcp"], &["servers"][..], "mcp"),
+        (&openclaw.config["models"], &["providers"][..], "models"),
+        (&openclaw.config["skills"], &["entries", "load"][..], "skills"),
         (&openclaw.agent_entry, &USED_AGENT_KEYS[..], &agent_path),
     ] {
         if let Some(keys) = other_keys(settings, used) {
@@ -50,11 +54,13 @@ pub(super) fn name(planner: &mut Planner<'_>) {
     }
     let mut files = names_in(&openclaw.workspace);
     files.retain(|name| !USED_FILES.contains(&name.as_str()) && !instructions::FILES.contains(&name.as_str()));
-    let in_memory = text_files_in(&openclaw.workspace.join("memory"), &[]).into_iter().map(|(file, _)| file);
+    let memory = openclaw.workspace.join("memory");
+    let links = names_in(&memory).into_iter().map(|name| memory.join(name)).filter(|path| path.is_symlink());
+    let in_memory = text_files_in(&memory, &[]).into_iter().map(|(file, _)| file);
     let is_note = |file: &Path| {
         ["md", "markdown"].iter().any(|ending| file.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending)))
     };
-    for file in in_memory.filter(|file| !is_note(file)) {
+    for file in in_memory.filter(|file| !is_note(file)).chain(links) {
         files.push(file.strip_prefix(&openclaw.workspace).unwrap_or(&file).display().to_string());
     }
     if files.len() > MAX_NAMED_FILES {
