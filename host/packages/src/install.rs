@@ -133,7 +133,7 @@ impl Packages {
             entry.settings = replaced.settings.clone();
             entry.enabled = occasion == Occasion::Install || replaced.enabled;
             entry.trusted |= replaced.trusted && replaced.digest == entry.digest;
-            if replaced.trusted && !entry.trusted {
+            if replaced.trusted && !entry.trusted && replaced.source == entry.source {
                 notes.push(format!("you trusted the earlier version; to trust this one: toolkeep skill trust {name}"));
             }
             entry.set_previous(replaced);
